@@ -1,0 +1,42 @@
+"""The errors that users see, each with its exit code."""
+
+from collections.abc import Iterable
+
+
+class TfciError(Exception):
+    """Says what happened (`message`) and what to do next (`hint`)."""
+
+    exit_code: int
+
+    def __init__(self, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class UsageError(TfciError):
+    """Bad usage, configuration or input."""
+
+    exit_code = 2
+
+
+class InfrastructureError(TfciError):
+    """The engine, a download or the machine failed; nothing is known about the code."""
+
+    exit_code = 125
+
+
+def from_os_error(error: OSError) -> InfrastructureError:
+    return InfrastructureError(
+        f"{error.filename}: {error.strerror}" if error.filename else str(error),
+        "check the path's permissions and the free disk space; `tfci clean` frees some.",
+    )
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The start of a hint, or nothing if no known word is close."""
+    import difflib
+
+    by_lower_case = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7)
+    return f"did you mean '{by_lower_case[close[0]]}'? " if close else ""

@@ -1,0 +1,76 @@
+"""File operations that stay safe when tfci is interrupted or runs twice at once."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write. It becomes `path` in one move, and only if the block succeeds."""
+    draft = path.with_name(f".tfci-{os.urandom(6).hex()}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def lock(path: Path, *, shared: bool = False) -> BinaryIO:
+    """Waits for a lock, which lasts until the file is closed or this process dies."""
+    return _flock(path, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+
+
+def try_lock(path: Path) -> BinaryIO | None:
+    try:
+        return _flock(path, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return None
+
+
+def _flock(path: Path, operation: int) -> BinaryIO:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("ab")
+    try:
+        fcntl.flock(file, operation)
+    except BaseException:
+        file.close()
+        raise
+    return file
+
+
+def remove(path: Path) -> None:
+    """Removes a file, link or tree if it is there. Links are never followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    # Bazel and Go leave folders without write permission.
+    path.chmod(0o700)
+    for parent, folders, _ in os.walk(path):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                folder.chmod(0o700)
+    shutil.rmtree(path)
+
+
+def make_empty(folder: Path) -> Path:
+    remove(folder)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def make_ignored(folder: Path, mode: int = 0o777) -> Path:
+    """Makes a folder that `git status` does not see."""
+    folder.mkdir(mode, parents=True, exist_ok=True)
+    with suppress(FileExistsError), (folder / ".gitignore").open("x") as ignore:
+        ignore.write("*\n")
+    return folder

@@ -1,0 +1,52 @@
+"""Where tfci keeps things on this machine."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from tfci.model import files
+
+
+def user_folder(variable: str, default: str) -> Path:
+    """tfci's part of an XDG base folder, whose specification ignores relative paths."""
+    configured = Path(os.environ.get(variable, ""))
+    return ((configured if configured.is_absolute() else Path.home() / default) / "tfci").resolve()
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Everything that tfci can download or build again. All of a user's checkouts share it."""
+
+    folder: Path
+
+    @classmethod
+    def of_user(cls) -> "Cache":
+        return cls(user_folder("XDG_CACHE_HOME", ".cache"))
+
+    @property
+    def packages(self) -> Path:
+        return self.folder / "packages"
+
+    @property
+    def repodata(self) -> Path:
+        return self.folder / "repodata"
+
+    @property
+    def toolchains(self) -> Path:
+        return self.folder / "toolchains"
+
+    @property
+    def bazel(self) -> Path:
+        return self.folder / "bazel"
+
+    @property
+    def slots(self) -> Path:
+        return self.folder / "slots"
+
+    def use(self) -> BinaryIO:
+        """Keeps `tfci clean` off the shared parts until the returned file is closed."""
+        return files.lock(files.make_ignored(self.folder, 0o700) / "in-use", shared=True)
+
+    def try_own(self) -> BinaryIO | None:
+        return files.try_lock(files.make_ignored(self.folder, 0o700) / "in-use")

@@ -1,0 +1,109 @@
+"""Replacing secrets with named references, in text and in streams, and putting them back."""
+
+import base64
+import itertools
+import json
+import os
+import re
+import urllib.parse
+from collections.abc import Iterable, Iterator, Mapping
+
+from tfci.model.secrets import SHORTEST_RECOGNISED, is_secret, secrets_within
+
+_REFERENCE = re.compile(r"<secret:[^<>\s]+>")
+
+
+class Secrets:
+    """The secret values known so far. Each has a reference such as `<secret:API_TOKEN>`."""
+
+    def __init__(self) -> None:
+        self._references: dict[bytes, bytes] = {}
+        self._values: dict[str, str] = {}
+
+    def add(self, name: str, value: str) -> None:
+        for form, spelling in _spellings(value):
+            encoded = os.fsencode(spelling)
+            if spelling.strip() and encoded not in self._references:
+                reference = self._unused_reference(re.sub(r"\W", "_", name) + form)
+                self._references[encoded] = reference.encode()
+                self._values[reference] = spelling
+
+    def _unused_reference(self, name: str) -> str:
+        names = itertools.chain([name], (f"{name}#{n}" for n in itertools.count(2)))
+        return next(ref for each in names if (ref := f"<secret:{each}>") not in self._values)
+
+    def learn(self, variables: Iterable[tuple[str, str]]) -> None:
+        """Adds the values whose names give them away."""
+        for name, value in variables:
+            if is_secret(name, value):
+                self.add(name, value)
+
+    def learn_within(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            for name, value in secrets_within(text):
+                self.add(name, value)
+
+    def appear_in(self, data: bytes) -> bool:
+        return any(value in data for value in self._references)
+
+    def stream(self) -> "StreamMask":
+        return StreamMask(self._references)
+
+    def mask(self, text: str) -> str:
+        return os.fsdecode(self.stream().feed(os.fsencode(text), last=True))
+
+    def mask_values(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.mask(value) for name, value in variables.items()}
+
+    def refill(self, text: str) -> str:
+        return _REFERENCE.sub(lambda match: self._values.get(match[0], match[0]), text)
+
+
+def _spellings(value: str) -> Iterator[tuple[str, str]]:
+    """A secret as it is, and as the usual tools print it."""
+    yield "", value
+    yield ":trimmed", value.strip()
+    if len(value) < SHORTEST_RECOGNISED:
+        return
+    raw = os.fsencode(value)
+    yield ":url", urllib.parse.quote(raw, safe="")
+    yield ":json", json.dumps(value)[1:-1]
+    yield ":quoted", re.sub(r'(["$`\\])', r"\\\1", value)  # by `declare -p`
+    yield ":quoted", value.replace("'", r"'\''")  # by `set -x`
+    # Only whole groups of three bytes encode the same whatever follows them.
+    yield ":base64", base64.b64encode(raw[: len(raw) // 3 * 3]).decode()
+    for line in value.splitlines():
+        if len(line.strip()) >= SHORTEST_RECOGNISED:
+            yield ":line", line.strip()
+
+
+class StreamMask:
+    """Masks output that arrives in pieces, holding back only what may yet become a secret."""
+
+    def __init__(self, references: Mapping[bytes, bytes]) -> None:
+        self._references = references
+        self._held = b""
+
+    def feed(self, chunk: bytes, *, last: bool = False) -> bytes:
+        data = self._held + chunk
+        undecided = len(data) if last else self._first_unfinished(data)
+        pieces, done = [], 0
+        present = sorted((value for value in self._references if value in data), key=len)
+        if present:
+            for match in re.finditer(b"|".join(map(re.escape, reversed(present))), data):
+                if match.start() >= undecided:
+                    break
+                pieces += [data[done : match.start()], self._references[match[0]]]
+                done = match.end()
+        self._held = data[max(done, undecided) :]
+        return b"".join([*pieces, data[done:undecided]])
+
+    def _first_unfinished(self, data: bytes) -> int:
+        first = len(data)
+        for value in self._references:
+            start = data.find(value[:1], max(0, len(data) - len(value) + 1), first)
+            while start != -1 and not value.startswith(data[start:]):
+                start = data.find(value[:1], start + 1, first)
+            if start != -1:
+                first = start
+        return first

@@ -1,0 +1,112 @@
+"""A Record: a Plan plus what happened. docs/records.md describes its JSON."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tfci.model.plan import Plan, SandboxSpec, Step
+
+RECORD_FORMAT = 1
+
+Status = Literal["running", "passed", "failed", "error", "interrupted"]
+TestStatus = Literal["passed", "flaky", "failed", "timeout", "failed_to_build", "skipped"]
+
+EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "error": 125, "interrupted": 130}
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepResult(Step):
+    status: Status | Literal["skipped"] = "skipped"
+    exit_code: int | None = None
+    limit_hit: Literal["time", "memory"] | None = None
+    started: str | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxFacts(SandboxSpec):
+    """The sandbox as it turned out. `kind` stays `auto` only until the engine has been asked."""
+
+    image_id: str | None = None
+    image_digest: str | None = None
+    engine: str | None = None
+    reused: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Log:
+    file: str  # within the run's folder
+    tail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestResult:
+    label: str
+    status: TestStatus
+    step: str
+    seconds: float = 0
+    attempts: int = 0
+    cached: bool = False
+    log: Log | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildError:
+    label: str | None  # None if Bazel failed before it ran any action
+    message: str
+    step: str
+    log: Log | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BazelCall:
+    step: str
+    command: str | None
+    version: str | None
+    targets: tuple[str, ...]
+    exit_code: int | None  # None if Bazel died before it reported one
+    actions: dict[str, int]  # by where they ran
+
+
+@dataclass(frozen=True, kw_only=True)
+class Artifact:
+    name: str
+    sha256: str
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    system: str
+    kernel: str
+    architecture: str
+    cpus: int | None
+    memory: int
+    free_disk: int
+    gpus: tuple[str, ...]
+    # Variables can hold these two paths, so a replay elsewhere has to know them.
+    checkout: str
+    home: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    message: str
+    hint: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Plan):
+    format: int = RECORD_FORMAT
+    tfci_version: str
+    id: str
+    status: Status
+    started: str
+    seconds: float | None = None
+    machine: Machine
+    sandbox: SandboxFacts
+    steps: tuple[StepResult, ...]
+    tests: tuple[TestResult, ...] = ()
+    build_errors: tuple[BuildError, ...] = ()
+    bazel_calls: tuple[BazelCall, ...] = ()
+    artifacts: tuple[Artifact, ...] = ()
+    error: Problem | None = None
