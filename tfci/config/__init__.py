@@ -1,0 +1,1 @@
+"""A project's configuration: env files, settings and ci/jobs.yaml."""

@@ -1,0 +1,83 @@
+"""A project's root, and where its files are."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfci.model.errors import UsageError, did_you_mean
+
+JOBS_FILE = "ci/jobs.yaml"
+LOCK_FILE = "ci/tools.lock"
+UPSTREAM_ENVS = "ci/official/envs"
+SHIPPED_ENVS = Path(__file__).resolve().parents[1] / "envs"
+DEFAULT_ENV = "ci_default"
+
+
+@dataclass(frozen=True)
+class Env:
+    name: str
+    path: Path
+
+    @property
+    def shipped(self) -> bool:
+        return self.path.parent == SHIPPED_ENVS
+
+    def description(self) -> str:
+        """Its first line, if that is a comment and not a licence header."""
+        text = self.path.read_text(encoding="utf-8-sig", errors="replace")
+        comment = re.match(r"(?:#!.*\n)?# +(?!Copyright|SPDX|shellcheck)(.*)", text)
+        return comment[1].strip() if comment else ""
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path) -> "Project":
+        upward = [start, *start.parents]
+        for markers in ([JOBS_FILE, UPSTREAM_ENVS], [".git"]):
+            for folder in upward:
+                if any((folder / marker).exists() for marker in markers):
+                    return cls(folder)
+        raise UsageError(
+            f"{start} is not in a project",
+            f"run tfci in a git checkout, or at or below a folder that has {JOBS_FILE}.",
+        )
+
+    def envs(self) -> dict[str, Env]:
+        """Every env by name. A project's own hide the shipped ones."""
+        found: dict[str, Env] = {}
+        for folder in (self.root / "ci/envs", self.root / UPSTREAM_ENVS, SHIPPED_ENVS):
+            for path in folder.glob("[!.]*"):
+                if path.is_file():
+                    found.setdefault(path.name, Env(path.name, path))
+        return found
+
+    def select(self, selection: str) -> list[Env]:
+        """The envs to load for a value of TFCI, starting with ci_default."""
+        known = self.envs()
+        selected = [known[DEFAULT_ENV]]
+        for item in selection.replace(",", " ").split():
+            if "/" in item:
+                path = self.root / Path(item).expanduser()
+                if not path.is_file():
+                    raise UsageError(
+                        f"no env file '{item}' in TFCI={selection}",
+                        f"an item with a / is a path, absolute or relative to {self.root}.",
+                    )
+                selected.append(Env(item, path))
+            elif item in known:
+                selected.append(known[item])
+            else:
+                raise UsageError(
+                    f"unknown env '{item}' in TFCI={selection}",
+                    did_you_mean(item, known) + "`tfci list` shows all envs.",
+                )
+        return selected
+
+    def display(self, path: Path) -> str:
+        """A name for the file that is the same on every machine, where there is one."""
+        if path.parent == SHIPPED_ENVS:
+            return f"tfci/envs/{path.name}"
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)

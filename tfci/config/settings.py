@@ -1,0 +1,121 @@
+"""The one table of variables that tfci knows. Validation and docs/settings.md come from it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    meaning: str
+    kind: Literal["text", "list", "switch", "seconds"] = "text"
+    default: str = ""
+    also_accepts: tuple[str, ...] = ()  # for a switch, beside 1, 0 and empty
+    selects: str | None = None  # what two envs conflict over if both set it
+
+    def text(self, variables: Mapping[str, str]) -> str:
+        return variables.get(self.name) or self.default
+
+    def words(self, variables: Mapping[str, str]) -> list[str]:
+        return self.text(variables).split()
+
+    def is_on(self, variables: Mapping[str, str]) -> bool:
+        return self.text(variables) == "1"
+
+    def seconds(self, variables: Mapping[str, str]) -> int:
+        return int(self.text(variables))
+
+    def accepts(self, value: str) -> bool:
+        if self.kind == "switch":
+            return value in ("", "0", "1", *self.also_accepts)
+        return self.kind != "seconds" or re.fullmatch(r"[0-9]{0,9}", value) is not None
+
+
+SETTINGS: dict[str, Setting] = {}
+
+
+def _add(setting: Setting) -> Setting:
+    SETTINGS[setting.name] = setting
+    return setting
+
+
+PYTHON_VERSION = _add(
+    Setting("TFCI_PYTHON_VERSION", "The Python in the toolchain, such as `3.11`.", selects="Python")
+)
+TOOLS = _add(
+    Setting(
+        "TFCI_TOOLS",
+        "conda-forge packages for the toolchain. If empty, the image's or the host's own tools.",
+        "list",
+    )
+)
+TOOLS_CHANNEL = _add(
+    Setting(
+        "TFCI_TOOLS_CHANNEL",
+        "The channel that packages come from: a name, or the URL of a mirror.",
+        default="conda-forge",
+    )
+)
+DOCKER_ENABLE = _add(
+    Setting(
+        "TFCI_DOCKER_ENABLE",
+        "`1` is Docker or an error. `auto` is Docker if an engine answers, else the host.",
+        "switch",
+        also_accepts=("auto",),
+    )
+)
+DOCKER_IMAGE = _add(
+    Setting("TFCI_DOCKER_IMAGE", "The image. If empty, tfci assembles one from the toolchain.")
+)
+DOCKER_PULL = _add(
+    Setting("TFCI_DOCKER_PULL_ENABLE", "Pull the image even if the engine has it.", "switch")
+)
+DOCKER_ARGS = _add(
+    Setting("TFCI_DOCKER_ARGS", "[Options of `docker run`](sandboxes.md#docker-options).", "list")
+)
+IDLE_SECONDS = _add(
+    Setting(
+        "TFCI_IDLE_SECONDS",
+        "How long an unused container or Bazel server stays warm. `0` ends it with the run.",
+        "seconds",
+        "900",
+    )
+)
+ENV_TIMEOUT = _add(
+    Setting(
+        "TFCI_ENV_TIMEOUT_SECONDS",
+        "How long all env files together may take. Only the caller can set it.",
+        "seconds",
+        "20",
+    )
+)
+OUTPUT_DIR = _add(
+    Setting("TFCI_OUTPUT_DIR", "Where artifacts and `script.log` appear.", default="build_output")
+)
+DISK_CACHE = _add(
+    Setting(
+        "TFCI_BAZEL_DISK_CACHE_ENABLE",
+        "Give every Bazel call a disk cache, shared by runs with the same toolchain and image.",
+        "switch",
+    )
+)
+_add(Setting("TFCI_BAZEL_BAZELRC_ARGS", "For scripts: Bazel's startup options.", "list"))
+_add(Setting("TFCI_BAZEL_COMMON_ARGS", "For scripts: options for each build and test.", "list"))
+_add(
+    Setting(
+        "TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX",
+        "For scripts: the start of the `.bazelrc` configs that name this platform's targets.",
+        selects="platform",
+    )
+)
+_add(
+    Setting(
+        "TFCI_PYCPP_SWAP_TO_BUILD_ENABLE", "For scripts: build the tests and stop there.", "switch"
+    )
+)
+
+# tfci sets these for each step, so they are never part of a configuration.
+ROOT_VARIABLE = "TFCI_GIT_DIR"
+SLOT_VARIABLE = "TFCI_SLOT_DIR"

@@ -1,0 +1,93 @@
+"""Reading YAML strictly: values stay as typed, and each error has its line."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from tfci.model.errors import UsageError, did_you_mean
+
+MAX_FILE_MB = 1
+
+
+@dataclass(frozen=True)
+class Node:
+    file: str
+    what: str  # how messages name it
+    raw: yaml.Node
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.raw.start_mark.line + 1}"
+
+    def error(self, message: str, hint: str) -> UsageError:
+        return UsageError(f"{self.place}: {message}", hint)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.raw, yaml.SequenceNode)
+
+    def text(self) -> str:
+        if not isinstance(self.raw, yaml.ScalarNode):
+            raise self.error(f"{self.what} must be text", "quote it if it starts with [ or {.")
+        if not self.raw.value.strip() or "\0" in self.raw.value:
+            raise self.error(f"{self.what} is empty or has a NUL", "give it a value or remove it.")
+        return str(self.raw.value)
+
+    def items(self) -> list["Node"]:
+        if self.raw.value == "":
+            return []
+        if not self.is_list:
+            raise self.error(f"{self.what} must be a list", "write [a, b], or one `- item` a line.")
+        return [Node(self.file, f"an item of {self.what}", item) for item in self.raw.value]
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self.items())
+
+    def mapping(
+        self, allowed: Collection[str] | None = None, required: Collection[str] = ()
+    ) -> dict[str, "Node"]:
+        if self.raw.value != "" and not isinstance(self.raw, yaml.MappingNode):
+            raise self.error(f"{self.what} must be a mapping", "write it as `key: value` lines.")
+        found: dict[str, Node] = {}
+        for raw_key, value in self.raw.value:
+            key = Node(self.file, "a key", raw_key)
+            name = key.text()
+            if name in found:
+                raise key.error(f"duplicate key '{name}' in {self.what}", "keep one of the two.")
+            if allowed is not None and name not in allowed:
+                raise key.error(
+                    f"unknown key '{name}' in {self.what}",
+                    f"{did_you_mean(name, allowed)}The keys here are {', '.join(allowed)}.",
+                )
+            found[name] = Node(self.file, f"'{name}'", value)
+        for name in required:
+            if name not in found:
+                raise self.error(f"{self.what} has no '{name}'", f"add `{name}:` to it.")
+        return found
+
+
+def load(path: Path, name: str) -> Node | None:
+    """The document in a file, or None if it has only comments."""
+    if path.stat().st_size > MAX_FILE_MB << 20:
+        raise UsageError(f"{name} is over {MAX_FILE_MB} MB", "move long commands into scripts.")
+    try:
+        root = yaml.compose(path.read_bytes(), Loader=yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        context = ""
+        if error.context and error.context_mark:
+            context = f" ({error.context} from line {error.context_mark.line + 1})"
+        raise UsageError(
+            f"{name}:{line}: invalid YAML: {error.problem}{context}",
+            "indent with spaces, close each bracket and quote, and quote a value that has `: `.",
+        ) from None
+    except yaml.reader.ReaderError as error:
+        line = path.read_bytes()[: error.position].count(b"\n") + 1
+        raise UsageError(
+            f"{name}:{line}: unreadable character ({error.reason})", "save the file as UTF-8 text."
+        ) from None
+    except RecursionError:
+        raise UsageError(f"{name} is nested too deeply", "five levels are enough.") from None
+    return Node(name, "the file", root) if root else None
