@@ -19,7 +19,8 @@ MAX_OUTPUT_MB = 16
 
 # Bash keeps these for itself: they neither come from the caller nor go to a step.
 BASH_OWN = frozenset(
-    {"_", "BASH_ENV", "BASHOPTS", "EUID", "OLDPWD", "PPID", "PWD", "SHELLOPTS", "SHLVL", "UID"}
+    {"_", "BASH_ENV", "BASHOPTS", "IFS", "OLDPWD", "PWD", "SHELLOPTS", "SHLVL"}
+    | {"EUID", "PPID", "UID"}
 )
 
 Ending = int | Literal["time", "size"]

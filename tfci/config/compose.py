@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tfci.config import bash, checks, order, settings
 from tfci.config.project import Env, Project
@@ -17,10 +17,11 @@ _ERROR_OUTPUT_LINES = 10
 
 @dataclass(frozen=True)
 class Config:
-    """Resolved variables. Secrets in it are already references."""
+    """Resolved variables. Everywhere but in `values`, secrets are references."""
 
     envs: tuple[str, ...]
     variables: dict[str, str]
+    values: dict[str, str] = field(repr=False)
     origins: dict[str, tuple[Assignment, ...]]
     warnings: tuple[str, ...]
     output: str  # what the env files printed
@@ -75,6 +76,7 @@ def compose(
     return Config(
         envs=tuple(env.name for env in envs[1:]),
         variables=secrets.mask_values(variables),
+        values=variables,
         origins={
             name: tuple(
                 replace(each, value=each.value and secrets.mask(each.value))

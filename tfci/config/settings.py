@@ -73,7 +73,7 @@ DOCKER_PULL = _add(
     Setting("TFCI_DOCKER_PULL_ENABLE", "Pull the image even if the engine has it.", "switch")
 )
 DOCKER_ARGS = _add(
-    Setting("TFCI_DOCKER_ARGS", "[Options of `docker run`](sandboxes.md#docker-options).", "list")
+    Setting("TFCI_DOCKER_ARGS", "Options of `docker run`, such as `--memory 4g`.", "list")
 )
 IDLE_SECONDS = _add(
     Setting(

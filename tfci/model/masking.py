@@ -17,6 +17,7 @@ class Secrets:
     """The secret values known so far. Each has a reference such as `<secret:API_TOKEN>`."""
 
     def __init__(self) -> None:
+        self.declared: set[str] = set()  # names that are secret whatever they look like
         self._references: dict[bytes, bytes] = {}
         self._values: dict[str, str] = {}
 
@@ -33,9 +34,9 @@ class Secrets:
         return next(ref for each in names if (ref := f"<secret:{each}>") not in self._values)
 
     def learn(self, variables: Iterable[tuple[str, str]]) -> None:
-        """Adds the values whose names give them away."""
+        """Adds the values whose names are declared or give them away."""
         for name, value in variables:
-            if is_secret(name, value):
+            if name in self.declared or is_secret(name, value):
                 self.add(name, value)
 
     def learn_within(self, texts: Iterable[str]) -> None:

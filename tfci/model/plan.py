@@ -5,6 +5,9 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
+ChangeKind = Literal["modified", "added", "deleted", "untracked"]
+Omission = Literal["size", "secret", "unreadable"]
+
 
 def fingerprint(*parts: object) -> str:
     """A short name that is equal exactly when the parts are."""
@@ -39,8 +42,8 @@ class Step:
 @dataclass(frozen=True, kw_only=True)
 class Change:
     path: str
-    kind: Literal["modified", "added", "deleted", "untracked"]
-    omitted: Literal["size", "secret", "unreadable"] | None = None  # why `tree` lacks it
+    kind: ChangeKind
+    omitted: Omission | None = None  # why `tree` lacks it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """A Record: a Plan plus what happened. docs/records.md describes its JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from tfci.model.plan import Plan, SandboxSpec, Step
@@ -51,7 +51,7 @@ class TestResult:
 
 @dataclass(frozen=True, kw_only=True)
 class BuildError:
-    label: str | None  # None if Bazel failed before it ran any action
+    label: str | None  # None if it is not about one action
     message: str
     step: str
     log: Log | None = None
@@ -110,3 +110,8 @@ class Record(Plan):
     bazel_calls: tuple[BazelCall, ...] = ()
     artifacts: tuple[Artifact, ...] = ()
     error: Problem | None = None
+
+    def ended(self, status: Status) -> "Record":
+        """A step that was still running ends the same way as the run."""
+        steps = (replace(s, status=status) if s.status == "running" else s for s in self.steps)
+        return replace(self, status=status, steps=tuple(steps))

@@ -1,0 +1,1 @@
+"""Where steps run: a Docker container or the host."""

@@ -1,0 +1,81 @@
+"""The interface that the Docker and host sandboxes share."""
+
+import os
+import pwd
+import signal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from tfci.model.folders import Cache
+from tfci.model.plan import SandboxSpec, Toolchain
+from tfci.model.record import SandboxFacts
+from tfci.sandbox.slots import Slot
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What shapes a sandbox on this machine. Nothing in it changes from run to run."""
+
+    root: Path
+    checkout: Path  # the root, or the repository around it
+    read_only: tuple[Path, ...]
+    cache: Cache
+    toolchain: Toolchain | None
+    channel: str
+    spec: SandboxSpec  # as planned, with references in place of secrets
+    image: str | None
+    pull: bool
+    docker_args: tuple[str, ...]
+    certificates: dict[str, Path]  # by the variable that names each
+    idle_seconds: int
+
+
+class Process(Protocol):
+    def read(self, timeout: float) -> bytes | None:
+        """The next output: empty if none came in time, None once the process has ended."""
+
+    def send(self, number: signal.Signals) -> None:
+        """Signals the process and its group."""
+
+    def exit_code(self) -> int: ...
+
+
+class Sandbox(Protocol):
+    slot: Slot  # whoever opens the sandbox releases it
+    facts: SandboxFacts
+    tools: Path | None  # where steps see the toolchain
+    variables: dict[str, str]  # PATH, and whatever else differs inside
+
+    def start(self, command: str, variables: Mapping[str, str]) -> Process: ...
+
+    def ran_out_of_memory(self) -> bool: ...
+
+    def end_processes(self, *, keep_warm: bool) -> None:
+        """Ends what the steps left running. Unless kept warm, Bazel's server ends too."""
+
+
+def script(name: str) -> str:
+    """One of this folder's bash scripts, without its comments, to pass to `bash -c`."""
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return "\n".join(line for line in lines if not line.lstrip().startswith("#"))
+
+
+def step_arguments(slot: Slot, root: Path) -> list[str]:
+    return ["bash", "--norc", "-c", script("step.bash"), "tfci-step", str(slot.pid_file), str(root)]
+
+
+def step_input(command: str, variables: Mapping[str, str]) -> bytes:
+    """What step.bash reads."""
+    fields = [*(f"{name}={value}" for name, value in variables.items()), "", command]
+    return os.fsencode("".join(f"{field}\0" for field in fields))
+
+
+def user_name() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return "tfci"

@@ -1,0 +1,25 @@
+"""Docker or the host."""
+
+from tfci.model.reporter import Reporter
+from tfci.sandbox.base import Request, Sandbox
+from tfci.sandbox.host import HostSandbox
+
+
+def open_sandbox(request: Request, reporter: Reporter) -> Sandbox:
+    if request.spec.kind == "host":
+        return HostSandbox(request, reporter)
+
+    from tfci.sandbox.docker import DockerSandbox
+    from tfci.sandbox.engine import NoEngine, connect
+
+    try:
+        engine = connect()
+    except NoEngine as absent:
+        if request.spec.kind == "docker":
+            raise
+        unused = (
+            ", without the image or Docker options" if request.image or request.docker_args else ""
+        )
+        reporter.notice(f"{absent.message}, so this runs on the host{unused}.")
+        return HostSandbox(request, reporter)
+    return DockerSandbox(engine, request, reporter)

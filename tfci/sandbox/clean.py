@@ -1,0 +1,48 @@
+"""Removing the sandboxes and caches that tfci made and that no run is using."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import docker.errors
+
+from tfci.model import files
+from tfci.model.folders import Cache
+from tfci.sandbox import engine
+from tfci.sandbox.leftovers import end_everything
+from tfci.sandbox.slots import Slot, slot_folders
+
+
+def remove_idle_slots(cache: Cache, dry_run: bool) -> Iterator[str]:
+    """Yields the name of each thing as it goes."""
+    for folder in slot_folders(cache):
+        if slot := Slot.try_take(folder):
+            try:
+                kind = "container" if slot.state.engine else "host"
+                if not dry_run:
+                    end_everything(slot)
+                    files.remove(folder)
+            finally:
+                slot.release()
+            yield f"{kind} sandbox {folder}"
+
+
+def remove_assembled_images(dry_run: bool) -> Iterator[str]:
+    try:
+        api = engine.connect().api
+    except engine.NoEngine:
+        return
+    with engine.attempting("list its images"):
+        for image in api.images(filters={"label": engine.ASSEMBLED_LABEL}):
+            # An image that someone built on top of one inherits the label, but not the name.
+            for name in image.get("RepoTags") or []:
+                if name.startswith("tfci-assembled:"):
+                    with suppress(docker.errors.APIError):  # another user's container needs it
+                        if not dry_run:
+                            api.remove_image(name)
+                        yield f"image {name}"
+
+
+def shared_caches(cache: Cache) -> list[Path]:
+    folders = (cache.toolchains, cache.packages, cache.repodata, cache.bazel)
+    return [folder for folder in folders if folder.exists()]

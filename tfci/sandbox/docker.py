@@ -1,0 +1,169 @@
+"""Running steps in a slot's warm container."""
+
+import signal
+import struct
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import docker.errors
+
+from tfci.model.errors import InfrastructureError
+from tfci.model.plan import fingerprint
+from tfci.model.record import SandboxFacts
+from tfci.model.reporter import Reporter
+from tfci.sandbox import base, container, images
+from tfci.sandbox.engine import Engine, attempting, remove_containers
+from tfci.sandbox.leftovers import take_clean_slot
+from tfci.toolchain.install import install
+
+_FRAME_HEADER = struct.Struct(">4xI")  # which stream, then the payload's length
+_EXIT_CODE_WAIT_SECONDS = 3
+
+
+class DockerSandbox:
+    def __init__(self, engine: Engine, request: base.Request, reporter: Reporter) -> None:
+        self._engine = engine
+        self._request = request
+        if request.image:
+            image = images.named_image(engine, request.image, request.pull, reporter)
+        else:
+            image = images.assembled_image(engine)
+        installed = self.tools = None
+        if request.toolchain:
+            self.tools = images.TOOLS_MOUNT
+            installed = install(
+                request.toolchain, self.tools, request.channel, request.cache, reporter
+            )
+        self.variables = {
+            "PATH": f"{self.tools}/bin:{image.path}" if self.tools else image.path,
+            **{name: str(container.certificate_mount(name)) for name in request.certificates},
+        }
+
+        family = fingerprint(engine.address, request.root, installed, image.identity)
+        self.slot = take_clean_slot(request.cache, family, engine.address)
+        try:
+            config = container.container_config(request, image, installed, self.slot)
+            warm = container.warm_container(engine, config, self.slot, request.idle_seconds)
+            self._container = warm or container.start_container(engine, config, self.slot)
+        except BaseException:
+            self.end_processes(keep_warm=False)
+            self.slot.release()
+            raise
+        self.facts = SandboxFacts(
+            kind="docker",
+            image=request.spec.image,
+            docker_args=request.spec.docker_args,
+            limits=request.spec.limits,
+            image_id=image.identity,
+            image_digest=image.digest,
+            engine=f"API {engine.api.api_version}",
+            reused=warm is not None,
+        )
+
+    def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
+        api = self._engine.api
+        with attempting("start the step"):
+            arguments = base.step_arguments(self.slot, self._request.root)
+            execution = api.exec_create(self._container, arguments, stdin=True)["Id"]
+            stream: Any = api.exec_start(execution, socket=True)
+            # The step waits for this, so none of its output is lost with the HTTP header.
+            getattr(stream, "_sock", stream).sendall(base.step_input(command, variables))
+        return _DockerProcess(self, execution, stream)
+
+    def ran_out_of_memory(self) -> bool:
+        with attempting("inspect the container"):
+            return bool(self._engine.api.inspect_container(self._container)["State"]["OOMKilled"])
+
+    def end_processes(self, *, keep_warm: bool) -> None:
+        # If the engine is gone the slot stays busy, and a later command cleans up.
+        with suppress(InfrastructureError):
+            if keep_warm and self._sweep():
+                self.slot.pid_file.touch()
+            else:
+                remove_containers(self._engine, self.slot)
+            self.slot.finish()
+
+    def _sweep(self) -> bool:
+        """Whether the container is fit for another run."""
+        try:
+            return not self.ran_out_of_memory() and self.bash(base.script("sweep.bash")) == 0
+        except InfrastructureError:
+            return False
+
+    def bash(self, script: str, *arguments: str) -> int | None:
+        api = self._engine.api
+        with attempting("run a command in the container"):
+            execution = api.exec_create(self._container, ["bash", "-c", script, "tfci", *arguments])
+            api.exec_start(execution["Id"])
+        return self.exit_code_of(execution["Id"])
+
+    def exit_code_of(self, execution: str) -> int | None:
+        """None if its stream ended for any other reason than its own end."""
+        api = self._engine.api
+        deadline = time.monotonic() + _EXIT_CODE_WAIT_SECONDS
+        with attempting("report how the step ended"), suppress(docker.errors.NotFound):
+            while (state := api.exec_inspect(execution))["Running"]:
+                if time.monotonic() > deadline:
+                    return None
+                time.sleep(0.01)
+            code: int | None = state["ExitCode"]
+            if code == 128 + signal.SIGKILL:
+                # Killed: on its own, or with the container? The engine learns of that a bit later.
+                time.sleep(0.5)
+                if not api.inspect_container(self._container)["State"]["Running"]:
+                    return None
+            return code
+        return None
+
+
+class _DockerProcess:
+    def __init__(self, sandbox: DockerSandbox, execution: str, stream: Any) -> None:
+        self._sandbox = sandbox
+        self._execution = execution
+        self._stream = stream  # owns the socket
+        self._socket = getattr(stream, "_sock", stream)
+        self._received = bytearray()
+
+    def read(self, timeout: float) -> bytes | None:
+        self._socket.settimeout(timeout)
+        try:
+            data = self._socket.recv(1 << 20)
+        except TimeoutError:
+            return b""
+        except OSError:
+            data = b""
+        if not data:
+            return None
+        self._received += data
+        return self._take_frames()
+
+    def _take_frames(self) -> bytes:
+        payloads, start = [], 0
+        while len(self._received) - start >= _FRAME_HEADER.size:
+            (length,) = _FRAME_HEADER.unpack_from(self._received, start)
+            end = start + _FRAME_HEADER.size + length
+            if end > len(self._received):
+                break
+            payloads.append(self._received[end - length : end])
+            start = end
+        del self._received[:start]
+        return b"".join(payloads)
+
+    def send(self, number: signal.Signals) -> None:
+        # The engine has no way to signal an exec, so a second one does it.
+        with suppress(InfrastructureError):
+            pid_file = str(self._sandbox.slot.pid_file)
+            self._sandbox.bash(
+                'read -r pid <"$1" && kill -s "$2" -- "-$pid"', pid_file, number.name
+            )
+
+    def exit_code(self) -> int:
+        code = self._sandbox.exit_code_of(self._execution)
+        if code is None:
+            raise InfrastructureError(
+                "the container or the connection to it ended in the middle of the step",
+                "check the engine with `docker info`, then run again.",
+            )
+        return code

@@ -1,0 +1,103 @@
+"""Reaching the Docker engine that the docker command would use."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import docker
+import docker.errors
+import requests
+from docker.context import ContextAPI
+from docker.context.config import get_current_context_name
+
+from tfci.model.errors import InfrastructureError, UsageError
+from tfci.sandbox.slots import Slot
+
+SLOT_LABEL = "tfci.slot"
+SHAPE_LABEL = "tfci.shape"
+ASSEMBLED_LABEL = "tfci.assembled"
+
+_TIMEOUT_SECONDS = 120
+
+
+class NoEngine(InfrastructureError):
+    pass
+
+
+@dataclass(frozen=True)
+class Engine:
+    api: docker.APIClient
+    address: str
+
+
+def configured_address() -> str:
+    if address := os.environ.get("DOCKER_HOST"):
+        return address
+    name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    # docker-py would silently take the default socket for a context that it cannot find.
+    context = ContextAPI.get_context(name)
+    if context is None or not context.Host:
+        raise UsageError(
+            f"there is no Docker context '{name}'",
+            "pick one from `docker context ls` with `docker context use`, or unset DOCKER_CONTEXT.",
+        )
+    return str(context.Host)
+
+
+def connect(address: str | None = None) -> Engine:
+    """Connects to the configured engine, or to the one at an address that it once had."""
+    address = address or configured_address()
+    try:
+        if address.startswith(("unix://", "http+unix://")):
+            api = docker.APIClient(address, version="auto", timeout=_TIMEOUT_SECONDS)
+        else:
+            # Only the caller's configuration has the TLS and ssh settings.
+            api = docker.from_env(timeout=_TIMEOUT_SECONDS, use_ssh_client=True).api
+    except (docker.errors.DockerException, requests.RequestException) as error:
+        raise NoEngine(
+            f"no Docker engine answers at {address} ({_cause(error)})",
+            "start Docker or point DOCKER_HOST at it, or add the env no_docker to run on the host.",
+        ) from None
+    return Engine(api, address)
+
+
+def _cause(error: BaseException) -> str:
+    """The operating system's own words, from under docker-py's and urllib3's wrapping."""
+    innermost = error
+    while cause := innermost.__cause__ or innermost.__context__:
+        innermost = cause
+    return getattr(innermost, "strerror", None) or str(innermost)
+
+
+@contextmanager
+def attempting(action: str, hint: str = "check the engine with `docker info`.") -> Iterator[None]:
+    """Turns whatever the engine or the connection raises into one of tfci's errors."""
+    try:
+        yield
+    except docker.errors.APIError as error:
+        reason = re.sub(r"\s+", " ", str(error.explanation or error))
+        raise InfrastructureError(f"Docker could not {action}: {reason}", hint) from None
+    except (docker.errors.DockerException, requests.RequestException, ConnectionError) as error:
+        raise InfrastructureError(f"Docker could not {action}: {_cause(error)}", hint) from None
+
+
+def remove_containers(engine: Engine, slot: Slot) -> None:
+    with attempting("remove a container"):
+        labelled = {"label": f"{SLOT_LABEL}={slot.folder}"}
+        for container in engine.api.containers(all=True, quiet=True, filters=labelled):
+            remove_container(engine, container["Id"])
+
+
+def remove_container(engine: Engine, container: str) -> None:
+    try:
+        engine.api.remove_container(container, force=True, v=True)
+    except docker.errors.NotFound:
+        pass
+    except docker.errors.APIError as error:
+        if error.status_code != requests.codes.conflict:
+            raise
+        # It is already removing itself.
+        with suppress(docker.errors.NotFound):
+            engine.api.wait(container, timeout=_TIMEOUT_SECONDS, condition="removed")

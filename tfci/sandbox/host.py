@@ -1,0 +1,101 @@
+"""Running steps directly on this machine."""
+
+import os
+import platform
+import select
+import signal
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+
+from tfci.model.errors import UsageError
+from tfci.model.plan import fingerprint
+from tfci.model.record import SandboxFacts
+from tfci.model.reporter import Reporter
+from tfci.sandbox import base
+from tfci.sandbox.leftovers import take_clean_slot
+from tfci.sandbox.processes import end_processes
+from tfci.toolchain.install import install
+
+_PIPE_CAPACITY = 1 << 20
+
+
+class HostSandbox:
+    def __init__(self, request: base.Request, reporter: Reporter) -> None:
+        self._request = request
+        self._steps: list[_HostProcess] = []
+        self.tools = None
+        self.variables = {"PATH": os.environ.get("PATH", base.SYSTEM_PATH)}
+        if request.toolchain:
+            if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+                raise UsageError(
+                    f"the toolchain is for x86-64 Linux, and this is {platform.machine()} "
+                    f"{platform.system()}",
+                    "run in Docker, or set TFCI_TOOLS= to use this machine's own tools.",
+                )
+            self.tools = install(request.toolchain, None, request.channel, request.cache, reporter)
+            self.variables = {"PATH": f"{self.tools}/bin:{base.SYSTEM_PATH}"}
+        family = fingerprint("host", request.root, self.tools)
+        self.slot = take_clean_slot(request.cache, family, engine=None)
+        self.facts = SandboxFacts(kind="host")
+
+    def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
+        process = subprocess.Popen(
+            base.step_arguments(self.slot, self._request.root),
+            env={"PATH": os.environ.get("PATH", base.SYSTEM_PATH)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self._steps.append(_HostProcess(process))
+        assert process.stdin
+        with process.stdin:
+            process.stdin.write(base.step_input(command, variables))
+        return self._steps[-1]
+
+    def ran_out_of_memory(self) -> bool:
+        return False  # the host has no limit of tfci's
+
+    def end_processes(self, *, keep_warm: bool) -> None:
+        end_processes(self.slot, spare_bazel=keep_warm, sessions=[step.pid for step in self._steps])
+        for step in self._steps:
+            step.close()
+        self.slot.finish()
+
+
+class _HostProcess:
+    def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+        assert process.stdout
+        self._process = process
+        self._pipe = process.stdout
+        self._drained = False
+        self.pid = process.pid
+
+    def read(self, timeout: float) -> bytes | None:
+        if self._drained:
+            return None
+        # One read takes all that a pipe holds. Waiting for the pipe's end instead would also
+        # wait for whatever the step left in the background.
+        self._drained = self._process.poll() is not None
+        if not select.select([self._pipe], [], [], 0 if self._drained else timeout)[0]:
+            return b""
+        chunk = os.read(self._pipe.fileno(), _PIPE_CAPACITY)
+        if not chunk:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(timeout)
+        return chunk
+
+    def send(self, number: signal.Signals) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, number)
+
+    def exit_code(self) -> int:
+        code = self._process.wait()
+        return code if code >= 0 else 128 - code  # as a shell and Docker report a signal
+
+    def close(self) -> None:
+        if self._process.poll() is None:
+            self.send(signal.SIGKILL)
+            self._process.wait()
+        self._pipe.close()

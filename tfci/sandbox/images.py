@@ -1,0 +1,119 @@
+"""The image for a run: the configured one, or a tiny one around the toolchain."""
+
+import io
+import tarfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import docker.errors
+from docker.utils import parse_repository_tag
+
+from tfci.model.errors import InfrastructureError, UsageError
+from tfci.model.plan import fingerprint
+from tfci.model.reporter import Reporter
+from tfci.sandbox.base import SYSTEM_PATH
+from tfci.sandbox.engine import ASSEMBLED_LABEL, Engine, attempting
+from tfci.toolchain.install import TARGET_TRIPLE
+
+# The same on every machine, which lets Bazel's cache keys be the same too.
+TOOLS_MOUNT = Path("/opt/tools")
+
+_SYSROOT = TOOLS_MOUNT / TARGET_TRIPLE / "sysroot"
+_FOLDERS = {"etc": 0o755, "tmp": 0o1777, "usr": 0o755, "usr/lib": 0o755}
+_FOLDERS |= {"var": 0o755, "var/tmp": 0o1777}
+_FILES = {
+    "etc/passwd": b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+    "etc/group": b"root:x:0:\nnobody:x:65534:\n",
+    "etc/nsswitch.conf": b"passwd: files\ngroup: files\nhosts: files dns\n",
+}
+_LINKS = {
+    "bin": f"{TOOLS_MOUNT}/bin",
+    "usr/bin": f"{TOOLS_MOUNT}/bin",
+    "usr/lib64": f"{TOOLS_MOUNT}/lib",
+    "lib64": f"{_SYSROOT}/lib64",
+    "usr/lib/locale": f"{_SYSROOT}/usr/lib/locale",
+}
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str  # what the engine calls it
+    identity: str  # equal for equal contents, on every engine
+    digest: str | None  # repository@sha256:..., if a registry has it
+    path: str  # its PATH
+
+
+def named_image(engine: Engine, name: str, always_pull: bool, reporter: Reporter) -> Image:
+    hint = "check TFCI_DOCKER_IMAGE, the network, and `docker login` for a private registry."
+    with attempting(f"get the image {name}", hint):
+        details = None if always_pull else _inspect(engine, name)
+        if details is None:
+            with reporter.progress(f"Pulling {name}"):
+                for event in engine.api.pull(name, stream=True, decode=True):
+                    if "error" in event:
+                        raise InfrastructureError(f"cannot pull {name}: {event['error']}", hint)
+            details = engine.api.inspect_image(name)
+    repository, _ = parse_repository_tag(name)
+    digests = sorted(
+        details.get("RepoDigests") or [],
+        key=lambda digest: (digest != name, not digest.startswith(f"{repository}@")),
+    )
+    variables = dict(pair.partition("=")[::2] for pair in details["Config"].get("Env") or [])
+    path = variables.get("PATH", SYSTEM_PATH)
+    return Image(details["Id"], details["Id"], digests[0] if digests else None, path)
+
+
+def assembled_image(engine: Engine) -> Image:
+    """An image that is only links into the toolchain, so that it needs no registry."""
+    # Importing the same files twice gives two ids, so its inputs identify it.
+    tag = fingerprint(_FOLDERS, _FILES, _LINKS)
+    name = f"tfci-assembled:{tag}"
+    with attempting("assemble an image"):
+        details = _inspect(engine, name)
+        if details is None:
+            engine.api.import_image_from_data(
+                archive(_FILES, _FOLDERS, _LINKS),
+                repository="tfci-assembled",
+                tag=tag,
+                changes=[f"LABEL {ASSEMBLED_LABEL}={tag}"],
+            )
+            details = engine.api.inspect_image(name)
+    return Image(details["Id"], name, None, SYSTEM_PATH)
+
+
+def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:
+    try:
+        return dict(engine.api.inspect_image(name))
+    except docker.errors.NotFound:
+        return None
+    except docker.errors.APIError as error:
+        if "invalid reference" not in str(error.explanation):
+            raise
+        raise UsageError(
+            f"'{name}' is not an image's name",
+            "TFCI_DOCKER_IMAGE takes NAME, NAME:TAG or NAME@sha256:DIGEST, in lower case.",
+        ) from None
+
+
+def archive(
+    files: Mapping[str, bytes],
+    folders: Mapping[str, int] | None = None,
+    links: Mapping[str, str] | None = None,
+) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, mode in (folders or {}).items():
+            member = tarfile.TarInfo(name)
+            member.type, member.mode = tarfile.DIRTYPE, mode
+            tar.addfile(member)
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+        for name, target in (links or {}).items():
+            member = tarfile.TarInfo(name)
+            member.type, member.linkname = tarfile.SYMTYPE, target
+            tar.addfile(member)
+    return buffer.getvalue()

@@ -1,0 +1,42 @@
+"""Ending what a slot still has running: after tfci was killed, or to remove the slot."""
+
+from contextlib import suppress
+
+from tfci.model.errors import InfrastructureError
+from tfci.model.folders import Cache
+from tfci.sandbox.processes import end_processes
+from tfci.sandbox.slots import Slot, read_state, slot_folders
+
+
+def end_everything(slot: Slot) -> None:
+    if address := slot.state.engine:
+        from tfci.sandbox import engine
+
+        # An engine that does not answer runs no container.
+        with suppress(engine.NoEngine):
+            engine.remove_containers(engine.connect(address), slot)
+    else:
+        end_processes(slot, spare_bazel=False)
+    slot.finish()
+
+
+def take_clean_slot(cache: Cache, family: str, engine: str | None) -> Slot:
+    slot = Slot.take_first_free(cache, family)
+    if slot.state.busy:
+        end_everything(slot)
+    slot.begin(engine)
+    return slot
+
+
+def end_abandoned(cache: Cache) -> int:
+    """Cleans up after killed runs, and says how many. A live run holds its lock, so it is safe."""
+    ended = 0
+    for folder in slot_folders(cache):
+        if read_state(folder).busy and (slot := Slot.try_take(folder)):
+            # If this fails the slot stays busy, and the next command tries again.
+            with suppress(InfrastructureError):
+                if slot.state.busy:
+                    end_everything(slot)
+                    ended += 1
+            slot.release()
+    return ended

@@ -1,0 +1,66 @@
+"""Finding and ending a slot's processes on the host. It needs Linux's /proc."""
+
+import os
+import signal
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfci.config.settings import SLOT_VARIABLE
+from tfci.sandbox.slots import Slot
+
+
+@dataclass(frozen=True)
+class _Process:
+    pid: int
+    parent: int
+    session: int
+    labelled: bool
+    is_bazel_server: bool
+
+
+def end_processes(slot: Slot, *, spare_bazel: bool, sessions: Collection[int] = ()) -> None:
+    """Kills the processes that carry the slot's label or are in `sessions`, and their kin."""
+    label = os.fsencode(f"{SLOT_VARIABLE}={slot.work}")
+    # Several rounds, because a process can fork while the others are killed.
+    for _ in range(100):
+        doomed = _doomed(list(_processes(label)), spare_bazel, sessions)
+        if not doomed:
+            return
+        for pid in doomed:
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.01)
+
+
+def _doomed(processes: list[_Process], spare_bazel: bool, sessions: Collection[int]) -> set[int]:
+    # A tfci that a step started must not end itself.
+    spared = {os.getsid(0)}
+    if spare_bazel:
+        spared |= {each.session for each in processes if each.is_bazel_server}
+    candidates = [each for each in processes if each.session not in spared]
+    # A process can clear its variables, as Bazel's actions do. Its session or parent still tells.
+    sessions = {*sessions, *(each.session for each in candidates if each.labelled)}
+    doomed = {each.pid for each in candidates if each.session in sessions}
+    while children := {each.pid for each in candidates if each.parent in doomed} - doomed:
+        doomed |= children
+    return doomed
+
+
+def _processes(label: bytes) -> Iterator[_Process]:
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has ended, or is another user's
+            state, parent, _, session = (
+                (folder / "stat").read_bytes().rpartition(b") ")[2].split()[:4]
+            )
+            if state != b"Z":
+                labelled = label in (folder / "environ").read_bytes().split(b"\0")
+                yield _Process(
+                    pid=int(folder.name),
+                    parent=int(parent),
+                    session=int(session),
+                    labelled=labelled,
+                    is_bazel_server=(folder / "cmdline").read_bytes().startswith(b"bazel("),
+                )

@@ -1,0 +1,77 @@
+"""Slots: each owns a HOME, a Bazel output base and a warm container, and serves one run at once."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from tfci.model import codec, files
+from tfci.model.folders import Cache
+
+
+@dataclass(frozen=True)
+class State:
+    busy: bool = False  # still true while nobody holds the lock if tfci was killed
+    engine: str | None = None  # the address of the engine that may have its container
+
+
+class Slot:
+    """A slot that this process holds until `release`."""
+
+    def __init__(self, folder: Path, lock: BinaryIO) -> None:
+        self.folder = folder
+        self._lock = lock
+        # Steps see only this part, at the same path in Docker as on the host.
+        self.work = folder / "work"
+        self.home = self.work / "home"
+        self.output = self.work / "output"
+        self.scratch = self.work / "scratch"  # may hold secrets, so it never outlives a run
+        self.pid_file = self.work / "step.pid"
+
+    @classmethod
+    def try_take(cls, folder: Path) -> "Slot | None":
+        # Beside the folder, so that removing the slot never removes a held lock.
+        lock = files.try_lock(folder.with_suffix(".lock"))
+        return cls(folder, lock) if lock else None
+
+    @classmethod
+    def take_first_free(cls, cache: Cache, family: str) -> "Slot":
+        """Slots of one family can stand in for each other."""
+        attempts = (cls.try_take(cache.slots / f"{family}-{n}") for n in itertools.count())
+        return next(slot for slot in attempts if slot)
+
+    @property
+    def state(self) -> State:
+        return read_state(self.folder)
+
+    def begin(self, engine: str | None) -> None:
+        self.home.mkdir(parents=True, exist_ok=True)
+        self._save(State(busy=True, engine=engine))
+        files.make_empty(self.output)
+        files.make_empty(self.scratch)
+        # The caller's own git config, which may vouch for the checkout, is out of reach here.
+        files.write_atomically(self.home / ".gitconfig", "[safe]\n\tdirectory = *\n")
+
+    def finish(self) -> None:
+        """Says that nothing of the last run is still running."""
+        files.remove(self.scratch)
+        self._save(State(busy=False, engine=self.state.engine))
+
+    def release(self) -> None:
+        self._lock.close()
+
+    def _save(self, state: State) -> None:
+        files.write_atomically(self.folder / "state.json", codec.to_json(state))
+
+
+def read_state(folder: Path) -> State:
+    try:
+        return codec.decode(State, json.loads((folder / "state.json").read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return State()
+
+
+def slot_folders(cache: Cache) -> Iterator[Path]:
+    return (path for path in sorted(cache.slots.glob("*")) if path.is_dir())

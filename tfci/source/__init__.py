@@ -1,0 +1,1 @@
+"""What git says about the code that a run builds."""

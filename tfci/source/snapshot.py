@@ -1,0 +1,143 @@
+"""The exact tree that a run builds: its commit, with uncommitted and untracked changes."""
+
+import os
+import re
+import stat
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tfci.model.masking import Secrets
+from tfci.model.plan import Change, Omission, Source, Submodule
+from tfci.source.git import Repository
+from tfci.source.status import read_status
+
+MAX_CHANGES_MB = 100
+
+_WHY_OMITTED = {
+    "size": f"uncommitted changes are limited to {MAX_CHANGES_MB} MB",
+    "secret": "a secret's value is in there",
+    "unreadable": "tfci cannot read that as a file or a repository with a commit",
+}
+
+
+def snapshot(repository: Repository, packs: Path, secrets: Secrets) -> Source:
+    """Describes a checkout. Where it has changes, their objects go into `packs`/TREE.pack."""
+    source = read_status(repository)
+    nested = _nested_repositories(repository, source.changes)
+    submodules = [
+        Submodule(path=path, source=snapshot(each, packs, secrets)) for path, each in nested.items()
+    ]
+    submodules = [each for each in submodules if each.source.commit]
+    changes = _within_limits(repository.top, source.changes, submodules, secrets)
+    kept = [change.path for change in changes if not change.omitted]
+    return replace(
+        source,
+        subject=source.subject and secrets.mask(source.subject),
+        tree=_write_tree(repository, source.tree, kept, packs) if kept else source.tree,
+        changes=tuple(changes),
+        submodules=tuple(submodules),
+    )
+
+
+def omissions(source: Source, prefix: str = "") -> Iterator[str]:
+    """A warning for each reason that kept files out of the snapshot."""
+    for reason, why in _WHY_OMITTED.items():
+        paths = [prefix + change.path for change in source.changes if change.omitted == reason]
+        if paths:
+            more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
+            yield (
+                f"the record leaves out {', '.join(paths[:3])}{more}: {why}. "
+                "The run still sees everything; list in .gitignore what it does not need."
+            )
+    for submodule in source.submodules:
+        yield from omissions(submodule.source, f"{prefix}{submodule.path}/")
+
+
+def _nested_repositories(
+    repository: Repository, changes: Sequence[Change]
+) -> dict[str, Repository]:
+    paths = [change.path for change in changes]
+    if (repository.top / ".gitmodules").exists():
+        listed = repository.git(
+            "config", "-z", "--file=.gitmodules", "--get-regexp", r"\.path$", check=False
+        )
+        paths += re.findall(r"\n([^\0]*)\0", listed)
+    found = {}
+    for path in sorted(set(paths)):
+        folder = repository.top / path
+        if os.path.lexists(folder / ".git") and folder == folder.resolve():
+            nested = Repository.containing(folder)
+            if nested and repository.top in nested.top.parents:
+                found[path] = nested
+    return found
+
+
+def _within_limits(
+    top: Path, changes: Sequence[Change], submodules: Sequence[Submodule], secrets: Secrets
+) -> list[Change]:
+    """Marks what cannot be kept. Small files go first, so that one big one costs only itself."""
+    submodule_paths = {each.path for each in submodules}
+    sizes = {change.path: _file_size(top / change.path) for change in changes}
+    room = MAX_CHANGES_MB << 20
+    marked = {}
+    for change in sorted(changes, key=lambda each: sizes[each.path] or 0):
+        path, size = top / change.path, sizes[change.path]
+        if size is None:
+            if path.is_dir() and not path.is_symlink() and change.kind == "untracked":
+                change = change if change.path in submodule_paths else _omit(change, "unreadable")
+        elif size > room:
+            change = _omit(change, "size")
+        elif not os.access(path, os.R_OK):
+            change = _omit(change, "unreadable")
+        elif secrets.appear_in(path.read_bytes()):
+            change = _omit(change, "secret")
+        else:
+            room -= size
+        marked[change.path] = change
+    return [marked[change.path] for change in changes]
+
+
+def _omit(change: Change, reason: Omission) -> Change:
+    return replace(change, omitted=reason)
+
+
+def _file_size(path: Path) -> int | None:
+    """None for anything but a plain file."""
+    try:
+        status = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def _write_tree(repository: Repository, base: str | None, paths: Sequence[str], packs: Path) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        objects = Path(scratch, "objects")
+        (objects / "info").mkdir(parents=True)
+        (objects / "info/alternates").write_bytes(bytes(repository.common_dir / "objects") + b"\n")
+        private = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": str(objects)}
+
+        def git(*arguments: str, stdin: Sequence[str] = ()) -> str:
+            # A split index would put its shared half into the user's repository.
+            options = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
+            listed = "".join(f"{path}\0" for path in stdin)
+            return repository.git(*options, *arguments, stdin=listed, env=private)
+
+        present = [path for path in paths if _can_be_added(repository.top, path)]
+        git("read-tree", base or "--empty")
+        git("update-index", "--force-remove", "-z", "--stdin", stdin=sorted({*paths} - {*present}))
+        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
+        tree = git("write-tree").strip()
+        new_objects = git("rev-list", "--objects", tree, *([f"^{base}"] if base else []), "--")
+        repository.write_pack(new_objects, packs / f"{tree}.pack", private)
+    return tree
+
+
+def _can_be_added(top: Path, name: str) -> bool:
+    """False for what is gone, also if a folder took its place or a link took its folder's."""
+    path = top / name
+    if path.parent != path.parent.resolve():
+        return False
+    return path.is_symlink() or path.is_file() or os.path.lexists(path / ".git")

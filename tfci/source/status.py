@@ -1,0 +1,72 @@
+"""What one `git status` reports, and the facts of the commit that it starts from."""
+
+import re
+from dataclasses import replace
+
+from tfci.model.plan import Change, ChangeKind, Source
+from tfci.source.git import Repository
+
+# In porcelain v2, the number of fields before the path: changed, unmerged, untracked.
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
+
+
+def read_status(repository: Repository) -> Source:
+    """The checkout's state. Its `tree` is still the commit's, without the changes."""
+    report = repository.git(
+        "status",
+        "--porcelain=v2",
+        "-z",
+        "--branch",
+        "--no-ahead-behind",
+        "--no-renames",
+        "--untracked-files=all",
+        "--ignore-submodules=dirty",
+    )
+    headers: dict[str, str] = {}
+    changes: dict[str, Change] = {}
+    for entry in report.split("\0")[:-1]:
+        if entry[0] == "#":
+            _, name, value = entry.split(" ", 2)
+            headers[name] = value
+        else:
+            *fields, path = entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])
+            path = path.rstrip("/")  # a repository within this one
+            changes[path] = Change(path=path, kind=_kind(fields))
+    source = Source(
+        remote=_remote(repository, headers.get("branch.upstream", "")),
+        branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],
+        changes=tuple(changes[path] for path in sorted(changes)),
+    )
+    commit = headers["branch.oid"]
+    return source if commit == "(initial)" else _with_commit(source, repository, commit)
+
+
+def _kind(fields: list[str]) -> ChangeKind:
+    if fields[0] == "?":
+        return "untracked"
+    return "deleted" if "D" in fields[1] else "added" if "A" in fields[1] else "modified"
+
+
+def _with_commit(source: Source, repository: Repository, commit: str) -> Source:
+    # The raw object, because `git log` hides the parents in a depth-1 clone.
+    header, _, message = repository.git("cat-file", "commit", commit).partition("\n\n")
+    times = re.findall(r"(?m)^committer .* (\d+) \S+$", header)
+    return replace(
+        source,
+        commit=commit,
+        tree=header.split()[1],
+        parents=tuple(re.findall(r"(?m)^parent (\w+)$", header)),
+        commit_time=int(times[0]) if times else None,
+        subject=message.partition("\n")[0],
+    )
+
+
+def _remote(repository: Repository, upstream: str) -> str | None:
+    """The URL of the branch's remote, else of origin, else of any; without credentials."""
+    listed = repository.git("config", "-z", "--get-regexp", r"^remote\..*\.url$", check=False)
+    urls = dict(re.findall(r"remote\.([^\n]+)\.url\n([^\0]*)\0", listed))
+    for name in (upstream.partition("/")[0], "origin", *urls):
+        if name in urls:
+            without_login = re.sub(r"^(https?://)[^/]*@", r"\1", urls[name])
+            return re.sub(r"(://[^/:]*):[^/]*@", r"\1@", without_login)
+    return None

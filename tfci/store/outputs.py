@@ -1,0 +1,51 @@
+"""A run's artifacts: from its private output folder to the store and the configured folder."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tfci.model import files
+from tfci.model.record import Artifact
+from tfci.store.runs import LOG_FILE, RunFolder
+
+
+def collect_artifacts(
+    output: Path, globs: Sequence[str], run: RunFolder, warn: Callable[[str], None]
+) -> tuple[Artifact, ...]:
+    # Before Python 3.13 a final ** matches only folders.
+    patterns = [f"{glob}/*" if glob.endswith("**") else glob for glob in globs]
+    matches = {path for pattern in patterns for path in output.glob(pattern)}
+    for folder in [path for path in matches if path.is_dir() and not path.is_symlink()]:
+        matches.update(folder.rglob("*"))
+    artifacts = []
+    for path in sorted(matches):
+        name = path.relative_to(output).as_posix()
+        if name in (LOG_FILE, ".gitignore"):
+            continue
+        if not path.resolve().is_relative_to(output):
+            warn(f"{name} links to outside $TFCI_OUTPUT_DIR, so it is no artifact. Copy the file.")
+        elif path.is_file():
+            artifacts.append(_keep(path, name, run.artifacts / name))
+    return tuple(artifacts)
+
+
+def _keep(path: Path, name: str, copy: Path) -> Artifact:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256()
+    with path.open("rb") as reader, copy.open("wb") as writer:
+        while block := reader.read(1 << 20):
+            digest.update(block)
+            writer.write(block)
+    shutil.copymode(path, copy)
+    return Artifact(name=name, sha256=digest.hexdigest(), size=copy.stat().st_size)
+
+
+def deliver(run: RunFolder, artifacts: Sequence[Artifact], folder: Path) -> None:
+    """Copies the log and artifacts to the configured folder, beside what is already there."""
+    files.make_ignored(folder)
+    originals = {LOG_FILE: run.log} | {each.name: run.artifacts / each.name for each in artifacts}
+    for name, original in originals.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with files.replacing(folder / name) as draft:
+            shutil.copy(original, draft)

@@ -1,0 +1,1 @@
+"""Pinned toolchains: the lock, and installing from it."""

@@ -1,0 +1,70 @@
+"""Installing a locked toolchain into the user's cache."""
+
+import os
+import shlex
+from pathlib import Path
+
+from tfci.model import files
+from tfci.model.folders import Cache
+from tfci.model.plan import Toolchain, fingerprint
+from tfci.model.reporter import Reporter
+
+TARGET_TRIPLE = "x86_64-conda-linux-gnu"
+
+# Raise it when _finish changes, so that older installs are not taken for current ones.
+_LAYOUT = 1
+
+# conda's own bin/bazel splits arguments at spaces and can force --batch.
+_BAZEL_LAUNCHER = """\
+#!/bin/sh
+JAVA_HOME={prefix}/lib/jvm exec {prefix}/bin/bazel-real --install_base={prefix}/{install_base} "$@"
+"""
+
+
+def install(
+    toolchain: Toolchain, prefix: Path | None, channel: str, cache: Cache, reporter: Reporter
+) -> Path:
+    """Returns the toolchain's folder. It works when mounted at `prefix`, or else where it is."""
+    folder = cache.toolchains / f"{toolchain.id}-{fingerprint(_LAYOUT, prefix or cache.folder)[:6]}"
+    if folder.exists():
+        return folder
+
+    from tfci.toolchain import conda
+
+    size = sum(package.size for package in toolchain.conda)
+    title = f"Installing the toolchain ({len(toolchain.conda)} packages, {size / 1e6:.0f} MB)"
+    with reporter.progress(title, size) as on_progress, files.lock(folder.with_suffix(".lock")):
+        if folder.exists():
+            return folder
+        for abandoned in folder.parent.glob(f"{folder.name}.draft-*"):
+            files.remove(abandoned)
+        # The folder appears in one move, so one that exists is complete.
+        draft = folder.with_suffix(f".draft-{os.urandom(4).hex()}")
+        conda.link(toolchain, draft, prefix or folder, channel, cache, on_progress)
+        _finish(draft, prefix or folder)
+        draft.rename(folder)
+    return folder
+
+
+def _finish(folder: Path, prefix: Path) -> None:
+    """Makes the tools work from PATH alone, without conda's activation scripts."""
+    # It lists each package's URL, and a mirror's URL can hold a password.
+    files.remove(folder / "conda-meta")
+    tools = folder / "bin"
+    plain_names = {"sh": "bash"} | {
+        tool.name.removeprefix(f"{TARGET_TRIPLE}-"): tool.name
+        for tool in tools.glob(f"{TARGET_TRIPLE}-*")
+    }
+    for name, target in plain_names.items():
+        if (tools / target).exists() and not os.path.lexists(tools / name):
+            (tools / name).symlink_to(target)
+    for install_base in folder.glob("share/bazel/install/*/A-server.jar"):
+        launcher = tools / "bazel"
+        launcher.unlink()  # it may be a hard link into the download cache
+        launcher.write_text(
+            _BAZEL_LAUNCHER.format(
+                prefix=shlex.quote(str(prefix)),
+                install_base=install_base.parent.relative_to(folder),
+            )
+        )
+        launcher.chmod(0o755)

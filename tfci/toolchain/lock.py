@@ -1,0 +1,105 @@
+"""ci/tools.lock: the exact packages of each toolchain. docs/toolchains.md has its format."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+
+from tfci.config.project import LOCK_FILE, Project
+from tfci.model import codec, files
+from tfci.model.errors import UsageError
+from tfci.model.plan import CondaPackage, Toolchain
+
+LOCK_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class _Entry:
+    platform: str
+    specs: tuple[str, ...]
+    conda: tuple[str, ...]  # keys of the lock's `conda` table
+    pypi: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Lock:
+    toolchains: tuple[_Entry, ...]
+    conda: dict[str, CondaPackage]
+
+
+def read_lock(project: Project) -> list[Toolchain]:
+    path = project.root / LOCK_FILE
+    if not path.exists():
+        return []
+    try:
+        lock = codec.decode(_Lock, codec.read_versioned(path, LOCK_FORMAT))
+        for key, package in lock.conda.items():
+            _check(key, package)
+        return [_toolchain(entry, lock) for entry in lock.toolchains]
+    except ValueError as problem:
+        raise UsageError(
+            f"cannot read {LOCK_FILE}: {problem}",
+            "restore it from git, or delete it and run `tfci lock`.",
+        ) from None
+
+
+def _check(key: str, package: CondaPackage) -> None:
+    # These become parts of URLs and of paths in the cache.
+    names = (package.name, package.version, package.build, package.subdir, package.file)
+    if not all(re.fullmatch(r"\w[\w.+!-]*", name) for name in names):
+        raise ValueError(f"{key} has an invalid name")
+    if not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
+        raise ValueError(f"{key} has an invalid sha256")
+
+
+def _toolchain(entry: _Entry, lock: _Lock) -> Toolchain:
+    if entry.pypi:
+        raise ValueError("its PyPI packages need a newer tfci")
+    for key in entry.conda:
+        if key not in lock.conda:
+            raise ValueError(f"it has no details for {key}")
+    packages = tuple(lock.conda[key] for key in entry.conda)
+    return Toolchain(platform=entry.platform, specs=entry.specs, conda=packages)
+
+
+def write_lock(project: Project, toolchains: Iterable[Toolchain]) -> None:
+    ordered = sorted(toolchains, key=lambda toolchain: toolchain.specs)
+    details = {
+        _key(package): {name: value for name, value in asdict(package).items() if value is not None}
+        for toolchain in ordered
+        for package in toolchain.conda
+    }
+    document = {
+        "format": LOCK_FORMAT,
+        "toolchains": [
+            _Entry(each.platform, each.specs, tuple(map(_key, each.conda))) for each in ordered
+        ],
+        "conda": dict(sorted(details.items())),
+        "pypi": {},
+    }
+    path = project.root / LOCK_FILE
+    path.parent.mkdir(exist_ok=True)
+    files.write_atomically(path, codec.to_json(document))
+
+
+def _key(package: CondaPackage) -> str:
+    return f"{package.name}={package.version}={package.build}"
+
+
+def closest(toolchains: Sequence[Toolchain], specs: Sequence[str]) -> Toolchain | None:
+    return min(toolchains, key=lambda each: len(set(each.specs) ^ set(specs)), default=None)
+
+
+def locked_toolchain(project: Project, specs: tuple[str, ...]) -> Toolchain:
+    nearest = closest(read_lock(project), specs)
+    hint = "run `tfci lock` with the same envs and variables, and commit the result."
+    if nearest is None:
+        raise UsageError(f"{LOCK_FILE} is missing or empty, and this run needs a toolchain", hint)
+    if nearest.specs != specs:
+        differences = [
+            *(f"lacks {spec}" for spec in specs if spec not in nearest.specs),
+            *(f"has {spec}" for spec in nearest.specs if spec not in specs),
+        ]
+        raise UsageError(
+            f"{LOCK_FILE} is stale: its closest toolchain {' and '.join(differences)}", hint
+        )
+    return nearest

@@ -1,0 +1,40 @@
+"""Which packages a configuration asks for."""
+
+import re
+
+from tfci.config import settings
+from tfci.config.compose import Config
+from tfci.model.errors import UsageError
+
+PLATFORM = "linux-64"
+GLIBC = "2.28"
+
+# Steps are bash, and an assembled image has no C library of its own.
+_BASE = ("bash", "coreutils", f"sysroot_{PLATFORM}={GLIBC}")
+
+
+def package_name(spec: str) -> str:
+    return re.split(r"[^\w.-]", spec, maxsplit=1)[0].lower()
+
+
+def requested_specs(config: Config) -> tuple[str, ...]:
+    """Sorted, so that they identify a toolchain. Empty if the configuration needs none."""
+    tools = settings.TOOLS.words(config.values)
+    if not tools:
+        return ()
+    for spec in tools:
+        if not re.fullmatch(r"\w[\w.-]*([=<>!~][\w.*=<>!~,|+]+)?", spec):
+            raise UsageError(
+                f"{config.place(settings.TOOLS.name)}: '{spec}' is not a package",
+                f"{settings.TOOLS.name} holds words such as `cmake` or `gxx=13`. "
+                f"A mirror goes in {settings.TOOLS_CHANNEL.name}.",
+            )
+    if python := settings.PYTHON_VERSION.text(config.values):
+        if not re.fullmatch(r"\d+(\.\d+){1,2}", python):
+            raise UsageError(
+                f"{config.place(settings.PYTHON_VERSION.name)}: '{python}' is not a Python version",
+                "give one such as 3.11.",
+            )
+        tools.append(f"python={python}")
+    named = set(map(package_name, tools))
+    return tuple(sorted({*tools, *(spec for spec in _BASE if package_name(spec) not in named)}))
