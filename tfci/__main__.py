@@ -1,0 +1,5 @@
+import sys
+
+from tfci.cli.main import main
+
+sys.exit(main())

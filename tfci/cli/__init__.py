@@ -1,0 +1,1 @@
+"""Arguments and output: the only code that prints or exits."""

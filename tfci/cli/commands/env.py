@@ -1,0 +1,48 @@
+"""tfci env"""
+
+from tfci.cli import views
+from tfci.cli.console import Stream
+from tfci.cli.invocation import Invocation
+from tfci.config.compose import Config
+from tfci.config.settings import SETTINGS
+from tfci.model.errors import UsageError, did_you_mean
+
+
+def execute(invocation: Invocation) -> int:
+    console, name = invocation.console, invocation.options.explain
+    config = invocation.compose(invocation.selection)
+    known = {*config.origins, *SETTINGS}
+    if name is not None and name not in known:
+        raise UsageError(
+            f"no env sets {name}", did_you_mean(name, known) + "`tfci env` shows all variables."
+        )
+    for warning in config.warnings:
+        console.warning(warning)
+
+    if console.json_mode:
+        origins = config.origins if name is None else {name: config.origins.get(name, ())}
+        document = {"envs": config.envs, "variables": config.variables, "origins": origins}
+        console.json(document | {"warnings": config.warnings})
+    elif name is not None:
+        _explain(console.out, config, name)
+    else:
+        for each, value in config.variables.items():
+            console.out.line(views.assignment(each, value), (f"  # {config.place(each)}", "dim"))
+    return 0
+
+
+def _explain(out: Stream, config: Config, name: str) -> None:
+    value = config.variables.get(name)
+    out.line((f"{name} is not set" if value is None else views.assignment(name, value), "bold"))
+    if setting := SETTINGS.get(name):
+        default = f" Default: {setting.default}." if setting.default else ""
+        out.line((setting.meaning + default, "dim"))
+    rows = [
+        (
+            each.place,
+            (f"in {each.env}" if each.env else "", "dim"),
+            f"unset {name}" if each.value is None else views.assignment(name, each.value),
+        )
+        for each in config.origins.get(name, ())
+    ]
+    out.table(rows, indent="  ")

@@ -1,0 +1,50 @@
+"""tfci list"""
+
+from tfci.cli.console import Span
+from tfci.cli.invocation import Invocation
+
+
+def execute(invocation: Invocation) -> int:
+    project, defined, console = invocation.project, invocation.workspace.jobs, invocation.console
+    envs = [
+        {"name": name, "file": project.display(env.path), "description": env.description()}
+        for name, env in sorted(project.envs().items(), key=lambda item: _natural(item[0]))
+    ]
+    jobs = [
+        {"name": name, "description": job.description, "steps": [step.name for step in job.steps]}
+        for name, job in defined.jobs.items()
+    ]
+    matrices = [
+        {"name": name, "jobs": matrix.jobs, "selections": [*matrix.selections()]}
+        for name, matrix in defined.matrices.items()
+    ]
+    if console.json_mode:
+        console.json({"default": defined.default, "envs": envs, "jobs": jobs, "matrices": matrices})
+        return 0
+
+    sections: dict[str, list[tuple[Span, ...]]] = {
+        "Envs": [((env["name"], "cyan"), (env["file"], "dim"), env["description"]) for env in envs],
+        "Jobs": [
+            ((name, "cyan"), job.description or ", ".join(step.name for step in job.steps))
+            for name, job in defined.jobs.items()
+        ],
+        "Matrices": [
+            (
+                (name, "cyan"),
+                f"{', '.join(each.jobs)} in {len([*each.selections()])} configurations",
+            )
+            for name, each in defined.matrices.items()
+        ],
+    }
+    for title, rows in sections.items():
+        if rows:
+            console.out.line((title, "bold"))
+            console.out.table(rows, indent="  ")
+    if defined.default:
+        console.out.line(("Default", "bold"), f"\n  TFCI={defined.default}")
+    return 0
+
+
+def _natural(name: str) -> tuple[str, int, str]:
+    """Sorts py39 before py310."""
+    return name.rstrip("0123456789"), len(name), name

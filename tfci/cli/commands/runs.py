@@ -1,0 +1,38 @@
+"""tfci runs"""
+
+from tfci.cli import views
+from tfci.cli.invocation import Invocation
+from tfci.model.errors import UsageError
+from tfci.store.runs import read_record
+
+
+def execute(invocation: Invocation) -> int:
+    console = invocation.console
+    entries, rows = [], []
+    for folder in invocation.store.runs()[: invocation.options.limit]:
+        try:
+            record = read_record(folder.record_file)
+        except UsageError as error:
+            console.warning(f"skipped: {error.message}")
+            continue
+        keys = ("id", "status", "job", "envs", "started", "seconds")
+        entries.append(
+            {key: getattr(record, key) for key in keys} | {"commit": record.source.commit}
+        )
+        rows.append(
+            (
+                record.id,
+                views.status(record.status),
+                record.started[:19].replace("T", " ") + " UTC",
+                views.duration(record.seconds),
+                (record.source.commit or "")[:8] + ("+" if record.source.changes else ""),
+                views.headline(record),
+            )
+        )
+    if console.json_mode:
+        console.json(entries)
+    elif rows:
+        console.out.table(rows)
+    else:
+        console.notice("this checkout has no runs yet. `tfci run JOB` makes one.")
+    return 0

@@ -1,0 +1,107 @@
+"""Writing to the user: styled on a terminal, plain lines in a pipe."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
+
+from tfci.model.codec import to_json
+from tfci.model.masking import Secrets
+
+if TYPE_CHECKING:
+    import rich.console
+
+# A piece of a line, with a rich style or without. Text is never read as markup.
+Span = str | tuple[str, str]
+
+_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def text_of(span: Span) -> str:
+    return span if isinstance(span, str) else span[0]
+
+
+class Stream:
+    """Standard output or error. If its reader goes away, the run goes on without it."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self.is_terminal = file.isatty() and os.environ.get("TERM") != "dumb"
+
+    @cached_property
+    def rich(self) -> "rich.console.Console":
+        import rich.console
+
+        return rich.console.Console(file=self, force_terminal=True, highlight=False)  # type: ignore[arg-type]
+
+    @property
+    def encoding(self) -> str:
+        return self._file.encoding
+
+    def write(self, text: str) -> None:
+        self.write_bytes(text.encode(self.encoding, errors="backslashreplace"))
+
+    def write_bytes(self, data: bytes) -> None:
+        try:
+            self._file.buffer.write(data)
+            self._file.buffer.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._file.fileno())
+
+    def flush(self) -> None:
+        """For rich. Every write is flushed already."""
+
+    def line(self, *spans: Span) -> None:
+        styled = [(span, "") if isinstance(span, str) else span for span in spans]
+        harmless = [(_CONTROL.sub("", text), style) for text, style in styled]
+        if self.is_terminal:
+            from rich.text import Text
+
+            self.rich.print(Text.assemble(*harmless), soft_wrap=True)
+        else:
+            self.write("".join(text for text, _ in harmless) + "\n")
+
+    def table(self, rows: Sequence[Sequence[Span]], indent: str = "") -> None:
+        widths = [max(len(text_of(cell)) for cell in column) for column in zip(*rows, strict=True)]
+        for row in rows:
+            cells = list(row)
+            while len(cells) > 1 and not text_of(cells[-1]):
+                cells.pop()
+            spans: list[Span] = [indent]
+            for cell, width in zip(cells, widths, strict=False):
+                spans += [cell, " " * (width - len(text_of(cell)) + 2)]
+            self.line(*spans[:-1])
+
+
+class Console:
+    def __init__(self, secrets: Secrets, *, json_mode: bool) -> None:
+        self._secrets = secrets
+        self._stdout = Stream(sys.stdout)
+        self.json_mode = json_mode
+        self.err = Stream(sys.stderr)
+        # With --json, standard output is the one document.
+        self.out = self.err if json_mode else self._stdout
+
+    def json(self, document: object) -> None:
+        if self.json_mode:
+            self._stdout.write(to_json(document))
+
+    def aside(self, text: str) -> None:
+        self.err.line((self._secrets.mask(text), "dim"))
+
+    def notice(self, text: str) -> None:
+        self.err.line(("notice: ", "bold cyan"), self._secrets.mask(text))
+
+    def warning(self, text: str) -> None:
+        self.err.line(("warning: ", "bold yellow"), self._secrets.mask(text))
+
+    def problem(self, message: str, hint: str) -> None:
+        self.err.line(("error: ", "bold red"), self._secrets.mask(message))
+        self.err.line(("hint: ", "bold cyan"), self._secrets.mask(hint))
+
+    def error(self, message: str, hint: str) -> None:
+        """For an error in place of a result."""
+        self.problem(message, hint)
+        self.json({"error": self._secrets.mask_values({"message": message, "hint": hint})})

@@ -1,0 +1,108 @@
+"""Showing work while it goes on: the Reporter of the command line."""
+
+import codecs
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tfci.cli import views
+from tfci.cli.console import Console
+from tfci.model.plan import Step
+from tfci.model.record import Record
+
+# A line that grows past this is printed without waiting for its end.
+_LONGEST_PENDING_LINE = 4096
+
+
+class LiveReporter:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._out = console.out
+
+    def notice(self, text: str) -> None:
+        self._console.notice(text)
+
+    def warning(self, text: str) -> None:
+        self._console.warning(text)
+
+    def run_started(self, record: Record) -> None:
+        self._out.line(("tfci: ", "bold"), f"run {record.id}, ", views.headline(record))
+        self._out.line(("tfci: ", "bold"), views.sandbox_phrase(record.sandbox))
+
+    @contextmanager
+    def progress(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        stream = self._console.err
+        if not stream.is_terminal:
+            stream.line(f"tfci: {title}")
+            yield lambda _done: None
+            return
+
+        from rich import progress
+
+        columns = (
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TimeElapsedColumn(),
+        )
+        with progress.Progress(*columns, console=stream.rich, transient=True) as bar:
+            task = bar.add_task(title, total=total)
+            yield lambda done: bar.update(task, completed=done)
+
+    @contextmanager
+    def step(self, step: Step) -> Iterator[Callable[[bytes], None]]:
+        self._out.line(("tfci: ", "bold"), (f"step {step.name}", "bold cyan"))
+        with self._under_footer(step) if self._out.is_terminal else self._as_it_comes() as show:
+            yield show
+
+    @contextmanager
+    def _as_it_comes(self) -> Iterator[Callable[[bytes], None]]:
+        last = b"\n"
+
+        def show(chunk: bytes) -> None:
+            nonlocal last
+            self._out.write_bytes(chunk)
+            last = chunk[-1:]
+
+        try:
+            yield show
+        finally:
+            if last != b"\n":
+                self._out.write("\n")
+
+    @contextmanager
+    def _under_footer(self, step: Step) -> Iterator[Callable[[bytes], None]]:
+        """Whole lines scroll by. The footer has the time, and the line that is not finished."""
+        from rich.live import Live
+        from rich.segment import Segment, Segments
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        start, spinner, pending = time.monotonic(), Spinner("dots", style="cyan"), ""
+
+        def footer() -> Spinner:
+            text = Text(f"{step.name} {views.duration(int(time.monotonic() - start))}  ", "cyan")
+            text.append_text(Text.from_ansi(pending.rstrip("\r").rpartition("\r")[2], style="dim"))
+            text.truncate(self._out.rich.width - 3, overflow="ellipsis")
+            spinner.update(text=text)
+            return spinner
+
+        def scroll(lines: str) -> None:
+            self._out.rich.print(Segments([Segment(lines + "\n")]), crop=False)
+
+        def show(chunk: bytes) -> None:
+            nonlocal pending
+            lines, newline, pending = (pending + decoder.decode(chunk)).rpartition("\n")
+            if newline:
+                scroll(lines)
+            if len(pending) > _LONGEST_PENDING_LINE:
+                scroll(pending)
+                pending = ""
+
+        with Live(get_renderable=footer, console=self._out.rich, transient=True):
+            try:
+                yield show
+            finally:
+                if rest := pending + decoder.decode(b"", final=True):
+                    scroll(rest)

@@ -1,0 +1,55 @@
+"""The `tfci` command."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from types import FrameType
+
+from tfci.cli import arguments
+from tfci.cli.console import Console
+from tfci.cli.invocation import Invocation
+from tfci.model.errors import TfciError, UsageError, from_os_error
+from tfci.model.masking import Secrets
+from tfci.model.record import EXIT_CODES
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    own, words = arguments.split_command(sys.argv[1:] if argv is None else argv)
+    secrets = Secrets()
+    secrets.learn(os.environ.items())
+    console = Console(secrets, json_mode="--json" in own)
+    try:
+        _catch_stop_signals()
+        options = arguments.build_parser().parse_args(own)
+        if words is not None and options.command != "run":
+            raise UsageError("only `tfci run` takes a command after --", "remove the --.")
+        invocation = Invocation(options, words, console, secrets)
+        invocation.end_leftovers()
+        # Each command loads only the libraries that it uses.
+        command = importlib.import_module(f"tfci.cli.commands.{options.command}")
+        exit_code: int = command.execute(invocation)
+        return exit_code
+    except KeyboardInterrupt:
+        console.error("interrupted", "run the command again.")
+        return EXIT_CODES["interrupted"]
+    except (TfciError, OSError) as raised:
+        error = raised if isinstance(raised, TfciError) else from_os_error(raised)
+        console.error(error.message, error.hint)
+        return error.exit_code
+
+
+def _catch_stop_signals() -> None:
+    def interrupt(_number: int, _frame: FrameType | None) -> None:
+        # Terminals and CI workers send several. A second must not cut the clean-up short.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in _STOP_SIGNALS:
+        under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not under_nohup:
+            signal.signal(number, interrupt)

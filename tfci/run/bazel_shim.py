@@ -1,0 +1,54 @@
+"""Setting up bazel.sh for a run, with the options that follow from its Plan."""
+
+import shlex
+from pathlib import Path
+
+from tfci.config import settings
+from tfci.model.folders import Cache
+from tfci.model.plan import Plan, fingerprint
+from tfci.sandbox.base import Sandbox
+
+_SHIM = Path(__file__).with_name("bazel.sh")
+# A step's own pause between two calls must not cost it the server.
+_SHORTEST_IDLE_SECONDS = 60
+
+
+def shims_folder(sandbox: Sandbox) -> Path:
+    return sandbox.slot.scratch / "bin"
+
+
+def events_folder(sandbox: Sandbox) -> Path:
+    return sandbox.slot.scratch / "events"
+
+
+def install_shim(plan: Plan, sandbox: Sandbox, cache: Cache, idle_seconds: int) -> None:
+    scratch = sandbox.slot.scratch
+    for folder in (shims_folder(sandbox), events_folder(sandbox), scratch / "calls"):
+        folder.mkdir()
+    for name in ("bazel", "bazelisk"):
+        shim = shims_folder(sandbox) / name
+        shim.write_bytes(_SHIM.read_bytes())
+        shim.chmod(0o755)
+    (scratch / "idle_seconds").write_text(f"{max(idle_seconds, _SHORTEST_IDLE_SECONDS)}\n")
+    lines = [
+        f"{command} {shlex.quote(option)}\n" for command, option in _options(plan, sandbox, cache)
+    ]
+    (scratch / "bazelrc").write_text("".join(lines), encoding="utf-8")
+
+
+def _options(plan: Plan, sandbox: Sandbox, cache: Cache) -> list[tuple[str, str]]:
+    options = [("common", f"--repository_cache={cache.bazel}/downloads")]
+    if settings.DISK_CACHE.is_on(plan.variables):
+        # Bazel's keys cover a tool's path and not its contents, so each set of tools has its own.
+        tools = fingerprint(plan.toolchain and plan.toolchain.id, sandbox.facts.image_id)
+        options.append(("build", f"--disk_cache={cache.bazel}/disk/{tools}"))
+    if sandbox.tools:
+        # With a strict action environment, actions and tests would get the system's tools.
+        path = sandbox.variables["PATH"]
+        options += [
+            ("build", f"--{kind}=PATH={path}") for kind in ("action_env", "host_action_env")
+        ]
+        if sandbox.tools.is_relative_to("/tmp"):
+            # Bazel's own sandbox has a fresh /tmp.
+            options.append(("build", f"--sandbox_add_mount_pair={sandbox.tools}"))
+    return options

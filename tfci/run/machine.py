@@ -1,0 +1,31 @@
+"""The facts about this machine that can change a result."""
+
+import os
+import platform
+import re
+import shutil
+from pathlib import Path
+
+from tfci.model.record import Machine
+
+
+def describe_machine(root: Path) -> Machine:
+    gpus = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
+    return Machine(
+        system=_system(),
+        kernel=platform.release(),
+        architecture=platform.machine(),
+        cpus=os.cpu_count(),
+        memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        free_disk=shutil.disk_usage(root).free,
+        gpus=tuple(name for gpu in gpus for name in re.findall(r"Model:\s*(.*)", gpu.read_text())),
+        checkout=str(root),
+        home=str(Path.home()),
+    )
+
+
+def _system() -> str:
+    try:
+        return platform.freedesktop_os_release()["PRETTY_NAME"]
+    except OSError:
+        return platform.system()

@@ -1,0 +1,112 @@
+"""A job and a configuration in, a Plan out. Nothing here has a side effect."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from typing import Literal
+
+from tfci.config import settings
+from tfci.config.compose import Config
+from tfci.config.jobs import Job
+from tfci.config.workspace import Workspace
+from tfci.model.errors import UsageError
+from tfci.model.plan import Plan, SandboxSpec, Source
+from tfci.run import environment, scripts
+from tfci.sandbox.docker_args import DockerOptions, parse_docker_args
+from tfci.source.snapshot import omissions
+from tfci.toolchain.lock import locked_toolchain
+from tfci.toolchain.specs import requested_specs
+
+_EXTRA_ENVS = "TF_ANY_EXTRA_ENV"
+
+
+def selection_for(job: Job, selection: str, workspace: Workspace) -> str:
+    """Upstream's any.sh adds envs of its own. Steps load none, so that has to happen here."""
+    extra = environment.passed_variables(workspace.caller, job.pass_env).get(_EXTRA_ENVS)
+    return f"{selection},{extra}" if extra else selection
+
+
+def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan:
+    """The Plan, less its source: see `with_source`."""
+    caller, secrets = workspace.caller, workspace.secrets
+    _check_output_folder(workspace, config)
+    specs = requested_specs(config)
+    kind = _sandbox_kind(config, has_toolchain=bool(specs))
+    docker_args = [] if kind == "host" else settings.DOCKER_ARGS.words(config.values)
+    options = DockerOptions()
+    if docker_args:
+        options = parse_docker_args(docker_args, config.place(settings.DOCKER_ARGS.name))
+
+    passed = environment.passed_variables(caller, job.pass_env)
+    for name, value in options.env.items():
+        if value is not None or name in caller:
+            passed[name] = caller[name] if value is None else value
+    proxies = [caller.get(name, "") for name in environment.PROXIES]
+    secrets.learn(passed.items())
+    secrets.learn_within([*passed.values(), *proxies, *(step.run for step in job.steps)])
+
+    image = None if kind == "host" else settings.DOCKER_IMAGE.text(config.variables) or None
+    warnings = [*config.warnings, *_step_warnings(workspace, job, {*passed, *config.variables})]
+    return Plan(
+        job=job.name,
+        envs=config.envs,
+        variables=config.variables,
+        origins=config.origins,
+        passed_env=secrets.mask_values(passed),
+        date=day.isoformat(),
+        source=Source(),
+        root=".",
+        toolchain=locked_toolchain(workspace.project, specs) if specs else None,
+        sandbox=SandboxSpec(
+            kind=kind,
+            image=image,
+            docker_args=tuple(secrets.mask(" ".join(docker_args)).split()),
+            limits=options.limits,
+        ),
+        steps=tuple(replace(step, run=secrets.mask(step.run)) for step in job.steps),
+        artifact_globs=job.artifacts,
+        warnings=tuple(warnings),
+    )
+
+
+def with_source(plan: Plan, source: Source, root: str) -> Plan:
+    """A step of its own, because a snapshot has to know all the secrets that planning finds."""
+    return replace(plan, source=source, root=root, warnings=(*plan.warnings, *omissions(source)))
+
+
+def _sandbox_kind(config: Config, has_toolchain: bool) -> Literal["docker", "host", "auto"]:
+    switch = settings.DOCKER_ENABLE.text(config.values)
+    if switch not in ("1", "auto"):
+        return "host"
+    if has_toolchain or settings.DOCKER_IMAGE.text(config.values):
+        return "docker" if switch == "1" else "auto"
+    if switch == "auto":
+        return "host"
+    raise UsageError(
+        f"{config.place(settings.DOCKER_ENABLE.name)}: Docker is on, but there is no image",
+        f"set {settings.DOCKER_IMAGE.name}, or set {settings.TOOLS.name} (linux_x86 does) "
+        "and tfci assembles one.",
+    )
+
+
+def _check_output_folder(workspace: Workspace, config: Config) -> None:
+    root = workspace.project.root
+    name = settings.OUTPUT_DIR.text(config.values)
+    folder = (root / name).resolve()
+    if root.is_relative_to(folder) or folder.is_file():
+        raise UsageError(
+            f"'{name}' cannot be the output folder: it is a file, or it holds the project",
+            f"set {settings.OUTPUT_DIR.name} to a folder of its own, such as build_output.",
+        )
+
+
+def _step_warnings(workspace: Workspace, job: Job, given: set[str]) -> Iterator[str]:
+    caller = set(workspace.caller)
+    always = {*environment.BASE, *environment.PROXIES, *environment.CERTIFICATES}
+    for step in job.steps:
+        texts = scripts.scripts_of(step, workspace.project.root)
+        scripts.refuse_windows_script(step, texts)
+        reaching = always | (given - workspace.secrets.declared) | set(step.secrets)
+        yield from scripts.dropped_variables(step, texts, caller - reaching)
+        for name in sorted(set(step.secrets) - caller - given):
+            yield f"step '{step.name}' asks for the secret {name}, which is not set."

@@ -1,0 +1,208 @@
+"""The one runner: a Plan in, a Record out, saved as the run goes."""
+
+import shutil
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+import tfci
+from tfci.config import settings
+from tfci.config.workspace import Workspace
+from tfci.model import files
+from tfci.model.errors import InfrastructureError, TfciError, UsageError, from_os_error
+from tfci.model.folders import Cache
+from tfci.model.plan import Plan
+from tfci.model.record import Problem, Record, SandboxFacts, StepResult
+from tfci.model.reporter import Reporter
+from tfci.run import bazel_shim, step
+from tfci.run.bazel_results import INFRASTRUCTURE_EXIT_CODES, BazelResults
+from tfci.run.environment import step_variables
+from tfci.run.machine import describe_machine
+from tfci.run.request import sandbox_request
+from tfci.sandbox.base import Request, Sandbox
+from tfci.sandbox.choose import open_sandbox
+from tfci.source.git import Repository
+from tfci.source.unpushed import keep_unpushed
+from tfci.store import outputs
+from tfci.store.runs import RunFolder, Store
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a Plan runs."""
+
+    workspace: Workspace
+    repository: Repository | None
+    changes: Path  # the snapshot's packs
+    store: Store
+    cache: Cache
+
+
+def run_plan(plan: Plan, site: Site, reporter: Reporter) -> tuple[Record, RunFolder]:
+    """Failures and interruptions come back in the Record. Only a UsageError is raised as well."""
+    request = sandbox_request(plan, site.workspace, site.repository, site.cache)
+    started = datetime.now(timezone.utc)
+    with site.cache.use(), site.store.new_run(started) as folder:
+        planned = dict(vars(plan))
+        planned["sandbox"] = SandboxFacts(**vars(plan.sandbox))
+        planned["steps"] = tuple(StepResult(**vars(each)) for each in plan.steps)
+        record = Record(
+            **planned,
+            tfci_version=tfci.__version__,
+            id=folder.id,
+            status="running",
+            started=_timestamp(started),
+            machine=describe_machine(request.root),
+        )
+        return _Run(record, folder, site, request, reporter).to_the_end(), folder
+
+
+def _timestamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class _Run:
+    def __init__(
+        self, record: Record, folder: RunFolder, site: Site, request: Request, reporter: Reporter
+    ) -> None:
+        self._record = record
+        self._folder = folder
+        self._site = site
+        self._request = request
+        self._reporter = reporter
+        self._secrets = site.workspace.secrets
+        configured = self._secrets.refill(settings.OUTPUT_DIR.text(record.variables))
+        self._output_folder = request.root / configured
+
+    def to_the_end(self) -> Record:
+        start = time.monotonic()
+        try:
+            self._prepare()
+            self._run_in(open_sandbox(self._request, self._reporter))
+            passed = all(each.status == "passed" for each in self._record.steps)
+            self._record = self._record.ended("passed" if passed else "failed")
+        except KeyboardInterrupt:
+            self._record = self._record.ended("interrupted")
+        except OSError as error:
+            self._fail(from_os_error(error))
+        except TfciError as error:
+            self._fail(error)
+            if isinstance(error, UsageError):
+                raise
+        finally:
+            self._update(seconds=round(time.monotonic() - start, 3))
+            self._folder.save(self._record)
+        return self._record
+
+    def _prepare(self) -> None:
+        self._folder.log.touch()
+        self._folder.save(self._record)
+        files.make_ignored(self._output_folder)
+        if any(self._site.changes.iterdir()):
+            shutil.copytree(self._site.changes, self._folder.changes)
+        if repository := self._site.repository:
+            for warning in keep_unpushed(repository, self._record.source, self._site.store.commits):
+                self._warn(warning)
+
+    def _run_in(self, sandbox: Sandbox) -> None:
+        keep_warm = False
+        try:
+            self._update(sandbox=sandbox.facts)
+            self._reporter.run_started(self._record)
+            bazel_shim.install_shim(
+                self._record, sandbox, self._site.cache, self._request.idle_seconds
+            )
+            readable = (sandbox.slot.work, self._request.checkout)
+            events = bazel_shim.events_folder(sandbox)
+            bazel = BazelResults(events, readable, self._folder, self._secrets)
+            for index in range(len(self._record.steps)):
+                if not self._run_step(index, sandbox, bazel):
+                    break
+            # Bazel's server keeps the variables of the step that started it.
+            keep_warm = self._request.idle_seconds > 0 and not any(
+                each.limit_hit or (each.secrets and each.started) for each in self._record.steps
+            )
+        finally:
+            try:
+                sandbox.end_processes(keep_warm=keep_warm)
+                self._keep_outputs(sandbox)
+            finally:
+                sandbox.slot.release()
+
+    def _run_step(self, index: int, sandbox: Sandbox, bazel: BazelResults) -> bool:
+        start, calls_before = time.monotonic(), len(bazel.calls)
+        self._update_step(index, status="running", started=_timestamp(datetime.now(timezone.utc)))
+        self._folder.save(self._record)
+        current = self._record.steps[index]
+        try:
+            exit_code = self._execute(current, sandbox, bazel)
+        finally:
+            bazel.collect(current.name)
+            self._update_step(index, seconds=round(time.monotonic() - start, 3))
+            self._update(
+                bazel_calls=tuple(bazel.calls),
+                tests=tuple(bazel.tests),
+                build_errors=tuple(bazel.build_errors),
+            )
+        self._update_step(index, exit_code=exit_code)
+        if exit_code is None:
+            self._update_step(index, limit_hit="time")
+        elif exit_code and sandbox.ran_out_of_memory():
+            self._update_step(index, limit_hit="memory")
+        elif exit_code and len(bazel.calls) > calls_before:
+            # Without a last event, the step's own code is the best sign of Bazel's.
+            last = bazel.calls[-1].exit_code
+            if (code := exit_code if last is None else last) in INFRASTRUCTURE_EXIT_CODES:
+                raise InfrastructureError(
+                    f"Bazel exited with {code} in step '{current.name}': "
+                    "a download, a cache or the machine failed",
+                    "the log has Bazel's own message. Run again once that is fixed.",
+                )
+        self._update_step(index, status="passed" if exit_code == 0 else "failed")
+        return exit_code == 0
+
+    def _execute(self, current: StepResult, sandbox: Sandbox, bazel: BazelResults) -> int | None:
+        shims = bazel_shim.shims_folder(sandbox)
+        variables = step_variables(self._record, current, self._site.workspace, sandbox, shims)
+        mask = self._secrets.stream()
+        with self._reporter.step(current) as show, self._folder.log.open("ab") as log:
+
+            def on_tick(chunk: bytes, last: bool = False) -> None:
+                if (chunk or last) and (masked := mask.feed(chunk, last=last)):
+                    log.write(masked)
+                    log.flush()
+                    show(masked)
+                bazel.serve_waiting_shim(current.name)
+
+            process = sandbox.start(self._secrets.refill(current.run), variables)
+            try:
+                return step.follow(process, current.timeout, on_tick)
+            finally:
+                on_tick(b"", last=True)
+
+    def _keep_outputs(self, sandbox: Sandbox) -> None:
+        globs = self._record.artifact_globs
+        artifacts = outputs.collect_artifacts(sandbox.slot.output, globs, self._folder, self._warn)
+        self._update(artifacts=artifacts)
+        outputs.deliver(self._folder, artifacts, self._output_folder)
+        files.remove(sandbox.slot.output)
+
+    def _warn(self, text: str) -> None:
+        self._update(warnings=(*self._record.warnings, self._secrets.mask(text)))
+        self._reporter.warning(text)
+
+    def _fail(self, error: TfciError) -> None:
+        problem = Problem(
+            message=self._secrets.mask(error.message), hint=self._secrets.mask(error.hint)
+        )
+        self._record = replace(self._record.ended("error"), error=problem)
+
+    def _update(self, **changes: Any) -> None:
+        self._record = replace(self._record, **changes)
+
+    def _update_step(self, index: int, **changes: Any) -> None:
+        steps = list(self._record.steps)
+        steps[index] = replace(steps[index], **changes)
+        self._update(steps=tuple(steps))

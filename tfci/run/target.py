@@ -1,0 +1,44 @@
+"""What `tfci run` was asked to run, as a Job."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfci.config.jobs import Job
+from tfci.config.project import JOBS_FILE
+from tfci.config.workspace import Workspace
+from tfci.model.errors import UsageError, did_you_mean
+from tfci.model.plan import Step
+
+
+def command_job(words: Sequence[str]) -> Job:
+    return Job("command", (Step(name="command", run=shlex.join(words)),))
+
+
+def named_job(workspace: Workspace, name: str, cwd: Path) -> Job:
+    """A job of ci/jobs.yaml, or else a script."""
+    jobs, root = workspace.jobs.jobs, workspace.project.root
+    if name in jobs:
+        return jobs[name]
+    found = next(filter(os.path.isfile, (cwd / name, root / name)), None)
+    if found is None:
+        known = f"`tfci list` shows the jobs in {JOBS_FILE}" if jobs else f"add it to {JOBS_FILE}"
+        raise UsageError(
+            f"unknown {'script' if '/' in name else 'job'} '{name}'",
+            f"{did_you_mean(name, jobs)}{known}; `tfci run -- COMMAND` runs any command.",
+        )
+    script = found.parent.resolve() / found.name
+    if not script.is_relative_to(root):
+        raise UsageError(
+            f"the script {script} is outside the project",
+            f"move it into {root}: a run sees and records only the checkout.",
+        )
+    relative = script.relative_to(root).as_posix()
+    for job in jobs.values():
+        if [step.run.strip().removeprefix("./") for step in job.steps] == [relative]:
+            return job
+    run = shlex.quote(f"./{relative}")
+    if not os.access(script, os.X_OK):
+        run = f"bash {run}"
+    return Job(relative, (Step(name=script.name, run=run),))
