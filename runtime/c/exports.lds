@@ -1,0 +1,7 @@
+{
+  global:
+    TF_*;
+    TFE_*;
+  local:
+    *;
+};
