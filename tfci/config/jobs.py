@@ -13,7 +13,7 @@ from tfci.config.yaml_nodes import Node
 from tfci.model.errors import did_you_mean
 from tfci.model.plan import Step
 
-EVERYTHING = ("**/*",)
+EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
 MAX_CELLS = 10_000
 DURATION_HINT = "give a time with its unit, such as 90s, 30m or 1h30m."
 

@@ -6,6 +6,10 @@
   __tfci_file=$1
   __tfci_text=
   shift
+  if ((${#__tfci_sources[@]} > 101)); then
+    echo "files source each other more than 100 deep" >&18
+    exit 1
+  fi
   if [[ -f $__tfci_file && -r $__tfci_file ]] && IFS= read -r -d '' __tfci_text <"$__tfci_file"; then
     echo "$__tfci_file has NUL bytes, as UTF-16 text does: save it as UTF-8" >&18
     exit 1

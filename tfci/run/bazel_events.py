@@ -24,6 +24,8 @@ _TEST_STATUSES: dict[str, TestStatus] = {
 _RUNS_TESTS = ("test", "coverage")
 _MOST_CONSOLE_ERRORS = 1000
 _MOST_OTHER_ERRORS = 10
+# With the lines of a Starlark traceback after it.
+_ERROR = re.compile(r"(?m)^ERROR: (.*(?:\n(?:[ \t]|Error).*){0,20})")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -109,9 +111,8 @@ def _apply(call: Call, kind: str, identity: dict[str, Any], event: dict[str, Any
 
 
 def _note_console(call: Call, text: str) -> None:
-    for line in _COLOUR.sub("", text).splitlines():
-        if line.startswith("ERROR: ") and len(call.console_errors) < _MOST_CONSOLE_ERRORS:
-            call.console_errors.append(line.removeprefix("ERROR: "))
+    if len(call.console_errors) < _MOST_CONSOLE_ERRORS:
+        call.console_errors += _ERROR.findall(_COLOUR.sub("", text))
 
 
 def _note_attempt(test: Test, result: dict[str, Any]) -> None:

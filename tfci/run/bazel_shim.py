@@ -9,8 +9,8 @@ from tfci.model.plan import Plan, fingerprint
 from tfci.sandbox.base import Sandbox
 
 _SHIM = Path(__file__).with_name("bazel.sh")
-# A step's own pause between two calls must not cost it the server.
-_SHORTEST_IDLE_SECONDS = 60
+# To Bazel 0 means for ever. tfci ends the server itself then, so this counts only if it is killed.
+_IDLE_SECONDS_IF_NOT_WARM = 60
 
 
 def shims_folder(sandbox: Sandbox) -> Path:
@@ -29,7 +29,7 @@ def install_shim(plan: Plan, sandbox: Sandbox, cache: Cache, idle_seconds: int) 
         shim = shims_folder(sandbox) / name
         shim.write_bytes(_SHIM.read_bytes())
         shim.chmod(0o755)
-    (scratch / "idle_seconds").write_text(f"{max(idle_seconds, _SHORTEST_IDLE_SECONDS)}\n")
+    (scratch / "idle_seconds").write_text(f"{idle_seconds or _IDLE_SECONDS_IF_NOT_WARM}\n")
     lines = [
         f"{command} {shlex.quote(option)}\n" for command, option in _options(plan, sandbox, cache)
     ]
@@ -37,7 +37,11 @@ def install_shim(plan: Plan, sandbox: Sandbox, cache: Cache, idle_seconds: int) 
 
 
 def _options(plan: Plan, sandbox: Sandbox, cache: Cache) -> list[tuple[str, str]]:
-    options = [("common", f"--repository_cache={cache.bazel}/downloads")]
+    options = [
+        # The server's debug log has every option's value, secret or not.
+        ("startup", "--host_jvm_args=-Djava.util.logging.config.file=/dev/null"),
+        ("common", f"--repository_cache={cache.bazel}/downloads"),
+    ]
     if settings.DISK_CACHE.is_on(plan.variables):
         # Bazel's keys cover a tool's path and not its contents, so each set of tools has its own.
         tools = fingerprint(plan.toolchain and plan.toolchain.id, sandbox.facts.image_id)

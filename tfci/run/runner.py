@@ -81,8 +81,7 @@ class _Run:
         try:
             self._prepare()
             self._run_in(open_sandbox(self._request, self._reporter))
-            passed = all(each.status == "passed" for each in self._record.steps)
-            self._record = self._record.ended("passed" if passed else "failed")
+            self._record = self._record.ended("passed" if self._all_steps_passed() else "failed")
         except KeyboardInterrupt:
             self._record = self._record.ended("interrupted")
         except OSError as error:
@@ -185,9 +184,16 @@ class _Run:
     def _keep_outputs(self, sandbox: Sandbox) -> None:
         globs = self._record.artifact_globs
         artifacts = outputs.collect_artifacts(sandbox.slot.output, globs, self._folder, self._warn)
-        self._update(artifacts=artifacts)
+        mask = self._secrets.mask
+        self._update(artifacts=tuple(replace(each, name=mask(each.name)) for each in artifacts))
+        if self._all_steps_passed():
+            for glob in outputs.unmatched_globs(sandbox.slot.output, globs):
+                self._warn(f"nothing in $TFCI_OUTPUT_DIR matches the artifact glob '{glob}'.")
         outputs.deliver(self._folder, artifacts, self._output_folder)
         files.remove(sandbox.slot.output)
+
+    def _all_steps_passed(self) -> bool:
+        return all(each.status == "passed" for each in self._record.steps)
 
     def _warn(self, text: str) -> None:
         self._update(warnings=(*self._record.warnings, self._secrets.mask(text)))

@@ -37,7 +37,8 @@ def configured_address() -> str:
         return address
     name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
     # docker-py would silently take the default socket for a context that it cannot find.
-    context = ContextAPI.get_context(name)
+    with attempting(f"read the context '{name}'", "check it with `docker context inspect`."):
+        context = ContextAPI.get_context(name)
     if context is None or not context.Host:
         raise UsageError(
             f"there is no Docker context '{name}'",

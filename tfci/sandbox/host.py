@@ -2,13 +2,16 @@
 
 import os
 import platform
+import re
 import select
 import signal
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from tfci.model.errors import UsageError
+from tfci.model.folders import Cache
 from tfci.model.plan import fingerprint
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
@@ -27,12 +30,7 @@ class HostSandbox:
         self.tools = None
         self.variables = {"PATH": os.environ.get("PATH", base.SYSTEM_PATH)}
         if request.toolchain:
-            if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-                raise UsageError(
-                    f"the toolchain is for x86-64 Linux, and this is {platform.machine()} "
-                    f"{platform.system()}",
-                    "run in Docker, or set TFCI_TOOLS= to use this machine's own tools.",
-                )
+            _refuse_unfit_host(request.cache)
             self.tools = install(request.toolchain, None, request.channel, request.cache, reporter)
             self.variables = {"PATH": f"{self.tools}/bin:{base.SYSTEM_PATH}"}
         family = fingerprint("host", request.root, self.tools)
@@ -58,10 +56,24 @@ class HostSandbox:
         return False  # the host has no limit of tfci's
 
     def end_processes(self, *, keep_warm: bool) -> None:
-        end_processes(self.slot, spare_bazel=keep_warm, sessions=[step.pid for step in self._steps])
+        sessions = [step.pid for step in self._steps if not step.lost_its_pid()]
+        end_processes(self.slot, spare_bazel=keep_warm, sessions=sessions)
         for step in self._steps:
             step.close()
         self.slot.finish()
+
+
+def _refuse_unfit_host(cache: Cache) -> None:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise UsageError(
+            f"the toolchain is for x86-64 Linux, not {platform.machine()} {platform.system()}",
+            "run in Docker, or set TFCI_TOOLS= to use this machine's own tools.",
+        )
+    if re.search(r"\s", str(cache.folder)):
+        raise UsageError(
+            f"conda's compilers cannot run from '{cache.folder}', a path with white space",
+            "set XDG_CACHE_HOME to a path without any, or run in Docker.",
+        )
 
 
 class _HostProcess:
@@ -93,6 +105,10 @@ class _HostProcess:
     def exit_code(self) -> int:
         code = self._process.wait()
         return code if code >= 0 else 128 - code  # as a shell and Docker report a signal
+
+    def lost_its_pid(self) -> bool:
+        """In a long run, an unrelated process can get the number of a step that has ended."""
+        return self._process.poll() is not None and Path("/proc", str(self.pid)).exists()
 
     def close(self) -> None:
         if self._process.poll() is None:

@@ -2,8 +2,8 @@
 # Usage: keeper.bash PID_FILE IDLE_SECONDS
 seen=
 idle=0
-while ((idle < $2)) && sleep 2; do
-  read -r step <"$1" || exit
+while ((idle < $2)) && sleep 2 && [[ -e $1 ]]; do
+  read -r step <"$1"
   if [[ $step != "$seen" || -d /proc/$step ]]; then
     seen=$step
     idle=0

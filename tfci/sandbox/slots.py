@@ -57,6 +57,8 @@ class Slot:
     def finish(self) -> None:
         """Says that nothing of the last run is still running."""
         files.remove(self.scratch)
+        for unmasked_output in self.work.glob("bazel/*/command.log"):
+            unmasked_output.unlink()
         self._save(State(busy=False, engine=self.state.engine))
 
     def release(self) -> None:

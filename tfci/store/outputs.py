@@ -13,9 +13,7 @@ from tfci.store.runs import LOG_FILE, RunFolder
 def collect_artifacts(
     output: Path, globs: Sequence[str], run: RunFolder, warn: Callable[[str], None]
 ) -> tuple[Artifact, ...]:
-    # Before Python 3.13 a final ** matches only folders.
-    patterns = [f"{glob}/*" if glob.endswith("**") else glob for glob in globs]
-    matches = {path for pattern in patterns for path in output.glob(pattern)}
+    matches = {path for glob in globs for path in output.glob(glob)}
     for folder in [path for path in matches if path.is_dir() and not path.is_symlink()]:
         matches.update(folder.rglob("*"))
     artifacts = []
@@ -28,6 +26,10 @@ def collect_artifacts(
         elif path.is_file():
             artifacts.append(_keep(path, name, run.artifacts / name))
     return tuple(artifacts)
+
+
+def unmatched_globs(output: Path, globs: Sequence[str]) -> list[str]:
+    return [glob for glob in globs if next(output.glob(glob), None) is None]
 
 
 def _keep(path: Path, name: str, copy: Path) -> Artifact:

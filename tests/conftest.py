@@ -1,0 +1,126 @@
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support.engine import any_engine, import_image
+from support.project import REPOSITORY, TFCI, Project, base_environment
+
+from tfci.model import files
+from tfci.model.folders import Cache
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+    parser.addoption("--update", action="store_true", help="rewrite golden and generated files")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture, marker in (("engine", "docker"), ("toolchain_cache", "toolchain")):
+            if fixture in item.fixturenames:
+                item.add_marker(marker)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure under --no-skips. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture
+def assert_matches_file(request):
+    def check(path, text):
+        if request.config.getoption("--update"):
+            path.write_text(text)
+        assert path.read_text() == text, "if this is intended, run `ci/test --quick --update`"
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def engine():
+    with any_engine() as found:
+        yield found
+
+
+@pytest.fixture(scope="session")
+def image(engine):
+    programs = ["bash", "cat", "env", "head", "mkdir", "setsid", "sleep", "tail", "touch", "whoami"]
+    name = import_image(engine, "tfci-test:small", programs)
+    yield name
+    engine.api.remove_image(name, force=True)
+
+
+@pytest.fixture(scope="session")
+def toolchain_cache():
+    """One cache for all tests of the locked toolchain. Downloads are shared with the developer."""
+    folder = Path(tempfile.mkdtemp(prefix="tfci-test"))
+    downloads = Cache.of_user().packages
+    downloads.mkdir(parents=True, exist_ok=True)
+    (folder / "tfci").mkdir()
+    (folder / "tfci/packages").symlink_to(downloads)
+    yield folder
+    files.remove(folder)
+
+
+def remove_sandboxes(project):
+    if Path(project.env["XDG_CACHE_HOME"], "tfci/slots").exists():
+        subprocess.run([*TFCI, "clean"], env=project.env, capture_output=True, check=True)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty project outside git."""
+    (tmp_path / "home").mkdir()
+    made = Project(tmp_path / "project", base_environment(tmp_path / "home", tmp_path / "cache"))
+    yield made.write({"ci/jobs.yaml": ""})
+    remove_sandboxes(made)
+
+
+@pytest.fixture
+def in_docker(engine, image, project):
+    project.env |= {"DOCKER_HOST": engine.address, "TFCI_DOCKER_ENABLE": "1"}
+    project.env |= {"TFCI_DOCKER_IMAGE": image}
+    return project
+
+
+@pytest.fixture(
+    params=["project", pytest.param("in_docker", marks=pytest.mark.docker)], ids=["host", "docker"]
+)
+def anywhere(request):
+    """A project on the host, then one in Docker."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def with_toolchain(engine, toolchain_cache, project):
+    """A project that runs in the image assembled from this repository's lock."""
+    shutil.copy(REPOSITORY / "ci/tools.lock", project.root / "ci")
+    project.env |= {"DOCKER_HOST": engine.address, "XDG_CACHE_HOME": str(toolchain_cache)}
+    project.env |= {"TFCI": "py311,linux_x86"}
+    return project
+
+
+@pytest.fixture(scope="module")
+def repository_copy(toolchain_cache, tmp_path_factory):
+    """This repository's own workload in a new checkout, whose path has spaces and punctuation."""
+    top = tmp_path_factory.mktemp("copy")
+    made = Project(top / "it's a (copy), $HOME & co", base_environment(top, toolchain_cache))
+    for folder in ("ci", "runtime"):
+        shutil.copytree(REPOSITORY / folder, made.root / folder)
+    for file in (".bazelignore", ".bazelrc", ".bazelversion", "MODULE.bazel"):
+        shutil.copy(REPOSITORY / file, made.root)
+    (made.root / ".venv").symlink_to(REPOSITORY / ".venv")
+    made.commit()
+    yield made
+    remove_sandboxes(made)

@@ -1,0 +1,106 @@
+"""A real Docker engine, a real registry, and a small image that needs neither network nor pull."""
+
+import io
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tarfile
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from support.project import wait_until
+from tfci.sandbox.engine import NoEngine, connect
+
+
+def need_program(name):
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
+    if path is None:
+        pytest.skip(f"{name} is not installed")
+    return path
+
+
+def _answering(address=None):
+    try:
+        return connect(address)
+    except NoEngine:
+        return None
+
+
+@contextmanager
+def any_engine():
+    """The one that answers here, or else a private one."""
+    if engine := _answering():
+        yield engine
+        return
+    if os.geteuid() != 0:
+        pytest.skip("no Docker engine answers, and only root can start a private one")
+    dockerd = need_program("dockerd")
+    folder = Path(tempfile.mkdtemp(prefix="engine", dir="/tmp"))  # socket paths must be short
+    address = f"unix://{folder}/docker.sock"
+    (folder / "daemon.json").write_text("{}")
+    options = [f"--data-root={folder}/data", f"--exec-root={folder}/x", f"--pidfile={folder}/pid"]
+    options += [f"--config-file={folder}/daemon.json", f"--host={address}", "--bridge=none"]
+    options += ["--iptables=false", "--ip-forward=false", "--ip-masq=false"]
+    with (folder / "log").open("wb") as log:
+        daemon = subprocess.Popen([dockerd, *options], stdout=log, stderr=log)
+    try:
+        wait_until(lambda: daemon.poll() is not None or _answering(address))
+        if daemon.poll() is not None:
+            pytest.skip(f"dockerd did not start:\n{(folder / 'log').read_text()[-2000:]}")
+        yield connect(address)
+    finally:
+        daemon.terminate()
+        daemon.wait()
+        subprocess.run(["umount", folder / "x/netns/default"], capture_output=True)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def import_image(engine, name, programs, note=""):
+    """An image of some of this machine's programs, with the libraries that they load."""
+    paths = {f"bin/{program}": need_program(program) for program in programs}
+    report = subprocess.run(["ldd", *paths.values()], capture_output=True, text=True).stdout
+    paths |= {library[1:]: library for library in re.findall(r"(/\S+) \(0x", report)}
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", dereference=True) as tar:
+        for inside, outside in paths.items():
+            tar.add(outside, inside)
+        tmp = tarfile.TarInfo("tmp")
+        tmp.type, tmp.mode = tarfile.DIRTYPE, 0o1777
+        tar.addfile(tmp)
+    repository, _, tag = name.rpartition(":")
+    changes = [f"ENV IMAGE_NOTE={note}"] if note else None
+    engine.api.import_image_from_data(buffer.getvalue(), repository, tag, changes=changes)
+    return name
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextmanager
+def running_registry(folder):
+    program, port = need_program("docker-registry"), free_port()
+    config = folder / "registry.yaml"
+    config.write_text(
+        f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: '{folder}/images'}}}}\n"
+        f"http: {{addr: '127.0.0.1:{port}'}}\n"
+    )
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = subprocess.Popen([program, "serve", config], **quiet)
+
+    def listens():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_until(listens)
+        yield f"127.0.0.1:{port}"
+    finally:
+        server.terminate()
+        server.wait()

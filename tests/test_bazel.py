@@ -1,0 +1,230 @@
+"""This repository's own jobs with the locked Bazel and compiler, and what tfci records of them."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.engine import need_program
+from support.project import command_lines, files_containing, finish, wait_until
+
+RUNTIME_TESTS = [
+    "//runtime/c:c_api_test",
+    "//runtime/core:shape_test",
+    "//runtime/cpu:cpu_device_test",
+    "//runtime/python:eager_test",
+]
+
+
+@pytest.fixture
+def checkout(repository_copy):
+    """The module's one checkout, which stays warm, as it was committed."""
+    yield repository_copy.at(repository_copy.root)
+    repository_copy.git("checkout", "--quiet", ".")
+    repository_copy.git("clean", "--quiet", "--force", "-d")
+
+
+@pytest.fixture
+def docker(engine, checkout):
+    checkout.env |= {"DOCKER_HOST": engine.address, "TFCI_DOCKER_ARGS": "--network none"}
+    return checkout
+
+
+@pytest.fixture(
+    params=["checkout", pytest.param("docker", marks=pytest.mark.docker)], ids=["host", "docker"]
+)
+def either(request, toolchain_cache):
+    return request.getfixturevalue(request.param)
+
+
+def statuses(record):
+    return {test["label"]: test["status"] for test in record["tests"]}
+
+
+def edit(checkout, name, old, new):
+    text = (checkout.root / name).read_text()
+    assert old in text
+    (checkout.root / name).write_text(text.replace(old, new))
+
+
+def probes(checkout, **bodies):
+    """Adds a Python test //probe:NAME for each body."""
+    rules = [f'python_test(name = "{name}", src = "{name}.py")' for name in bodies]
+    build = "\n".join(['load("//ci/bazel:python.bzl", "python_test")', *rules])
+    return checkout.write(
+        {"probe/BUILD": build} | {f"probe/{n}.py": text for n, text in bodies.items()}
+    )
+
+
+def test_pycpp_passes_and_the_next_run_is_warm(either):
+    record = either.run("pycpp", TFCI="py311,linux_x86")
+    assert record["sandbox"]["kind"] == ("docker" if "TFCI_DOCKER_ARGS" in either.env else "host")
+    assert statuses(record) == dict.fromkeys(RUNTIME_TESTS, "passed")
+    assert [(call["command"], call["exit_code"]) for call in record["bazel_calls"]] == [("test", 0)]
+    assert record["bazel_calls"][0]["version"].startswith("7.7.1")
+    assert either.git("status", "--porcelain") == ""
+
+    again = either.run("pycpp")
+    assert all(test["cached"] for test in again["tests"])
+    assert "Starting local Bazel server" not in either.log()
+
+
+def test_a_broken_test_is_named_in_the_summary_and_the_record(docker):
+    edit(docker, "runtime/cpu/cpu_device_test.cc", "{321, -546}", "{321, 546}")
+    result = docker.tfci("run", "pycpp")
+    assert result.code == 1
+    summary = result.out.partition("Tests that did not simply pass")[2]
+    assert "failed //runtime/cpu:cpu_device_test" in summary
+    assert "check failed: Holds<int>" in summary
+
+    record = docker.tfci("show", "--json").json
+    (failed,) = [test for test in record["tests"] if test["status"] != "passed"]
+    assert (failed["label"], failed["status"]) == ("//runtime/cpu:cpu_device_test", "failed")
+    assert "check failed" in (docker.run_folder(record) / failed["log"]["file"]).read_text()
+    assert record["source"]["changes"][0]["path"] == "runtime/cpu/cpu_device_test.cc"
+
+
+def test_a_compile_error_is_shown_with_the_compilers_words(docker):
+    edit(docker, "runtime/core/shape_test.cc", "CHECK(ElementCount({})", "CHECK(Misspelt({})")
+    result = docker.tfci("run", "--json", "pycpp")
+    assert statuses(result.json)["//runtime/core:shape_test"] == "failed_to_build"
+    (error,) = result.json["build_errors"]
+    assert error["label"] == "//runtime/core:shape_test"
+    assert "'Misspelt' was not declared" in error["log"]["tail"]
+    assert "'Misspelt' was not declared" in result.err.partition("Build errors")[2]
+
+
+def test_a_broken_build_file_is_a_build_error(docker):
+    docker.write({"probe/BUILD": 'fail("no good")'})
+    record = docker.run("--", "bazel", "build", "//probe:all", code=1)
+    assert "no good" in record["build_errors"][0]["message"]
+
+
+def test_flaky_and_timed_out_tests_are_told_apart(docker):
+    once = """
+        import os
+        if not os.path.exists("/tmp/seen"):
+            os.mkdir("/tmp/seen")
+            exit("first try")
+    """
+    probes(docker, flaky=once, slow="import time; time.sleep(600)")
+    options = "--flaky_test_attempts=flaky@2 --test_timeout=3 --strategy=TestRunner=local"
+    record = docker.run("any", code=1, TF_ANY_TARGETS=f"{options} //probe:all")
+    assert statuses(record) == {"//probe:flaky": "flaky", "//probe:slow": "timeout"}
+    assert record["tests"][0]["attempts"] == 2
+    assert "first try" in record["tests"][0]["log"]["tail"]
+
+
+def test_each_call_of_a_script_is_recorded_with_its_own_log(docker):
+    script = """#!/bin/sh
+    bazel --version && bazel info release
+    bazel test --test_env=WORD=one //probe:word
+    bazel --nohome_rc test --test_env=WORD=two --build_event_json_file=/tmp/mine.json //probe:word
+    bazelisk run //probe:hello -- build test && test -s /tmp/mine.json
+    """
+    probes(
+        docker, word="import os; exit(os.environ['WORD'])", hello="import sys; print(sys.argv[1:])"
+    )
+    record = docker.write({"calls.sh": script}).run("calls.sh")
+    calls = [(call["command"], call["exit_code"]) for call in record["bazel_calls"]]
+    assert calls == [("test", 3), ("test", 3), ("run", 0)]
+    assert [test["log"]["tail"].split()[-1] for test in record["tests"]] == ["one", "two"]
+    assert "['build', 'test']" in docker.log()
+
+
+def test_a_failure_of_bazels_infrastructure_exits_125(docker):
+    executor = "--remote_executor=grpc://127.0.0.1:9 --remote_retries=0"
+    result = probes(docker, a="").tfci("run", "any", TF_ANY_TARGETS=f"{executor} //probe:a")
+    assert result.refused(125, "Bazel exited with 34")
+
+
+def test_a_script_started_directly_hands_itself_to_tfci(docker):
+    extra = {"TF_ANY_SCRIPT": "ci/scripts/pycpp.sh", "TF_ANY_EXTRA_ENV": "enable_pycpp_build"}
+    result = finish(docker.at(docker.root / "ci").start(program=["scripts/any.sh"], **extra))
+    assert result.code == 0, result.out + result.err
+    record = docker.tfci("show", "--json").json
+    assert (record["job"], record["sandbox"]["kind"]) == ("any", "docker")
+    assert record["envs"] == ["py311", "linux_x86", "enable_pycpp_build"]
+    assert (record["bazel_calls"][0]["command"], record["tests"]) == ("build", [])
+
+
+def test_secrets_in_bazels_options_and_output_are_kept_nowhere(docker, toolchain_cache):
+    secret = "t0ken-" + os.urandom(8).hex()
+    docker.write(
+        {"probe/BUILD": 'genrule(name = "a", outs = ["o"], cmd = "echo $$API_TOKEN; false")'}
+    )
+    command = "bazel build --action_env=API_TOKEN --remote_header=k=$API_TOKEN //probe:a"
+    result = docker.tfci(
+        "run", "--json", "--pass-env=API_TOKEN", "--", "bash", "-c", command, API_TOKEN=secret
+    )
+    assert result.json["build_errors"][0]["log"]["tail"] == "<secret:API_TOKEN>"
+    assert secret not in result.out + result.err + "".join(command_lines())
+    places = (docker.state, docker.root / "build_output", toolchain_cache / "tfci/slots")
+    assert files_containing(secret, *places) == []
+
+
+def test_an_interrupt_ends_bazels_server_and_actions(either):
+    nap = f"sleep 600.{os.getpid()}"
+    either.write({"probe/BUILD": f'genrule(name = "a", outs = ["o"], cmd = "{nap}; true")'})
+    process = either.start("run", "--json", "--", "bazel", "build", "//probe:a")
+    wait_until(lambda: nap in command_lines())
+    (server,) = [line for line in command_lines() if line.startswith("bazel(") and is_busy(line)]
+    process.terminate()
+    result = finish(process)
+    assert (result.code, result.json["status"]) == (130, "interrupted")
+    assert not {nap, server} & set(command_lines())
+
+
+def is_busy(server_command_line):
+    slot = server_command_line.partition("--output_user_root=")[2].partition("/work/")[0]
+    return Path(slot, "work/scratch").exists()
+
+
+def test_a_second_checkout_takes_its_actions_from_the_disk_cache(docker, tmp_path):
+    arguments = (
+        "-e",
+        "py311,linux_x86,disk_cache",
+        "--",
+        "bazel",
+        "build",
+        "-c",
+        "opt",
+        "//runtime/core",
+    )
+    docker.run(*arguments)
+    other = docker.at(shutil.copytree(docker.root, tmp_path / "other", symlinks=True))
+    actions = other.run(*arguments)["bazel_calls"][0]["actions"]
+    assert actions["disk cache hit"] == actions["total"] - actions["internal"] > 0
+
+
+def test_a_caller_whom_the_image_does_not_know_owns_every_output(
+    engine, docker, toolchain_cache, tmp_path
+):
+    stranger = docker.at(shutil.copytree(docker.root, tmp_path / "checkout", symlinks=True))
+    docker.run("--", "true")
+    cache = tmp_path / "cache/tfci"
+    cache.mkdir(parents=True)
+    (cache / "toolchains").symlink_to(toolchain_cache / "tfci/toolchains")
+    stranger.env |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(cache.parent)}
+    uid = os.getuid() or 54321
+    if os.getuid() == 0:
+        subprocess.run(["chown", "-hR", f"{uid}:{uid}", tmp_path], check=True)
+        # The capability lets tfci itself reach root's Python and the engine. No step gets it.
+        caps = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+        ids = [f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+        stranger.launcher = (need_program("setpriv"), *ids, *caps)
+
+    work = (
+        "whoami; git status; bazel test //runtime/core:all; touch $TFCI_OUTPUT_DIR/a up; sleep 600"
+    )
+    process = stranger.jobs(j=[work]).start("run", "--json", "j", TFCI="py311,linux_x86")
+    wait_until(lambda: (stranger.root / "up").exists() or process.poll() is not None)
+    process.terminate()
+    result = finish(process)
+    assert result.code == 130, result.err
+    assert statuses(result.json) == {"//runtime/core:shape_test": "passed"}
+    paths = (
+        Path(top, name) for top, *lists in os.walk(tmp_path) for names in lists for name in names
+    )
+    assert {path.lstat().st_uid for path in paths} == {uid}
