@@ -120,7 +120,8 @@ def repository_copy(toolchain_cache, tmp_path_factory):
         shutil.copytree(REPOSITORY / folder, made.root / folder)
     for file in (".bazelignore", ".bazelrc", ".bazelversion", "MODULE.bazel"):
         shutil.copy(REPOSITORY / file, made.root)
-    (made.root / ".venv").symlink_to(REPOSITORY / ".venv")
+    for folder in (".venv", "tfci"):
+        (made.root / folder).symlink_to(REPOSITORY / folder)
     made.commit()
     yield made
     remove_sandboxes(made)

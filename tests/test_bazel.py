@@ -3,11 +3,14 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 from support.engine import need_program
 from support.project import command_lines, files_containing, finish, wait_until
+
+from tfci.model import files
 
 RUNTIME_TESTS = [
     "//runtime/c:c_api_test",
@@ -198,18 +201,26 @@ def test_a_second_checkout_takes_its_actions_from_the_disk_cache(docker, tmp_pat
     assert actions["disk cache hit"] == actions["total"] - actions["internal"] > 0
 
 
+@pytest.fixture
+def open_folder():
+    """Another user can be given this one, whereas pytest's are under a private folder."""
+    folder = Path(tempfile.mkdtemp(prefix="tfci-test"))
+    yield folder
+    files.remove(folder)
+
+
 def test_a_caller_whom_the_image_does_not_know_owns_every_output(
-    engine, docker, toolchain_cache, tmp_path
+    engine, docker, toolchain_cache, open_folder
 ):
-    stranger = docker.at(shutil.copytree(docker.root, tmp_path / "checkout", symlinks=True))
+    stranger = docker.at(shutil.copytree(docker.root, open_folder / "checkout", symlinks=True))
     docker.run("--", "true")
-    cache = tmp_path / "cache/tfci"
+    cache = open_folder / "cache/tfci"
     cache.mkdir(parents=True)
     (cache / "toolchains").symlink_to(toolchain_cache / "tfci/toolchains")
-    stranger.env |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(cache.parent)}
+    stranger.env |= {"HOME": str(open_folder), "XDG_CACHE_HOME": str(cache.parent)}
     uid = os.getuid() or 54321
     if os.getuid() == 0:
-        subprocess.run(["chown", "-hR", f"{uid}:{uid}", tmp_path], check=True)
+        subprocess.run(["chown", "-hR", f"{uid}:{uid}", open_folder], check=True)
         # The capability lets tfci itself reach root's Python and the engine. No step gets it.
         caps = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
         ids = [f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
@@ -225,6 +236,6 @@ def test_a_caller_whom_the_image_does_not_know_owns_every_output(
     assert result.code == 130, result.err
     assert statuses(result.json) == {"//runtime/core:shape_test": "passed"}
     paths = (
-        Path(top, name) for top, *lists in os.walk(tmp_path) for names in lists for name in names
+        Path(top, name) for top, *lists in os.walk(open_folder) for names in lists for name in names
     )
     assert {path.lstat().st_uid for path in paths} == {uid}

@@ -65,6 +65,15 @@ def import_image(engine, name, programs, note=""):
     paths = {f"bin/{program}": need_program(program) for program in programs}
     report = subprocess.run(["ldd", *paths.values()], capture_output=True, text=True).stdout
     paths |= {library[1:]: library for library in re.findall(r"(/\S+) \(0x", report)}
+    libc = next(Path(path) for path in paths.values() if path.endswith("/libc.so.6"))
+    for rest_of_glibc in (
+        "libdl.so.2",
+        "libm.so.6",
+        "libpthread.so.0",
+        "librt.so.1",
+        "libutil.so.1",
+    ):
+        paths[str(libc.with_name(rest_of_glibc))[1:]] = libc.with_name(rest_of_glibc)
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", dereference=True) as tar:
         for inside, outside in paths.items():

@@ -40,6 +40,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         error = raised if isinstance(raised, TfciError) else from_os_error(raised)
         console.error(error.message, error.hint)
         return error.exit_code
+    finally:
+        # Python drops its handlers while it exits, and a late signal would replace the exit code.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
 
 
 def _catch_stop_signals() -> None:

@@ -26,7 +26,8 @@ def duration(seconds: float | None) -> str:
     if seconds < 60:
         return f"{round(seconds, 1):g}s"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+    parts = ((minutes // 60, "h"), (minutes % 60, "m"), (rest, "s"))
+    return "".join(f"{count}{unit}" for count, unit in parts if count)
 
 
 def size(count: int) -> str:

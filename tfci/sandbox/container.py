@@ -158,5 +158,6 @@ def _require_bash(engine: Engine, container: str) -> None:
     if not works:
         raise UsageError(
             "bash or sleep does not run in the image",
-            "use an image for this machine that has both, or set TFCI_TOOLS, which brings them.",
+            "use an image for this machine that has both. TFCI_TOOLS brings them to any x86-64 "
+            "image with glibc 2.28 or later.",
         )

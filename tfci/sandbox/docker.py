@@ -73,8 +73,7 @@ class DockerSandbox:
         return _DockerProcess(self, execution, stream)
 
     def ran_out_of_memory(self) -> bool:
-        with attempting("inspect the container"):
-            return bool(self._engine.api.inspect_container(self._container)["State"]["OOMKilled"])
+        return self.bash(base.script("oom.bash")) == 1
 
     def end_processes(self, *, keep_warm: bool) -> None:
         # If the engine is gone the slot stays busy, and a later command cleans up.
@@ -88,7 +87,7 @@ class DockerSandbox:
     def _sweep(self) -> bool:
         """Whether the container is fit for another run."""
         try:
-            return not self.ran_out_of_memory() and self.bash(base.script("sweep.bash")) == 0
+            return self.bash(f"{base.script('oom.bash')}\n{base.script('sweep.bash')}") == 0
         except InfrastructureError:
             return False
 

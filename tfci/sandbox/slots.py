@@ -10,6 +10,8 @@ from typing import BinaryIO
 from tfci.model import codec, files
 from tfci.model.folders import Cache
 
+_BAZELS_UNMASKED_OUTPUT = ("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*")
+
 
 @dataclass(frozen=True)
 class State:
@@ -57,8 +59,9 @@ class Slot:
     def finish(self) -> None:
         """Says that nothing of the last run is still running."""
         files.remove(self.scratch)
-        for unmasked_output in self.work.glob("bazel/*/command.log"):
-            unmasked_output.unlink()
+        for pattern in _BAZELS_UNMASKED_OUTPUT:
+            for path in list(self.work.glob(pattern)):
+                files.remove(path)
         self._save(State(busy=False, engine=self.state.engine))
 
     def release(self) -> None:
