@@ -26,6 +26,7 @@ def test_a_matrix_lists_its_cells(project):
     [
         ("jobs:\n  a: [\n", "jobs.yaml:3: invalid YAML"),
         ("jobs:\n\ta: 1\n", "jobs.yaml:2: invalid YAML"),
+        ("default:\xa0a\njobs: {}\n", "line 1 has a no-break space"),
         ("- a\n", "jobs.yaml:1: the file must be a mapping"),
         (JOB + "        timout: 1m\n", "jobs.yaml:5: unknown key 'timout'"),
         (JOB + "        timeout: 30\n", "jobs.yaml:5: '30' is not a time"),

@@ -24,6 +24,13 @@ def test_runs_are_listed_newest_first_and_found_in_every_way(project):
     assert project.tfci("show", "").refused(2, "2 runs start with")
 
 
+def test_show_gives_the_end_of_a_failed_runs_log_as_plain_text(project):
+    project.jobs(j=[r"seq 100; printf '::error::\e]0;title\a why\n'; false"]).run("j", code=1)
+    end = project.tfci("show").out.partition("End of the log")[2]
+    assert "    | 100\n    | ::error::]0;title why\n" in end
+    assert "| 81\n" not in end
+
+
 def test_a_record_has_the_origins_of_its_variables_and_the_machine(project):
     record = project.run("--", "true", TFCI="py311")
     last = {"env": "py311", "file": "tfci/envs/py311", "line": 2, "value": "3.11"}

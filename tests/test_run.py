@@ -66,6 +66,7 @@ def test_artifacts_are_this_runs_files_with_their_hashes(anywhere):
 
 def test_a_link_out_of_the_output_folder_or_a_glob_without_a_match_warns(project):
     make = 'cd "$TFCI_OUTPUT_DIR"; ln -s /etc/passwd out.so; echo x >a.so.1; ln -s a.so.1 a.so'
+    make += "; ln -s loop.so loop.so"
     record = project.jobs(j={"steps": [make], "artifacts": ["*.so", "*.whl"]}).run("j")
     assert [each["name"] for each in record["artifacts"]] == ["a.so"]
     assert "out.so links to outside" in record["warnings"][0]

@@ -22,8 +22,7 @@ def clone(origin, name, *options):
 def restore(origin, project, record):
     """A new clone that has nothing else but the packs that tfci kept."""
     fresh = clone(origin, f"fresh-{record['id']}")
-    folder = project.run_folder(record)
-    for pack in [*folder.glob("changes/*.pack"), *folder.parent.parent.glob("commits/*.pack")]:
+    for pack in project.run_folder(record).parent.parent.rglob("*.pack"):
         fresh.git("index-pack", "--stdin", stdin=pack.read_bytes())
     return fresh
 

@@ -1,5 +1,6 @@
 """Writing to the user: styled on a terminal, plain lines in a pipe."""
 
+import errno
 import os
 import re
 import sys
@@ -28,6 +29,7 @@ class Stream:
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
+        os.set_blocking(file.fileno(), True)  # some CI workers hand over pipes that are not
         self.is_terminal = file.isatty() and os.environ.get("TERM") != "dumb"
 
     @cached_property
@@ -47,7 +49,9 @@ class Stream:
         try:
             self._file.buffer.write(data)
             self._file.buffer.flush()
-        except OSError:
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EIO):
+                raise
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._file.fileno())
 
     def flush(self) -> None:

@@ -17,6 +17,8 @@ from tfci.model.masking import Secrets
 from tfci.sandbox.leftovers import end_abandoned
 from tfci.store.runs import Store
 
+_MOST_ENV_OUTPUT_LINES = 10
+
 
 @dataclass
 class Invocation:
@@ -48,7 +50,12 @@ class Invocation:
 
     def compose(self, selection: str) -> Config:
         config = self.workspace.compose(selection)
-        for line in config.output.splitlines():
+        lines = config.output.splitlines()
+        if len(lines) > _MOST_ENV_OUTPUT_LINES:
+            lines[:-_MOST_ENV_OUTPUT_LINES] = [
+                f"({len(lines) - _MOST_ENV_OUTPUT_LINES} lines before)"
+            ]
+        for line in lines:
             self.console.aside(f"env | {line}")
         return config
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tfci.cli import views
+from tfci.cli import phrases
 from tfci.cli.console import Console
 from tfci.model.plan import Step
 from tfci.model.record import Record
@@ -26,8 +26,8 @@ class LiveReporter:
         self._console.warning(text)
 
     def run_started(self, record: Record) -> None:
-        self._out.line(("tfci: ", "bold"), f"run {record.id}, ", views.headline(record))
-        self._out.line(("tfci: ", "bold"), views.sandbox_phrase(record.sandbox))
+        self._out.line(("tfci: ", "bold"), f"run {record.id}, ", phrases.headline(record))
+        self._out.line(("tfci: ", "bold"), phrases.sandbox(record.sandbox))
 
     @contextmanager
     def progress(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
@@ -82,7 +82,7 @@ class LiveReporter:
         start, spinner, pending = time.monotonic(), Spinner("dots", style="cyan"), ""
 
         def footer() -> Spinner:
-            text = Text(f"{step.name} {views.duration(int(time.monotonic() - start))}  ", "cyan")
+            text = Text(f"{step.name} {phrases.duration(int(time.monotonic() - start))}  ", "cyan")
             text.append_text(Text.from_ansi(pending.rstrip("\r").rpartition("\r")[2], style="dim"))
             text.truncate(self._out.rich.width - 3, overflow="ellipsis")
             spinner.update(text=text)

@@ -1,75 +1,26 @@
 """Plans and records as people read them."""
 
-import os
-import shlex
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from tfci.cli.console import Span, Stream
-from tfci.model.plan import Plan, SandboxSpec, Source
-from tfci.model.record import Log, Record, SandboxFacts, StepResult
+from tfci.cli import phrases
+from tfci.cli.console import Stream
+from tfci.cli.phrases import assignment, duration, headline, size, status
+from tfci.model.plan import Plan
+from tfci.model.record import Log, Record, StepResult
+from tfci.store import logs
 from tfci.store.runs import LOG_FILE
 
-_STYLES = {"passed": "green", "flaky": "yellow", "interrupted": "yellow", "running": "cyan"}
-_STYLES |= {"skipped": "dim"}
 _MOST_LISTED = 20
-
-
-def status(word: str) -> Span:
-    return word.replace("_", " "), f"bold {_STYLES.get(word, 'red')}"
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    if seconds < 60:
-        return f"{round(seconds, 1):g}s"
-    minutes, rest = divmod(round(seconds), 60)
-    parts = ((minutes // 60, "h"), (minutes % 60, "m"), (rest, "s"))
-    return "".join(f"{count}{unit}" for count, unit in parts if count)
-
-
-def size(count: int) -> str:
-    units = ["B", "KiB", "MiB", "GiB"]
-    power = min(max(count.bit_length() - 1, 0) // 10, len(units) - 1)
-    return f"{round(count / 1024**power, 1):g} {units[power]}"
-
-
-def headline(plan: Plan) -> str:
-    return f"{plan.job} with TFCI={','.join(plan.envs)}" if plan.envs else plan.job
-
-
-def assignment(name: str, value: str) -> str:
-    """A line that bash reads back as it was."""
-    if value.isprintable():
-        return f"{name}={shlex.quote(value)}"
-    escaped = os.fsencode(value).decode("latin-1").encode("unicode_escape").decode()
-    return "{}=$'{}'".format(name, escaped.replace("'", r"\'"))
-
-
-def sandbox_phrase(sandbox: SandboxSpec) -> str:
-    if sandbox.kind == "host":
-        return "on the host"
-    facts = sandbox if isinstance(sandbox, SandboxFacts) else SandboxFacts(**vars(sandbox))
-    image = facts.image_digest or facts.image or "an image assembled from the toolchain"
-    where = "in Docker" if facts.kind == "docker" else "in Docker if an engine answers"
-    return f"{where}, in {image}" + (" (warm)" if facts.reused else "")
-
-
-def source_phrase(source: Source) -> str:
-    if source.tree is None:
-        return "not in git"
-    commit = f"{source.commit[:12]} {source.subject}" if source.commit else "no commit"
-    return commit + (f" (and {len(source.changes)} uncommitted)" if source.changes else "")
 
 
 def print_inputs(out: Stream, plan: Plan) -> None:
     rows = [
         ("job", plan.job),
         ("envs", ",".join(plan.envs) or "none"),
-        ("source", source_phrase(plan.source)),
-        ("sandbox", " ".join([sandbox_phrase(plan.sandbox), *plan.sandbox.docker_args])),
+        ("source", phrases.source(plan.source)),
+        ("sandbox", " ".join([phrases.sandbox(plan.sandbox), *plan.sandbox.docker_args])),
     ]
     if plan.toolchain:
         count = len(plan.toolchain.conda)
@@ -94,6 +45,12 @@ def _print_variables(out: Stream, title: str, variables: Mapping[str, str]) -> N
         _heading(out, title)
         for name, value in filled.items():
             out.line("  ", assignment(name, value))
+
+
+def print_end_of_log(out: Stream, log: Path) -> None:
+    if log.is_file() and (text := logs.tail(logs.read_end(log, logs.TAIL_BYTES))):
+        _heading(out, "End of the log")
+        _print_quoted(out, text)
 
 
 def print_outcome(out: Stream, record: Record, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """A project's root, and where its files are."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +61,7 @@ class Project:
         selected = [known[DEFAULT_ENV]]
         for item in selection.replace(",", " ").split():
             if "/" in item:
-                path = self.root / Path(item).expanduser()
+                path = self.root / os.path.expanduser(item)  # noqa: PTH111 (it never raises)
                 if not path.is_file():
                     raise UsageError(
                         f"no env file '{item}' in TFCI={selection}",

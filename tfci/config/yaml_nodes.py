@@ -9,6 +9,7 @@ import yaml
 from tfci.model.errors import UsageError, did_you_mean
 
 MAX_FILE_MB = 1
+_NO_BREAK_SPACE = "\xa0".encode()  # looks like a space, and comes with text from web pages
 
 
 @dataclass(frozen=True)
@@ -72,22 +73,27 @@ def load(path: Path, name: str) -> Node | None:
     """The document in a file, or None if it has only comments."""
     if path.stat().st_size > MAX_FILE_MB << 20:
         raise UsageError(f"{name} is over {MAX_FILE_MB} MB", "move long commands into scripts.")
+    data = path.read_bytes()
     try:
-        root = yaml.compose(path.read_bytes(), Loader=yaml.BaseLoader)
+        root = yaml.compose(data, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = ""
         if error.context and error.context_mark:
             context = f" ({error.context} from line {error.context_mark.line + 1})"
-        raise UsageError(
-            f"{name}:{line}: invalid YAML: {error.problem}{context}",
-            "indent with spaces, close each bracket and quote, and quote a value that has `: `.",
-        ) from None
+        hint = "indent with spaces, close each bracket and quote, and quote a value that has `: `."
+        if _NO_BREAK_SPACE in data:
+            hint = f"line {_line_at(data, data.index(_NO_BREAK_SPACE))} has a no-break space: retype it."
+        raise UsageError(f"{name}:{line}: invalid YAML: {error.problem}{context}", hint) from None
     except yaml.reader.ReaderError as error:
-        line = path.read_bytes()[: error.position].count(b"\n") + 1
+        line = _line_at(data, error.position)
         raise UsageError(
             f"{name}:{line}: unreadable character ({error.reason})", "save the file as UTF-8 text."
         ) from None
     except RecursionError:
         raise UsageError(f"{name} is nested too deeply", "five levels are enough.") from None
     return Node(name, "the file", root) if root else None
+
+
+def _line_at(data: bytes, position: int) -> int:
+    return data.count(b"\n", 0, position) + 1

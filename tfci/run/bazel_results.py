@@ -1,17 +1,17 @@
 """Turning a run's build-event files into masked results, and deleting the raw files."""
 
-import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from tfci.model.masking import Secrets
 from tfci.model.record import BazelCall, BuildError, Log, TestResult
 from tfci.run.bazel_events import Call, read_events
+from tfci.store.logs import read_end, tail
 from tfci.store.runs import RunFolder
 
 MAX_LOG_MB = 10
-TAIL_LINES = 20
-_TAIL_BYTES = 4000
+_TEST_LOG_PREAMBLE = re.compile(rb"\Aexec \$\{PAGER.*\nExecuting tests from .*\n-+\n")
 
 # The exit codes that blame a cache, an executor, a download or the machine, and not the code.
 INFRASTRUCTURE_EXIT_CODES = (32, 34, 36, 37, 38, 39, 45, 48)
@@ -88,19 +88,9 @@ class BazelResults:
             return None
         if not any(path.resolve().is_relative_to(folder) for folder in self._readable):
             return None
-        with path.open("rb") as file:
-            skipped = max(0, os.fstat(file.fileno()).st_size - (MAX_LOG_MB << 20))
-            file.seek(skipped)
-            text = file.read()
-        if skipped:
-            text = text.partition(b"\n")[2]  # the cut may have split a secret
-        text = self._secrets.stream().feed(text, last=True)
+        text = self._secrets.stream().feed(read_end(path, MAX_LOG_MB << 20), last=True)
         self._logs_kept += 1
         name = f"logs/{self._logs_kept}.log"
         (self._run.path / "logs").mkdir(exist_ok=True)
         (self._run.path / name).write_bytes(text)
-        return Log(file=name, tail=tail(text))
-
-
-def tail(text: bytes) -> str:
-    return "\n".join(text[-_TAIL_BYTES:].decode(errors="replace").splitlines()[-TAIL_LINES:])
+        return Log(file=name, tail=tail(_TEST_LOG_PREAMBLE.sub(b"", text)))

@@ -1,6 +1,5 @@
 """The one runner: a Plan in, a Record out, saved as the run goes."""
 
-import shutil
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
@@ -99,8 +98,7 @@ class _Run:
         self._folder.log.touch()
         self._folder.save(self._record)
         files.make_ignored(self._output_folder)
-        if any(self._site.changes.iterdir()):
-            shutil.copytree(self._site.changes, self._folder.changes)
+        self._site.store.keep_changes(self._site.changes)
         if repository := self._site.repository:
             for warning in keep_unpushed(repository, self._record.source, self._site.store.commits):
                 self._warn(warning)

@@ -58,7 +58,7 @@ class DockerSandbox:
             limits=request.spec.limits,
             image_id=image.identity,
             image_digest=image.digest,
-            engine=f"API {engine.api.api_version}",
+            engine=engine.version,
             reused=warm is not None,
         )
 

@@ -30,6 +30,7 @@ class NoEngine(InfrastructureError):
 class Engine:
     api: docker.APIClient
     address: str
+    version: str
 
 
 def configured_address() -> str:
@@ -56,12 +57,12 @@ def connect(address: str | None = None) -> Engine:
         else:
             # Only the caller's configuration has the TLS and ssh settings.
             api = docker.from_env(timeout=_TIMEOUT_SECONDS, use_ssh_client=True).api
+        return Engine(api, address, api.version()["Version"])
     except (docker.errors.DockerException, requests.RequestException) as error:
         raise NoEngine(
             f"no Docker engine answers at {address} ({_cause(error)})",
             "start Docker or point DOCKER_HOST at it, or add the env no_docker to run on the host.",
         ) from None
-    return Engine(api, address)
 
 
 def _cause(error: BaseException) -> str:

@@ -23,7 +23,7 @@ _WHY_OMITTED = {
 
 
 def snapshot(repository: Repository, packs: Path, secrets: Secrets) -> Source:
-    """Describes a checkout. Where it has changes, their objects go into `packs`/TREE.pack."""
+    """Describes a checkout. The objects of its changes go into `packs`/COMMIT-TREE.pack."""
     source = read_status(repository)
     nested = _nested_repositories(repository, source.changes)
     submodules = [
@@ -35,7 +35,7 @@ def snapshot(repository: Repository, packs: Path, secrets: Secrets) -> Source:
     return replace(
         source,
         subject=source.subject and secrets.mask(source.subject),
-        tree=_write_tree(repository, source.tree, kept, packs) if kept else source.tree,
+        tree=_write_tree(repository, source, kept, packs) if kept else source.tree,
         changes=tuple(changes),
         submodules=tuple(submodules),
     )
@@ -112,7 +112,8 @@ def _file_size(path: Path) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
-def _write_tree(repository: Repository, base: str | None, paths: Sequence[str], packs: Path) -> str:
+def _write_tree(repository: Repository, source: Source, paths: Sequence[str], packs: Path) -> str:
+    base = source.tree
     with tempfile.TemporaryDirectory() as scratch:
         objects = Path(scratch, "objects")
         (objects / "info").mkdir(parents=True)
@@ -131,7 +132,9 @@ def _write_tree(repository: Repository, base: str | None, paths: Sequence[str], 
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
         tree = git("write-tree").strip()
         new_objects = git("rev-list", "--objects", tree, *([f"^{base}"] if base else []), "--")
-        repository.write_pack(new_objects, packs / f"{tree}.pack", private)
+        repository.write_pack(
+            new_objects, packs / f"{source.commit or 'none'}-{tree}.pack", private
+        )
     return tree
 
 

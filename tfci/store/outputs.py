@@ -1,6 +1,7 @@
 """A run's artifacts: from its private output folder to the store and the configured folder."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,7 +22,7 @@ def collect_artifacts(
         name = path.relative_to(output).as_posix()
         if name in (LOG_FILE, ".gitignore"):
             continue
-        if not path.resolve().is_relative_to(output):
+        if not Path(os.path.realpath(path)).is_relative_to(output):
             warn(f"{name} links to outside $TFCI_OUTPUT_DIR, so it is no artifact. Copy the file.")
         elif path.is_file():
             artifacts.append(_keep(path, name, run.artifacts / name))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,10 +41,6 @@ class RunFolder:
     def artifacts(self) -> Path:
         return self.path / "artifacts"
 
-    @property
-    def changes(self) -> Path:
-        return self.path / "changes"
-
     def save(self, record: Record) -> None:
         files.write_atomically(self.record_file, codec.to_json(record))
 
@@ -77,6 +74,10 @@ class Store:
         return self.folder / "commits"
 
     @property
+    def changes(self) -> Path:
+        return self.folder / "changes"
+
+    @property
     def _runs(self) -> Path:
         return self.folder / "runs"
 
@@ -94,6 +95,13 @@ class Store:
             run.path.mkdir(parents=True)
             yield run
             (self._running / name).unlink()
+
+    def keep_changes(self, packs: Path) -> None:
+        """Takes a snapshot's packs. Runs with equal changes share one copy."""
+        for pack in packs.iterdir():
+            self.changes.mkdir(exist_ok=True)
+            with files.replacing(self.changes / pack.name) as draft:
+                shutil.copyfile(pack, draft)
 
     def runs(self) -> list[RunFolder]:
         """Newest first."""
@@ -135,7 +143,8 @@ class Store:
         folders = list(self._runs.glob("*"))
         running = {marker.name for marker in self._running.glob("*")}
         finished = [folder for folder in folders if folder.name not in running]
-        return finished if running or not self.commits.exists() else [*finished, self.commits]
+        shared = [] if running else [self.commits, self.changes]
+        return [*finished, *filter(Path.exists, shared)]
 
 
 def _interrupt(run: RunFolder) -> bool:

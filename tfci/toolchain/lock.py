@@ -8,6 +8,7 @@ from tfci.config.project import LOCK_FILE, Project
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
 from tfci.model.plan import CondaPackage, Toolchain
+from tfci.toolchain.specs import package_name
 
 LOCK_FORMAT = 1
 
@@ -95,6 +96,8 @@ def locked_toolchain(project: Project, specs: tuple[str, ...]) -> Toolchain:
     if nearest is None:
         raise UsageError(f"{LOCK_FILE} is missing or empty, and this run needs a toolchain", hint)
     if nearest.specs != specs:
+        if "python" in {*map(package_name, nearest.specs)} - {*map(package_name, specs)}:
+            hint = f"add a Python to TFCI, such as py311; or {hint}"
         differences = [
             *(f"lacks {spec}" for spec in specs if spec not in nearest.specs),
             *(f"has {spec}" for spec in nearest.specs if spec not in specs),

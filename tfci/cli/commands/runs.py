@@ -1,6 +1,6 @@
 """tfci runs"""
 
-from tfci.cli import views
+from tfci.cli import phrases
 from tfci.cli.invocation import Invocation
 from tfci.model.errors import UsageError
 from tfci.store.runs import read_record
@@ -22,11 +22,11 @@ def execute(invocation: Invocation) -> int:
         rows.append(
             (
                 record.id,
-                views.status(record.status),
+                phrases.status(record.status),
                 record.started[:19].replace("T", " ") + " UTC",
-                views.duration(record.seconds),
+                phrases.duration(record.seconds),
                 (record.source.commit or "")[:8] + ("+" if record.source.changes else ""),
-                views.headline(record),
+                phrases.headline(record),
             )
         )
     if console.json_mode:

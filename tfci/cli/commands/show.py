@@ -21,6 +21,8 @@ def execute(invocation: Invocation) -> int:
                 console.out.write_bytes(block)
     else:
         views.print_inputs(console.out, record)
+        if record.status != "passed":
+            views.print_end_of_log(console.out, RunFolder(path.parent).log)
         views.print_outcome(console.out, record, path.parent)
         for warning in record.warnings:
             console.warning(warning)

@@ -1,0 +1,59 @@
+"""Single values as people read them."""
+
+import os
+import shlex
+
+from tfci.cli.console import Span
+from tfci.model.plan import Plan, SandboxSpec, Source
+from tfci.model.record import SandboxFacts
+
+_STYLES = {"passed": "green", "flaky": "yellow", "interrupted": "yellow", "running": "cyan"}
+_STYLES |= {"skipped": "dim"}
+
+
+def status(word: str) -> Span:
+    return word.replace("_", " "), f"bold {_STYLES.get(word, 'red')}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 60:
+        return f"{round(seconds, 1):g}s"
+    minutes, rest = divmod(round(seconds), 60)
+    parts = ((minutes // 60, "h"), (minutes % 60, "m"), (rest, "s"))
+    return "".join(f"{count}{unit}" for count, unit in parts if count)
+
+
+def size(count: int) -> str:
+    units = ["B", "KiB", "MiB", "GiB"]
+    power = min(max(count.bit_length() - 1, 0) // 10, len(units) - 1)
+    return f"{round(count / 1024**power, 1):g} {units[power]}"
+
+
+def headline(plan: Plan) -> str:
+    return f"{plan.job} with TFCI={','.join(plan.envs)}" if plan.envs else plan.job
+
+
+def assignment(name: str, value: str) -> str:
+    """A line that bash reads back as it was."""
+    if value.isprintable():
+        return f"{name}={shlex.quote(value)}"
+    escaped = os.fsencode(value).decode("latin-1").encode("unicode_escape").decode()
+    return "{}=$'{}'".format(name, escaped.replace("'", r"\'"))
+
+
+def sandbox(spec: SandboxSpec) -> str:
+    if spec.kind == "host":
+        return "on the host"
+    facts = spec if isinstance(spec, SandboxFacts) else SandboxFacts(**vars(spec))
+    image = facts.image_digest or facts.image or "an image assembled from the toolchain"
+    where = "in Docker" if facts.kind == "docker" else "in Docker if an engine answers"
+    return f"{where}, in {image}" + (" (warm)" if facts.reused else "")
+
+
+def source(state: Source) -> str:
+    if state.tree is None:
+        return "not in git"
+    commit = f"{state.commit[:12]} {state.subject}" if state.commit else "no commit"
+    return commit + (f" (and {len(state.changes)} uncommitted)" if state.changes else "")
