@@ -59,6 +59,12 @@ def test_a_short_declared_secret_is_masked_and_harms_no_setting(project):
     assert project.log() == "pin <secret:PIN>, <secret:PIN>0\n"
 
 
+def test_text_that_looks_like_a_reference_is_not_refilled(project):
+    title = "<secret:API_TOKEN> <secret:>"
+    project.run("--pass-env=T", "--", "bash", "-c", 'echo "$T" >seen', T=title, API_TOKEN=TOKEN)
+    assert (project.root / "seen").read_text() == f"{title}\n"
+
+
 def test_a_missing_secret_warns(project):
     (warning,) = project.jobs(j=[{"run": "true", "secrets": ["PIN"]}]).run("j")["warnings"]
     assert "the secret PIN, which is not set" in warning

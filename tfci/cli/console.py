@@ -108,4 +108,5 @@ class Console:
     def error(self, message: str, hint: str) -> None:
         """For an error in place of a result."""
         self.problem(message, hint)
-        self.json({"error": self._secrets.mask_values({"message": message, "hint": hint})})
+        mask = self._secrets.mask
+        self.json({"error": {"message": mask(message), "hint": mask(hint)}})

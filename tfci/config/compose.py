@@ -75,11 +75,11 @@ def compose(
     ]
     return Config(
         envs=tuple(env.name for env in envs[1:]),
-        variables=secrets.mask_values(variables),
+        variables=secrets.refer_all(variables),
         values=variables,
         origins={
             name: tuple(
-                replace(each, value=each.value and secrets.mask(each.value))
+                replace(each, value=each.value and secrets.refer(each.value))
                 for each in origins[name]
             )
             for name in final

@@ -83,7 +83,8 @@ def load(path: Path, name: str) -> Node | None:
             context = f" ({error.context} from line {error.context_mark.line + 1})"
         hint = "indent with spaces, close each bracket and quote, and quote a value that has `: `."
         if _NO_BREAK_SPACE in data:
-            hint = f"line {_line_at(data, data.index(_NO_BREAK_SPACE))} has a no-break space: retype it."
+            culprit = _line_at(data, data.index(_NO_BREAK_SPACE))
+            hint = f"line {culprit} has a no-break space: type a plain one."
         raise UsageError(f"{name}:{line}: invalid YAML: {error.problem}{context}", hint) from None
     except yaml.reader.ReaderError as error:
         line = _line_at(data, error.position)

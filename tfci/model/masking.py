@@ -10,7 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from tfci.model.secrets import SHORTEST_RECOGNISED, is_secret, secrets_within
 
-_REFERENCE = re.compile(r"<secret:[^<>\s]+>")
+_REFERENCE = re.compile(r"<secret:[^<>\s]*>")
+# Text that only looks like a reference, such as a pull request's title, must not be refilled.
+_LOOKALIKE, _ESCAPED = "<secret:", "<secret:>"
 
 
 class Secrets:
@@ -19,7 +21,7 @@ class Secrets:
     def __init__(self) -> None:
         self.declared: set[str] = set()  # names that are secret whatever they look like
         self._references: dict[bytes, bytes] = {}
-        self._values: dict[str, str] = {}
+        self._values = {_ESCAPED: _LOOKALIKE}
 
     def add(self, name: str, value: str) -> None:
         for form, spelling in _spellings(value):
@@ -53,8 +55,16 @@ class Secrets:
     def mask(self, text: str) -> str:
         return os.fsdecode(self.stream().feed(os.fsencode(text), last=True))
 
-    def mask_values(self, variables: Mapping[str, str]) -> dict[str, str]:
-        return {name: self.mask(value) for name, value in variables.items()}
+    def refer(self, text: str) -> str:
+        """Masks a value of a Plan, so that `refill` gives back exactly that value."""
+        stream = StreamMask({**self._references, _LOOKALIKE.encode(): _ESCAPED.encode()})
+        return os.fsdecode(stream.feed(os.fsencode(text), last=True))
+
+    def refer_all(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.refer(value) for name, value in variables.items()}
+
+    def refill_all(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.refill(value) for name, value in variables.items()}
 
     def refill(self, text: str) -> str:
         return _REFERENCE.sub(lambda match: self._values.get(match[0], match[0]), text)

@@ -3,10 +3,8 @@
 import shlex
 from pathlib import Path
 
-from tfci.config import settings
-from tfci.model.folders import Cache
-from tfci.model.plan import Plan, fingerprint
-from tfci.sandbox.base import Sandbox
+from tfci.model.plan import fingerprint
+from tfci.sandbox.base import Request, Sandbox
 
 _SHIM = Path(__file__).with_name("bazel.sh")
 # To Bazel 0 means for ever. tfci ends the server itself then, so this counts only if it is killed.
@@ -21,7 +19,7 @@ def events_folder(sandbox: Sandbox) -> Path:
     return sandbox.slot.scratch / "events"
 
 
-def install_shim(plan: Plan, sandbox: Sandbox, cache: Cache, idle_seconds: int) -> None:
+def install_shim(sandbox: Sandbox, request: Request) -> None:
     scratch = sandbox.slot.scratch
     for folder in (shims_folder(sandbox), events_folder(sandbox), scratch / "calls"):
         folder.mkdir()
@@ -29,23 +27,21 @@ def install_shim(plan: Plan, sandbox: Sandbox, cache: Cache, idle_seconds: int) 
         shim = shims_folder(sandbox) / name
         shim.write_bytes(_SHIM.read_bytes())
         shim.chmod(0o755)
-    (scratch / "idle_seconds").write_text(f"{idle_seconds or _IDLE_SECONDS_IF_NOT_WARM}\n")
-    lines = [
-        f"{command} {shlex.quote(option)}\n" for command, option in _options(plan, sandbox, cache)
-    ]
+    (scratch / "idle_seconds").write_text(f"{request.idle_seconds or _IDLE_SECONDS_IF_NOT_WARM}\n")
+    lines = [f"{command} {shlex.quote(option)}\n" for command, option in _options(sandbox, request)]
     (scratch / "bazelrc").write_text("".join(lines), encoding="utf-8")
 
 
-def _options(plan: Plan, sandbox: Sandbox, cache: Cache) -> list[tuple[str, str]]:
+def _options(sandbox: Sandbox, request: Request) -> list[tuple[str, str]]:
     options = [
         # The server's debug log has every option's value, secret or not.
         ("startup", "--host_jvm_args=-Djava.util.logging.config.file=/dev/null"),
-        ("common", f"--repository_cache={cache.bazel}/downloads"),
+        ("common", f"--repository_cache={request.cache.bazel}/downloads"),
     ]
-    if settings.DISK_CACHE.is_on(plan.variables):
+    if request.disk_cache:
         # Bazel's keys cover a tool's path and not its contents, so each set of tools has its own.
-        tools = fingerprint(plan.toolchain and plan.toolchain.id, sandbox.facts.image_id)
-        options.append(("build", f"--disk_cache={cache.bazel}/disk/{tools}"))
+        tools = fingerprint(request.toolchain and request.toolchain.id, sandbox.facts.image_id)
+        options.append(("build", f"--disk_cache={request.cache.bazel}/disk/{tools}"))
     if sandbox.tools:
         # With a strict action environment, actions and tests would get the system's tools.
         path = sandbox.variables["PATH"]

@@ -51,9 +51,7 @@ def step_variables(
     plan: Plan, step: Step, workspace: Workspace, sandbox: Sandbox, shims: Path
 ) -> dict[str, str]:
     caller, secrets = workspace.caller, workspace.secrets
-    planned = {
-        name: secrets.refill(value) for name, value in (plan.passed_env | plan.variables).items()
-    }
+    planned = secrets.refill_all(plan.passed_env | plan.variables)
     variables = {
         "HOME": str(sandbox.slot.home),
         "USER": user_name(),

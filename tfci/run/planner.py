@@ -52,7 +52,7 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan
         envs=config.envs,
         variables=config.variables,
         origins=config.origins,
-        passed_env=secrets.mask_values(passed),
+        passed_env=secrets.refer_all(passed),
         date=day.isoformat(),
         source=Source(),
         root=".",
@@ -60,10 +60,10 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan
         sandbox=SandboxSpec(
             kind=kind,
             image=image,
-            docker_args=tuple(secrets.mask(" ".join(docker_args)).split()),
+            docker_args=tuple(secrets.refer(" ".join(docker_args)).split()),
             limits=options.limits,
         ),
-        steps=tuple(replace(step, run=secrets.mask(step.run)) for step in job.steps),
+        steps=tuple(replace(step, run=secrets.refer(step.run)) for step in job.steps),
         artifact_globs=job.artifacts,
         warnings=tuple(warnings),
     )

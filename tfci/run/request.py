@@ -14,7 +14,7 @@ def sandbox_request(
     plan: Plan, workspace: Workspace, repository: Repository | None, cache: Cache
 ) -> Request:
     refill = workspace.secrets.refill
-    values = {name: refill(value) for name, value in plan.variables.items()}
+    values = workspace.secrets.refill_all(plan.variables)
     root = workspace.project.root
     if ":" in str(cache.folder):
         raise UsageError(
@@ -33,5 +33,6 @@ def sandbox_request(
         pull=settings.DOCKER_PULL.is_on(values),
         docker_args=tuple(refill(" ".join(plan.sandbox.docker_args)).split()),
         certificates=certificate_paths(workspace.caller),
+        disk_cache=settings.DISK_CACHE.is_on(values),
         idle_seconds=settings.IDLE_SECONDS.seconds(values),
     )

@@ -108,9 +108,7 @@ class _Run:
         try:
             self._update(sandbox=sandbox.facts)
             self._reporter.run_started(self._record)
-            bazel_shim.install_shim(
-                self._record, sandbox, self._site.cache, self._request.idle_seconds
-            )
+            bazel_shim.install_shim(sandbox, self._request)
             readable = (sandbox.slot.work, self._request.checkout)
             events = bazel_shim.events_folder(sandbox)
             bazel = BazelResults(events, readable, self._folder, self._secrets)

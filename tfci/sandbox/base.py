@@ -18,7 +18,7 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What shapes a sandbox on this machine. Nothing in it changes from run to run."""
+    """What shapes a sandbox on this machine."""
 
     root: Path
     checkout: Path  # the root, or the repository around it
@@ -31,6 +31,7 @@ class Request:
     pull: bool
     docker_args: tuple[str, ...]
     certificates: dict[str, Path]  # by the variable that names each
+    disk_cache: bool
     idle_seconds: int
 
 
