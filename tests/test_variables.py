@@ -66,7 +66,7 @@ def test_an_env_that_extends_path_extends_the_steps(anywhere):
     anywhere.write(
         {"ci/envs/a": "PATH=$TFCI_GIT_DIR/tools:$PATH", "tools/hi": "#!/bin/bash\necho hi"}
     )
-    assert anywhere.output_of("hi; whoami >/dev/null", TFCI="a") == "hi\n"
+    assert anywhere.output_of("hi | cat", TFCI="a") == "hi\n"
 
 
 def test_a_script_that_mentions_a_dropped_variable_warns(project):
