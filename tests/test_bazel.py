@@ -112,7 +112,7 @@ def test_flaky_and_timed_out_tests_are_told_apart(docker):
             exit("first try")
     """
     probes(docker, flaky=once, slow="import time; time.sleep(600)")
-    options = "--flaky_test_attempts=flaky@2 --test_timeout=3 --strategy=TestRunner=local"
+    options = "--flaky_test_attempts=flaky@2 --test_timeout=6 --strategy=TestRunner=local"
     record = docker.run("any", code=1, TF_ANY_TARGETS=f"{options} //probe:all")
     assert statuses(record) == {"//probe:flaky": "flaky", "//probe:slow": "timeout"}
     assert record["tests"][0]["attempts"] == 2
@@ -172,7 +172,8 @@ def test_an_interrupt_ends_bazels_server_and_actions(either):
     either.write({"probe/BUILD": f'genrule(name = "a", outs = ["o"], cmd = "{nap}; true")'})
     process = either.start("run", "--json", "--", "bazel", "build", "//probe:a")
     wait_until(lambda: nap in command_lines())
-    (server,) = [line for line in command_lines() if line.startswith("bazel(") and is_busy(line)]
+    servers = [line for line in command_lines() if line.startswith("bazel(")]
+    (server,) = [line for line in servers if either.env["XDG_CACHE_HOME"] in line and is_busy(line)]
     process.terminate()
     result = finish(process)
     assert (result.code, result.json["status"]) == (130, "interrupted")

@@ -100,7 +100,6 @@ def test_files_saved_on_windows_give_the_same_plan(project, save):
         ("A=1\n\nif then\n", ["ci/envs/bad:3", "syntax error"]),
         (b"A=1\r\n\r\nif then\r\n", ["ci/envs/bad:3", "syntax error"]),
         ("A=1\nsource ci/envs/gone\n", ["ci/envs/bad:2", "ci/envs/gone"]),
-        ("A=1\nsleep 600\n", ["ci/envs/bad:2", "within 2 s"]),
         ("yes\n", ["ci/envs/bad:1", "more than 16 MB"]),
         ("source ci/envs/bad\n", ["ci/envs/bad:1", "100 deep"]),
         ("A=1\n".encode("utf-16"), ["ci/envs/bad", "UTF-16"]),
@@ -109,7 +108,13 @@ def test_files_saved_on_windows_give_the_same_plan(project, save):
 )
 def test_a_bad_env_gets_one_error_with_its_place(project, text, expected):
     project.write({"ci/envs/bad": text})
-    assert project.tfci("env", TFCI="py311,bad", TFCI_ENV_TIMEOUT_SECONDS="2").refused(2, *expected)
+    assert project.tfci("env", TFCI="py311,bad").refused(2, *expected)
+
+
+def test_a_hanging_env_is_stopped_and_its_line_named(project):
+    project.write({"ci/envs/slow": "A=1\nsleep 600\n"})
+    result = project.tfci("env", TFCI="slow", TFCI_ENV_TIMEOUT_SECONDS="2")
+    assert result.refused(2, "ci/envs/slow:2", "within 2 s")
 
 
 def test_an_unknown_env_gets_a_suggestion_also_as_json(project):

@@ -51,7 +51,7 @@ class LiveReporter:
 
     @contextmanager
     def step(self, step: Step) -> Iterator[Callable[[bytes], None]]:
-        self._out.line(("tfci: ", "bold"), (f"step {step.name}", "bold cyan"))
+        self._out.line(("tfci: ", "bold"), "running ", (step.name, "bold cyan"))
         with self._under_footer(step) if self._out.is_terminal else self._as_it_comes() as show:
             yield show
 

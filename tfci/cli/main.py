@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from types import FrameType
+from typing import NoReturn
 
 from tfci.cli import arguments
 from tfci.cli.console import Console
@@ -17,8 +18,18 @@ from tfci.model.record import EXIT_CODES
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    own, words = arguments.split_command(sys.argv[1:] if argv is None else argv)
+def main() -> NoReturn:
+    exit_code = _execute(sys.argv[1:])
+    # Python drops its handlers while it exits, and a late signal would replace the exit code.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    if "rattler" in sys.modules:
+        os._exit(exit_code)  # its threads can crash an interpreter that is shutting down
+    sys.exit(exit_code)
+
+
+def _execute(argv: Sequence[str]) -> int:
+    own, words = arguments.split_command(argv)
     secrets = Secrets()
     secrets.learn(os.environ.items())
     console = Console(secrets, json_mode="--json" in own)
@@ -40,10 +51,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         error = raised if isinstance(raised, TfciError) else from_os_error(raised)
         console.error(error.message, error.hint)
         return error.exit_code
-    finally:
-        # Python drops its handlers while it exits, and a late signal would replace the exit code.
-        for number in _STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
 
 
 def _catch_stop_signals() -> None:

@@ -29,7 +29,7 @@ class DockerSandbox:
         if request.image:
             image = images.named_image(engine, request.image, request.pull, reporter)
         else:
-            image = images.assembled_image(engine)
+            image = images.assembled_image(engine, request.cache)
         installed = self.tools = None
         if request.toolchain:
             self.tools = images.TOOLS_MOUNT

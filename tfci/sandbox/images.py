@@ -10,7 +10,9 @@ from typing import Any
 import docker.errors
 from docker.utils import parse_repository_tag
 
+from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError
+from tfci.model.folders import Cache
 from tfci.model.plan import fingerprint
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import SYSTEM_PATH
@@ -65,12 +67,12 @@ def named_image(engine: Engine, name: str, always_pull: bool, reporter: Reporter
     return Image(details["Id"], details["Id"], digests[0] if digests else None, path)
 
 
-def assembled_image(engine: Engine) -> Image:
+def assembled_image(engine: Engine, cache: Cache) -> Image:
     """An image that is only links into the toolchain, so that it needs no registry."""
     # Importing the same files twice gives two ids, so its inputs identify it.
     tag = fingerprint(_FOLDERS, _FILES, _LINKS)
     name = f"tfci-assembled:{tag}"
-    with attempting("assemble an image"):
+    with files.lock(cache.folder / "image.lock"), attempting("assemble an image"):
         details = _inspect(engine, name)
         if details is None:
             engine.api.import_image_from_data(
@@ -98,7 +100,7 @@ def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:
 
 
 def archive(
-    files: Mapping[str, bytes],
+    contents: Mapping[str, bytes],
     folders: Mapping[str, int] | None = None,
     links: Mapping[str, str] | None = None,
 ) -> bytes:
@@ -108,7 +110,7 @@ def archive(
             member = tarfile.TarInfo(name)
             member.type, member.mode = tarfile.DIRTYPE, mode
             tar.addfile(member)
-        for name, content in files.items():
+        for name, content in contents.items():
             member = tarfile.TarInfo(name)
             member.size = len(content)
             tar.addfile(member, io.BytesIO(content))
