@@ -1,7 +1,6 @@
 """Solving and fetching conda packages through py-rattler, which is slow to import."""
 
 import asyncio
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -145,7 +144,9 @@ def _record(package: CondaPackage, base_url: str) -> rattler.RepoDataRecord:
 
 
 def _one_line(error: Exception) -> str:
-    return re.sub(r"\s+", " ", str(error)).strip()
+    """What failed and the root cause, without the layers between them."""
+    what, *causes = " ".join(str(error).split()).split(" Caused by: ")
+    return ": ".join([what, *causes[-1:]])
 
 
 class _Progress(InstallerReporter):
