@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from support.engine import import_image, need_program, running_registry
-from support.project import finish, wait_until
+from support.project import WAIT_FOR_GO, finish, wait_until
 
 
 def containers(engine, project):
@@ -173,9 +173,7 @@ def test_a_checkout_path_with_punctuation_works(anywhere, name):
 def test_clean_removes_only_idle_things_that_tfci_made(engine, image, in_docker):
     stranger = engine.api.create_container(image, ["sleep", "600"], name=f"tfci-{os.getpid()}")
     try:
-        live = in_docker.jobs(j=["touch up; until [[ -e go ]]; do sleep 0.05; done"]).start(
-            "run", "j"
-        )
+        live = in_docker.jobs(j=[f"touch up; {WAIT_FOR_GO}"]).start("run", "j")
         wait_until((in_docker.root / "up").exists)
         (busy,) = containers(engine, in_docker)
         in_docker.run("--", "env")

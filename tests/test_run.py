@@ -6,7 +6,7 @@ import pty
 import subprocess
 
 import pytest
-from support.project import TFCI, finish, wait_until
+from support.project import TFCI, WAIT_FOR_GO, finish, wait_until
 
 
 def test_steps_run_in_order_and_stop_at_a_failure(anywhere):
@@ -86,7 +86,7 @@ def test_the_root_cannot_be_the_output_folder(project):
 
 
 def test_concurrent_runs_keep_their_outputs_apart(anywhere):
-    step = 'touch "$TFCI_OUTPUT_DIR/$N" $N.up; until [[ -e go ]]; do sleep 0.05; done; echo $N'
+    step = f'touch "$TFCI_OUTPUT_DIR/$N" $N.up; {WAIT_FOR_GO}; echo $N'
     anywhere.jobs(j={"steps": [step], "pass_env": ["N"]})
     runs = {name: anywhere.start("run", "--json", "j", N=name) for name in "abc"}
     wait_until(lambda: len(list(anywhere.root.glob("*.up"))) == 3)
@@ -105,9 +105,7 @@ def test_all_output_arrives_byte_for_byte(anywhere):
 
 
 def test_output_is_live_and_plain_in_a_pipe(anywhere):
-    process = anywhere.jobs(j=["echo early; until [[ -e go ]]; do sleep 0.05; done"]).start(
-        "run", "j"
-    )
+    process = anywhere.jobs(j=[f"echo early; {WAIT_FOR_GO}"]).start("run", "j")
     seen = b""
     while not seen.endswith(b"early\n"):
         seen += process.stdout.readline()

@@ -6,7 +6,7 @@ import os
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.project import command_lines, files_containing, finish, wait_until
+from support.project import WAIT_FOR_GO, command_lines, files_containing, finish, wait_until
 
 from tfci.model.masking import Secrets
 from tfci.model.secrets import is_secret, secrets_within
@@ -17,7 +17,7 @@ SIGNING = "s1gn-" + os.urandom(8).hex()
 
 def test_secrets_appear_in_no_log_record_or_process_list(anywhere, tmp_path):
     anywhere.write({"ci/envs/a": 'echo "$API_TOKEN"\nTFCI_BAZEL_COMMON_ARGS="--x=$API_TOKEN --y"'})
-    hold = "touch up; until [[ -e go ]]; do sleep 0.05; done"
+    hold = f"touch up; {WAIT_FOR_GO}"
     first = {
         "run": f'echo "$SIGNER $TFCI_BAZEL_COMMON_ARGS ${{#SIGNER}}"; {hold}',
         "secrets": ["SIGNER"],

@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from support.project import command_lines, finish, wait_until
+from support.project import WAIT_FOR_GO, command_lines, finish, wait_until
 
 _numbers = itertools.count()
 
@@ -62,7 +62,7 @@ def test_a_background_process_lives_until_the_run_ends(anywhere, nap):
 
 
 def test_the_next_command_ends_a_killed_run_and_leaves_a_live_one_alone(anywhere, nap):
-    anywhere.jobs(killed=[stubborn(nap)], live=["touch up; until [[ -e go ]]; do sleep 0.05; done"])
+    anywhere.jobs(killed=[stubborn(nap)], live=[f"touch up; {WAIT_FOR_GO}"])
     killed, live = anywhere.start("run", "killed"), anywhere.start("run", "live")
     wait_until(lambda: count(nap) == 3 and (anywhere.root / "up").exists())
     killed.kill()

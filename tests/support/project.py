@@ -13,6 +13,7 @@ from tfci.run.environment import CERTIFICATES, PROXIES
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TFCI = [sys.executable, "-I", "-m", "tfci"]
+WAIT_FOR_GO = "until [[ -e go ]]; do sleep 0.05; done"  # holds a step until the test makes `go`
 
 
 def base_environment(home, cache):

@@ -47,9 +47,13 @@ def dropped_variables(
         lines = [line for line in text.splitlines() if not line.lstrip().startswith("#")]
         code = "\n".join(lines)
         for name in variables_read(code.replace("'", "")):
-            is_own = re.search(rf"(?m)^\s*(export |local )?{name}=(?!.*\${{?{name})", code)
-            if name in dropped and name not in _SET_BY_BASH and not is_own:
+            if name in dropped and name not in _SET_BY_BASH and not _sets_own(code, name):
                 yield (
                     f"{where} mentions ${name}, which is set here but does not reach the step. "
                     f"Add it to pass_env or the step's secrets, or use --pass-env {name}."
                 )
+
+
+def _sets_own(code: str, name: str) -> bool:
+    """Whether the code assigns the variable without building on the caller's value."""
+    return re.search(rf"(?m)^\s*(export |local )?{name}=(?!.*\${{?{name})", code) is not None

@@ -36,7 +36,7 @@ def remove_assembled_images(dry_run: bool) -> Iterator[str]:
         for image in api.images(filters={"label": engine.ASSEMBLED_LABEL}):
             # An image that someone built on top of one inherits the label, but not the name.
             for name in image.get("RepoTags") or []:
-                if name.startswith("tfci-assembled:"):
+                if name.startswith(f"{engine.ASSEMBLED_REPOSITORY}:"):
                     with suppress(docker.errors.APIError):  # another user's container needs it
                         if not dry_run:
                             api.remove_image(name)

@@ -14,7 +14,14 @@ from tfci.model.errors import UsageError
 from tfci.model.plan import fingerprint
 from tfci.sandbox import base
 from tfci.sandbox.docker_args import parse_docker_args
-from tfci.sandbox.engine import SHAPE_LABEL, SLOT_LABEL, Engine, attempting, remove_container
+from tfci.sandbox.engine import (
+    SHAPE_LABEL,
+    SLOT_LABEL,
+    Engine,
+    attempting,
+    containers_of,
+    remove_container,
+)
 from tfci.sandbox.images import TOOLS_MOUNT, Image, archive
 from tfci.sandbox.slots import Slot
 
@@ -27,7 +34,7 @@ def certificate_mount(variable: str) -> Path:
 
 
 def container_config(
-    request: base.Request, image: Image, tools: Path | None, slot: Slot
+    request: base.Request, image: Image, tools: Path | None, search_path: str, slot: Slot
 ) -> dict[str, Any]:
     """The engine API's description of the container."""
     request.cache.bazel.mkdir(exist_ok=True)
@@ -46,7 +53,7 @@ def container_config(
         "Image": image.id,
         "Entrypoint": ["bash", "-c", base.script("keeper.bash"), "tfci-keeper"],
         "Cmd": [str(slot.pid_file), str(idle)],
-        "Env": [f"PATH={TOOLS_MOUNT}/bin:{image.path}" if tools else f"PATH={image.path}"],
+        "Env": [f"PATH={search_path}"],
         "User": f"{os.getuid()}:{os.getgid()}",
         "WorkingDir": "/",
         "Healthcheck": {"Test": ["NONE"]},
@@ -95,8 +102,7 @@ def warm_container(
     files.write_atomically(slot.pid_file, f"taken-{os.urandom(4).hex()}\n")
     shape, warm = _shape(config), None
     with attempting("list its containers"):
-        labelled = {"label": f"{SLOT_LABEL}={slot.folder}"}
-        for found in engine.api.containers(all=True, filters=labelled):
+        for found in containers_of(engine, slot):
             if is_recent and found["State"] == "running" and found["Labels"][SHAPE_LABEL] == shape:
                 warm = found["Id"]
             else:
@@ -125,9 +131,8 @@ def _add_user(engine: Engine, container: str, user: str, home: Path) -> None:
     """Puts the caller into the image's user list, which git, Bazel and whoami all ask."""
     uid, gid = user.split(":")
     name = base.user_name()
-    home_field = str(home).replace(":", "_")
     entries = {
-        "passwd": f"{name}:x:{uid}:{gid}::{home_field}:/bin/sh\n",
+        "passwd": f"{name}:x:{uid}:{gid}::{home}:/bin/sh\n",
         "group": f"{name}:x:{gid}:\n",
     }
     contents = {

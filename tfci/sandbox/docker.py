@@ -36,15 +36,16 @@ class DockerSandbox:
             installed = install(
                 request.toolchain, self.tools, request.channel, request.cache, reporter
             )
+        search_path = f"{self.tools}/bin:{image.path}" if self.tools else image.path
         self.variables = {
-            "PATH": f"{self.tools}/bin:{image.path}" if self.tools else image.path,
+            "PATH": search_path,
             **{name: str(container.certificate_mount(name)) for name in request.certificates},
         }
 
         family = fingerprint(engine.address, request.root, installed, image.identity)
         self.slot = take_clean_slot(request.cache, family, engine.address)
         try:
-            config = container.container_config(request, image, installed, self.slot)
+            config = container.container_config(request, image, installed, search_path, self.slot)
             warm = container.warm_container(engine, config, self.slot, request.idle_seconds)
             self._container = warm or container.start_container(engine, config, self.slot)
         except BaseException:

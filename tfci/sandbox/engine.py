@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import docker
 import docker.errors
@@ -18,6 +19,7 @@ from tfci.sandbox.slots import Slot
 SLOT_LABEL = "tfci.slot"
 SHAPE_LABEL = "tfci.shape"
 ASSEMBLED_LABEL = "tfci.assembled"
+ASSEMBLED_REPOSITORY = "tfci-assembled"
 
 _TIMEOUT_SECONDS = 120
 
@@ -85,10 +87,13 @@ def attempting(action: str, hint: str = "check the engine with `docker info`.") 
         raise InfrastructureError(f"Docker could not {action}: {_cause(error)}", hint) from None
 
 
+def containers_of(engine: Engine, slot: Slot) -> list[dict[str, Any]]:
+    return list(engine.api.containers(all=True, filters={"label": f"{SLOT_LABEL}={slot.folder}"}))
+
+
 def remove_containers(engine: Engine, slot: Slot) -> None:
     with attempting("remove a container"):
-        labelled = {"label": f"{SLOT_LABEL}={slot.folder}"}
-        for container in engine.api.containers(all=True, quiet=True, filters=labelled):
+        for container in containers_of(engine, slot):
             remove_container(engine, container["Id"])
 
 

@@ -16,7 +16,7 @@ from tfci.model.folders import Cache
 from tfci.model.plan import fingerprint
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import SYSTEM_PATH
-from tfci.sandbox.engine import ASSEMBLED_LABEL, Engine, attempting
+from tfci.sandbox.engine import ASSEMBLED_LABEL, ASSEMBLED_REPOSITORY, Engine, attempting
 from tfci.toolchain.install import TARGET_TRIPLE
 
 # The same on every machine, which lets Bazel's cache keys be the same too.
@@ -71,13 +71,13 @@ def assembled_image(engine: Engine, cache: Cache) -> Image:
     """An image that is only links into the toolchain, so that it needs no registry."""
     # Importing the same files twice gives two ids, so its inputs identify it.
     tag = fingerprint(_FOLDERS, _FILES, _LINKS)
-    name = f"tfci-assembled:{tag}"
+    name = f"{ASSEMBLED_REPOSITORY}:{tag}"
     with files.lock(cache.folder / "image.lock"), attempting("assemble an image"):
         details = _inspect(engine, name)
         if details is None:
             engine.api.import_image_from_data(
                 archive(_FILES, _FOLDERS, _LINKS),
-                repository="tfci-assembled",
+                repository=ASSEMBLED_REPOSITORY,
                 tag=tag,
                 changes=[f"LABEL {ASSEMBLED_LABEL}={tag}"],
             )

@@ -99,6 +99,8 @@ class Store:
     def keep_changes(self, packs: Path) -> None:
         """Takes a snapshot's packs. Runs with equal changes share one copy."""
         for pack in packs.iterdir():
+            if (self.changes / pack.name).exists():
+                continue
             self.changes.mkdir(exist_ok=True)
             with files.replacing(self.changes / pack.name) as draft:
                 shutil.copyfile(pack, draft)
