@@ -11,6 +11,15 @@ from tfci.store.runs import read_record
 FORMAT_1 = Path(__file__).parent / "fixtures/record-format-1.json"
 
 
+def restricted_to(shape, value):
+    """`value` without the keys that were added since `shape` was written."""
+    if isinstance(shape, dict):
+        return {key: restricted_to(shape[key], value[key]) for key in shape}
+    if isinstance(shape, list):
+        return [restricted_to(*pair) for pair in zip(shape, value, strict=True)]
+    return value
+
+
 def test_runs_are_listed_newest_first_and_found_in_every_way(project):
     first, second = project.run("--", "echo", "hi"), project.run("--", "false", code=1)
     listed = [(run["id"], run["status"]) for run in project.tfci("runs", "--json").json]
@@ -41,7 +50,7 @@ def test_a_record_has_the_origins_of_its_variables_and_the_machine(project):
 
 def test_a_stored_record_of_format_1_opens_whole(project, tmp_path):
     stored, reopened = json.loads(FORMAT_1.read_text()), json.loads(to_json(read_record(FORMAT_1)))
-    assert {key: reopened[key] for key in stored} == stored
+    assert restricted_to(stored, reopened) == stored
     shown = project.at(tmp_path / "home").tfci("show", str(FORMAT_1))
     assert "failed //runtime/cpu:cpu_device_test" in shown.out
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -42,6 +43,11 @@ class Result:
     @property
     def json(self):
         return json.loads(self.out)
+
+    @property
+    def word(self):
+        """That of the last repro line."""
+        return re.findall(r"(?m)^tfci repro (\S+)$", self.out + self.err)[-1]
 
     def refused(self, code, *fragments):
         """Whether this is one clear error that says all of `fragments`."""
@@ -98,14 +104,26 @@ class Project:
     def at(self, root):
         return Project(root, dict(self.env))
 
-    def start(self, *arguments, program=TFCI, **env):
+    def start(self, *arguments, program=TFCI, stdin=subprocess.DEVNULL, **env):
         merged = {name: value for name, value in (self.env | env).items() if value is not None}
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [*self.launcher, *program, *arguments]
         return subprocess.Popen(command, cwd=self.root, env=merged, **pipes)
 
-    def tfci(self, *arguments, **env):
-        return finish(self.start(*arguments, **env))
+    def tfci(self, *arguments, text=None, **env):
+        """`text` is its standard input."""
+        stdin = subprocess.DEVNULL if text is None else subprocess.PIPE
+        return finish(self.start(*arguments, stdin=stdin, **env), text)
+
+    def repro(self, *arguments, code=1, **env):
+        """The document of `tfci repro`, which must exit with `code`."""
+        result = self.tfci("repro", "--json", *map(str, arguments), **env)
+        assert result.code == code, result.err
+        return result.json
+
+    def export(self, destination, run="last"):
+        assert self.tfci("export", run, "-o", str(destination)).code == 0
+        return str(destination)
 
     def run(self, *arguments, code=0, **env):
         """The record of `tfci run`, which must exit with `code`."""
@@ -119,7 +137,9 @@ class Project:
         return self.log()
 
     def log(self):
-        return os.fsdecode((self.root / "build_output/script.log").read_bytes())
+        """What the steps printed."""
+        delivered = os.fsdecode((self.root / "build_output/script.log").read_bytes())
+        return delivered.rpartition("\ntfci repro ")[0]
 
     @property
     def state(self):
@@ -130,8 +150,8 @@ class Project:
         return folder
 
 
-def finish(process):
-    out, err = process.communicate(timeout=600)
+def finish(process, text=None):
+    out, err = process.communicate(text and os.fsencode(text), timeout=600)
     return Result(process.returncode, os.fsdecode(out), os.fsdecode(err))
 
 

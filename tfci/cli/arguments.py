@@ -16,6 +16,8 @@ example:
 exit codes:
   0 passed, 1 failed, 2 bad usage or configuration, 125 infrastructure error, 130 interrupted"""
 
+_RUN = "an id or its start, `last`, or a record or bundle as a file or URL"
+
 _COMMANDS = {
     "run": "run a job, a script or a command, and record it",
     "env": "show the resolved variables, and where each came from",
@@ -23,6 +25,10 @@ _COMMANDS = {
     "lock": "pin the toolchains in ci/tools.lock",
     "runs": "list this checkout's runs, newest first",
     "show": "show one run",
+    "export": "write one run as a portable bundle",
+    "repro": "replay a run from its id, bundle, URL or log, and give a verdict",
+    "diff": "show what differs between two runs",
+    "shell": "open a shell in a run's sandbox, or in that of the selected envs",
     "clean": "remove idle sandboxes, and on request caches and records",
 }
 
@@ -60,7 +66,7 @@ def build_parser() -> argparse.ArgumentParser:
     }
     for command in commands.values():
         _add_json(command)
-    for name in ("run", "env", "lock"):
+    for name in ("run", "env", "lock", "shell"):
         commands[name].add_argument(
             "-e",
             "--envs",
@@ -93,21 +99,67 @@ def build_parser() -> argparse.ArgumentParser:
         "-n", "--limit", type=count, metavar="N", help="list only the newest N"
     )
 
-    show = commands["show"]
-    show.add_argument(
-        "run",
-        nargs="?",
-        default="last",
-        metavar="RUN",
-        help="an id or its start, a record file, or `last` (the default)",
+    for name in ("show", "export"):
+        commands[name].add_argument(
+            "run", nargs="?", default="last", metavar="RUN", help=f"{_RUN} (default: last)"
+        )
+    commands["show"].add_argument(
+        "--log", action="store_true", help="print the run's whole log instead"
     )
-    show.add_argument("--log", action="store_true", help="print the run's whole log instead")
+    export = commands["export"]
+    export.add_argument("-o", "--output", metavar="FILE", help="default: tfci-ID.zip")
+    export.add_argument("--artifacts", action="store_true", help="include the artifacts' files")
+
+    commands["diff"].add_argument("a", metavar="A", help=_RUN)
+    commands["diff"].add_argument("b", metavar="B", help="the same for the other run")
+    commands["shell"].add_argument(
+        "run", nargs="?", metavar="RUN", help=f"{_RUN}, a repro line or a log"
+    )
+    _add_repro(commands["repro"])
+    for name in ("repro", "shell"):
+        _add_replay_options(commands[name])
+    for name in ("run", "repro"):
+        commands[name].add_argument(
+            "--shell-on-failure", action="store_true", help="open a shell where a step fails"
+        )
 
     clean = commands["clean"]
     clean.add_argument("--caches", action="store_true", help="also toolchains and Bazel's caches")
     clean.add_argument("--records", action="store_true", help="also this checkout's records")
     clean.add_argument("--dry-run", action="store_true", help="list it all and remove nothing")
     return parser
+
+
+def _add_repro(repro: argparse.ArgumentParser) -> None:
+    repro.add_argument(
+        "source",
+        metavar="SOURCE",
+        help=f"{_RUN}; a repro line's word; a GitHub Actions URL or artifact; a log, build events "
+        "or BUILD_CONFIG in a file; - for standard input",
+    )
+    repro.add_argument("--dry-run", action="store_true", help="print the plan and run nothing")
+    repro.add_argument(
+        "--here", action="store_true", help="use this checkout's files, to try a fix"
+    )
+    repro.add_argument("--failed", action="store_true", help="only the Bazel targets that failed")
+
+
+def _add_replay_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="change one variable"
+    )
+    parser.add_argument("--commit", metavar="REV", help="use this commit")
+    parser.add_argument("--job", help="the job or script, if the text names none or several")
+    parser.add_argument(
+        "--yes", action="store_true", help="let a foreign run use a plain container"
+    )
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="WHAT",
+        help="let it also use any of host,mounts,devices,privileges",
+    )
 
 
 def _add_json(parser: argparse.ArgumentParser) -> None:

@@ -24,6 +24,11 @@ def text_of(span: Span) -> str:
     return span if isinstance(span, str) else span[0]
 
 
+def _on_one_line(span: Span) -> Span:
+    text = text_of(span).replace("\n", " ")
+    return text if isinstance(span, str) else (text, span[1])
+
+
 class Stream:
     """Standard output or error. If its reader goes away, the run goes on without it."""
 
@@ -70,7 +75,7 @@ class Stream:
     def table(self, rows: Sequence[Sequence[Span]], indent: str = "") -> None:
         widths = [max(len(text_of(cell)) for cell in column) for column in zip(*rows, strict=True)]
         for row in rows:
-            cells = list(row)
+            cells = [_on_one_line(cell) for cell in row]
             while len(cells) > 1 and not text_of(cells[-1]):
                 cells.pop()
             spans: list[Span] = [indent]

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 from tfci.cli import phrases
 from tfci.cli.console import Console
-from tfci.model.plan import Step
+from tfci.model.plan import SandboxSpec, Step
 from tfci.model.record import Record
+from tfci.model.repro_line import repro_line
 
 # A line that grows past this is printed without waiting for its end.
 _LONGEST_PENDING_LINE = 4096
@@ -28,6 +29,15 @@ class LiveReporter:
     def run_started(self, record: Record) -> None:
         self._out.line(("tfci: ", "bold"), f"run {record.id}, ", phrases.headline(record))
         self._out.line(("tfci: ", "bold"), phrases.sandbox(record.sandbox))
+        self._out.line((repro_line(record), "dim"))
+
+    def shell_started(self, step: Step, sandbox: SandboxSpec, *, in_clone: bool) -> None:
+        notice = self._console.notice
+        notice(f"this shell is {phrases.sandbox(sandbox)}. `exit` leaves it.")
+        if in_clone:
+            notice("it is in a private clone, which the next replay resets: keep no work there.")
+        if step.run:
+            notice(f"`again`, or the up arrow, runs the command of step '{step.name}'.")
 
     @contextmanager
     def progress(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:

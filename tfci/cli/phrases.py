@@ -47,13 +47,17 @@ def sandbox(spec: SandboxSpec) -> str:
     if spec.kind == "host":
         return "on the host"
     facts = spec if isinstance(spec, SandboxFacts) else SandboxFacts(**vars(spec))
-    image = facts.image_digest or facts.image or "an image assembled from the toolchain"
+    image = facts.image_digest or _pinned(facts) or "an image assembled from the toolchain"
     where = "in Docker" if facts.kind == "docker" else "in Docker if an engine answers"
     return f"{where}, in {image}" + (" (warm)" if facts.reused else "")
 
 
+def _pinned(spec: SandboxSpec) -> str | None:
+    return f"{spec.image} ({spec.pins[-1].rpartition('@')[2]})" if spec.pins else spec.image
+
+
 def source(state: Source) -> str:
-    if state.tree is None:
+    if state.tree is None and state.commit is None:
         return "not in git"
-    commit = f"{state.commit[:12]} {state.subject}" if state.commit else "no commit"
+    commit = f"{state.commit[:12]} {state.subject or ''}".strip() if state.commit else "no commit"
     return commit + (f" (and {len(state.changes)} uncommitted)" if state.changes else "")

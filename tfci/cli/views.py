@@ -5,34 +5,42 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tfci.cli import phrases
-from tfci.cli.console import Stream
+from tfci.cli.console import Console, Stream
 from tfci.cli.phrases import assignment, duration, headline, size, status
 from tfci.model.plan import Plan
 from tfci.model.record import Log, Record, StepResult
+from tfci.model.repro_line import repro_line
 from tfci.store import logs
-from tfci.store.runs import LOG_FILE
+from tfci.store.runs import LOG_FILE, RunFolder
 
 _MOST_LISTED = 20
 
 
-def print_inputs(out: Stream, plan: Plan) -> None:
+def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
     rows = [
         ("job", plan.job),
         ("envs", ",".join(plan.envs) or "none"),
         ("source", phrases.source(plan.source)),
-        ("sandbox", " ".join([phrases.sandbox(plan.sandbox), *plan.sandbox.docker_args])),
     ]
+    if plan.replay:
+        rows.insert(0, ("replays", f"run {plan.replay.of}" if plan.replay.of else "pasted text"))
+        rows += [("remote", plan.source.remote)] if plan.source.remote else []
+    if is_complete or plan.sandbox.image or plan.sandbox.kind == "host":
+        rows.append(
+            ("sandbox", " ".join([phrases.sandbox(plan.sandbox), *plan.sandbox.docker_args]))
+        )
     if plan.toolchain:
-        count = len(plan.toolchain.conda)
-        rows.append(("tools", f"{' '.join(plan.toolchain.specs)} ({count} packages)"))
+        count = f" ({len(plan.toolchain.conda)} packages)" if plan.toolchain.conda else ""
+        rows.append(("tools", " ".join(plan.toolchain.specs) + count))
     if isinstance(plan, Record):
         machine = plan.machine
         facts = [machine.system, machine.architecture, f"{machine.cpus} CPUs", size(machine.memory)]
         rows += [("machine", ", ".join([*facts, *machine.gpus])), ("started", plan.started)]
+        rows += [("local", ", ".join(plan.local_settings))] if plan.local_settings else []
     out.table([((label, "bold"), text) for label, text in rows])
     _print_variables(out, "Variables", plan.variables)
     _print_variables(out, "Passed from the caller", plan.passed_env)
-    _heading(out, "Commands")
+    heading(out, "Commands")
     for step in plan.steps:
         notes = [f"at most {duration(step.timeout)}"] if step.timeout else []
         notes += [f"with the secret {name}" for name in step.secrets]
@@ -42,45 +50,54 @@ def print_inputs(out: Stream, plan: Plan) -> None:
 
 def _print_variables(out: Stream, title: str, variables: Mapping[str, str]) -> None:
     if filled := {name: value for name, value in variables.items() if value}:
-        _heading(out, title)
+        heading(out, title)
         for name, value in filled.items():
             out.line("  ", assignment(name, value))
 
 
 def print_end_of_log(out: Stream, log: Path) -> None:
     if log.is_file() and (text := logs.tail(logs.read_end(log, logs.TAIL_BYTES))):
-        _heading(out, "End of the log")
+        heading(out, "End of the log")
         _print_quoted(out, text)
 
 
-def print_outcome(out: Stream, record: Record, folder: Path) -> None:
+def print_outcome(out: Stream, record: Record, folder: Path | None) -> None:
     """Failures first, the verdict last, where the eye lands."""
     _print_failures(out, record, folder)
-    _heading(out, "Steps")
+    heading(out, "Steps")
     steps = [(status(s.status), s.name, duration(s.seconds), _why(s, record)) for s in record.steps]
     out.table(steps, indent="  ")
     if record.tests:
         counts = Counter(test.status.replace("_", " ") for test in record.tests)
         cached = sum(test.cached for test in record.tests)
-        _heading(out, "Tests")
+        heading(out, "Tests")
         out.line(
             "  " + ", ".join(f"{count} {word}" for word, count in counts.most_common()),
             f" ({cached} from a cache)" if cached else "",
         )
     if record.artifacts:
-        _heading(out, "Artifacts")
+        heading(out, "Artifacts")
         shown = record.artifacts[:_MOST_LISTED]
         out.table([(a.name, size(a.size), (f"sha256:{a.sha256}", "dim")) for a in shown], "  ")
         _print_rest(out, len(record.artifacts))
+        if record.replay and folder:
+            out.line((f"  in {RunFolder(folder).artifacts}", "dim"))
     out.line()
     took = f" in {duration(record.seconds)}" if record.seconds is not None else ""
     out.line(status(record.status), f"{took}: {headline(record)}")
-    out.line((f"run {record.id}, log {folder / LOG_FILE}", "dim"))
+    out.line((f"run {record.id}" + (f", log {folder / LOG_FILE}" if folder else ""), "dim"))
 
 
-def _print_failures(out: Stream, record: Record, folder: Path) -> None:
+def print_ending(console: Console, record: Record) -> None:
+    """The repro line comes last, so that the end of any log is enough to replay the run."""
+    console.out.line(repro_line(record))
+    if record.error:
+        console.problem(record.error.message, record.error.hint)
+
+
+def _print_failures(out: Stream, record: Record, folder: Path | None) -> None:
     if record.build_errors:
-        _heading(out, "Build errors")
+        heading(out, "Build errors")
     for error in record.build_errors[:_MOST_LISTED]:
         out.line("  ", (error.label or f"step {error.step}", "bold"))
         _print_quoted(out, error.message)
@@ -89,7 +106,7 @@ def _print_failures(out: Stream, record: Record, folder: Path) -> None:
 
     troubled = [test for test in record.tests if test.status not in ("passed", "skipped")]
     if troubled:
-        _heading(out, "Tests that did not simply pass")
+        heading(out, "Tests that did not simply pass")
     for test in troubled[:_MOST_LISTED]:
         attempts = f" ({test.attempts} attempts)" if test.attempts > 1 else ""
         out.line("  ", status(test.status), " ", (test.label, "bold"), attempts)
@@ -106,9 +123,10 @@ def _why(step: StepResult, record: Record) -> str:
     return f"exit code {step.exit_code}" if step.exit_code else ""
 
 
-def _print_log(out: Stream, log: Log | None, folder: Path) -> None:
+def _print_log(out: Stream, log: Log | None, folder: Path | None) -> None:
     if log:
         _print_quoted(out, log.tail)
+    if log and folder:
         out.line((f"    whole log: {folder / log.file}", "dim"))
 
 
@@ -123,6 +141,6 @@ def _print_rest(out: Stream, total: int) -> None:
         out.line(f"  and {total - _MOST_LISTED} more; `tfci show --json` has them all")
 
 
-def _heading(out: Stream, title: str) -> None:
+def heading(out: Stream, title: str) -> None:
     out.line()
     out.line((title, "bold underline"))

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +33,10 @@ class Evaluation:
     ending: Ending  # bash's exit code, or the limit that stopped it
 
 
+# Takes the env files, the root, the environment and a timeout.
+Evaluator = Callable[[Sequence[Path], Path, Mapping[str, str], int], Evaluation]
+
+
 def evaluate(
     env_files: Sequence[Path], root: Path, environment: Mapping[str, str], timeout: int
 ) -> Evaluation:
@@ -58,18 +62,25 @@ def evaluate(
                 "bash is not on PATH", "install bash: it evaluates the env files."
             ) from None
         try:
-            ending = _wait(bash, timeout, [trace, output])
+            return follow(bash.poll, timeout, trace, output)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(bash.pid, signal.SIGKILL)
             bash.wait()
-        return Evaluation(_read(trace), _read(output), ending)
 
 
-def _wait(bash: "subprocess.Popen[bytes]", timeout: int, written: Sequence[IO[bytes]]) -> Ending:
+def follow(
+    poll: Callable[[], int | None], timeout: int, trace: IO[bytes], output: IO[bytes]
+) -> Evaluation:
+    """Waits for the tracer, whose exit code `poll` gives once it has one."""
+    ending = _wait(poll, timeout, [trace, output])
+    return Evaluation(_read(trace), _read(output), ending)
+
+
+def _wait(poll: Callable[[], int | None], timeout: int, written: Sequence[IO[bytes]]) -> Ending:
     deadline = time.monotonic() + timeout
     while True:
-        exit_code = bash.poll()
+        exit_code = poll()
         if any(os.fstat(file.fileno()).st_size > MAX_OUTPUT_MB << 20 for file in written):
             return "size"
         if exit_code is not None:
@@ -80,5 +91,4 @@ def _wait(bash: "subprocess.Popen[bytes]", timeout: int, written: Sequence[IO[by
 
 
 def _read(file: IO[bytes]) -> str:
-    file.seek(0)
-    return os.fsdecode(file.read(MAX_OUTPUT_MB << 20))
+    return os.fsdecode(os.pread(file.fileno(), MAX_OUTPUT_MB << 20, 0))

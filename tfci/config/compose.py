@@ -11,7 +11,7 @@ from tfci.model.errors import UsageError
 from tfci.model.masking import Secrets
 from tfci.model.plan import Assignment
 
-_NOT_CONFIGURATION = bash.BASH_OWN | {"TFCI", settings.ROOT_VARIABLE, settings.SLOT_VARIABLE}
+_NOT_CONFIGURATION = bash.BASH_OWN | settings.SET_FOR_STEPS | {"TFCI"}
 _ERROR_OUTPUT_LINES = 10
 
 
@@ -28,11 +28,15 @@ class Config:
 
     def place(self, name: str) -> str:
         """Where a variable that is set got its value."""
-        return self.origins[name][-1].place
+        return self.origins[name][-1].place if self.origins.get(name) else name
 
 
 def compose(
-    project: Project, selection: str, caller: Mapping[str, str], secrets: Secrets
+    project: Project,
+    selection: str,
+    caller: Mapping[str, str],
+    secrets: Secrets,
+    evaluate: bash.Evaluator = bash.evaluate,
 ) -> Config:
     """Loads ci_default, then the selection, then the caller's overrides.
 
@@ -52,7 +56,7 @@ def compose(
 
     environment = {**caller, "TFCI": selection, settings.ROOT_VARIABLE: str(project.root)}
     timeout = settings.ENV_TIMEOUT.seconds(overrides)
-    evaluation = bash.evaluate([env.path for env in envs], project.root, environment, timeout)
+    evaluation = evaluate([env.path for env in envs], project.root, environment, timeout)
     trace = read_trace(evaluation, envs, project, environment)
 
     seen = [(write.name, write.value) for _, write in trace.writes() if write.value]

@@ -11,6 +11,7 @@ from tfci.config import yaml_nodes
 from tfci.config.project import JOBS_FILE, Project
 from tfci.config.yaml_nodes import Node
 from tfci.model.errors import did_you_mean
+from tfci.model.paths import stays_within
 from tfci.model.plan import Step
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
@@ -103,7 +104,7 @@ def _job(name: str, node: Node) -> Job:
         raise node.error(f"job '{name}' has no steps", "add one, such as `- run: make test`.")
     for item in _items(keys, "artifacts"):
         glob = PurePosixPath(item.text())
-        if glob.is_absolute() or not glob.parts or ".." in glob.parts or "$" in item.text():
+        if not stays_within(item.text()) or not glob.parts or "$" in item.text():
             raise item.error(
                 f"'{item.text()}' is not a glob within the output folder",
                 'write it relative to $TFCI_OUTPUT_DIR, such as "*.whl".',

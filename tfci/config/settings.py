@@ -119,3 +119,6 @@ _add(
 # tfci sets these for each step, so they are never part of a configuration.
 ROOT_VARIABLE = "TFCI_GIT_DIR"
 SLOT_VARIABLE = "TFCI_SLOT_DIR"
+DATE_VARIABLE = "TFCI_RUN_DATE"
+SHELL_VARIABLE = "TFCI_IN_SHELL"
+SET_FOR_STEPS = frozenset({ROOT_VARIABLE, SLOT_VARIABLE, DATE_VARIABLE, SHELL_VARIABLE})

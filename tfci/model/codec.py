@@ -17,12 +17,29 @@ def to_json(value: object) -> str:
     return json.dumps(value, default=vars, indent=2) + "\n"
 
 
+def to_shortest_json(value: object) -> str:
+    """Without white space, and without the fields that have their default."""
+
+    def without_defaults(item: Any) -> dict[str, object]:
+        fields = dataclasses.fields(item)
+        return {f.name: vars(item)[f.name] for f in fields if vars(item)[f.name] != _default(f)}
+
+    return json.dumps(value, default=without_defaults, separators=(",", ":"))
+
+
+def _default(field: "dataclasses.Field[object]") -> object:
+    factory = field.default_factory
+    return field.default if factory is dataclasses.MISSING else factory()
+
+
 def read_versioned(path: Path, newest_format: int) -> dict[str, Any]:
     """Reads a JSON object with a `format` number. Raises ValueError if it is anything else."""
     try:
         document = json.loads(path.read_bytes())
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+    except json.JSONDecodeError as problem:
+        raise ValueError(f"it is cut short or damaged at line {problem.lineno}") from None
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
         raise ValueError("it has no format number")
     if document["format"] > newest_format:
@@ -32,7 +49,10 @@ def read_versioned(path: Path, newest_format: int) -> dict[str, Any]:
 
 def decode(kind: type[T], data: object) -> T:
     """Builds `kind` from parsed JSON, or raises ValueError. Unknown keys are ignored."""
-    return typing.cast(T, _decode(kind, data, kind.__name__.lower()))
+    try:
+        return typing.cast(T, _decode(kind, data, kind.__name__.lower()))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def _decode(kind: Any, data: object, where: str) -> Any:
@@ -64,6 +84,6 @@ def _decode_fields(kind: Any, data: dict[str, object], where: str) -> Any:
         name = field.name
         if name in data:
             values[name] = _decode(_field_types(kind)[name], data[name], f"{where}.{name}")
-        elif field.default is dataclasses.MISSING:
+        elif _default(field) is dataclasses.MISSING:
             raise ValueError(f"{where}.{name} is missing")
     return kind(**values)

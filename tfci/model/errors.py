@@ -33,6 +33,14 @@ def from_os_error(error: OSError) -> InfrastructureError:
     )
 
 
+def root_cause(error: BaseException) -> str:
+    """The operating system's own words, from under a network library's wrapping."""
+    innermost = error
+    while cause := innermost.__cause__ or innermost.__context__:
+        innermost = cause
+    return getattr(innermost, "strerror", None) or str(innermost)
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """The start of a hint, or nothing if no known word is close."""
     import difflib

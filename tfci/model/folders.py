@@ -41,6 +41,19 @@ class Cache:
         return self.folder / "bazel"
 
     @property
+    def foreign_bazel(self) -> Path:
+        """Apart, so that untrusted code cannot plant results for the user's own builds."""
+        return self.folder / "foreign-bazel"
+
+    @property
+    def clones(self) -> Path:
+        return self.folder / "clones"
+
+    @property
+    def bundles(self) -> Path:
+        return self.folder / "bundles"
+
+    @property
     def slots(self) -> Path:
         return self.folder / "slots"
 

@@ -6,13 +6,31 @@ import json
 import os
 import re
 import urllib.parse
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from tfci.model.secrets import SHORTEST_RECOGNISED, is_secret, secrets_within
 
 _REFERENCE = re.compile(r"<secret:[^<>\s]*>")
 # Text that only looks like a reference, such as a pull request's title, must not be refilled.
 _LOOKALIKE, _ESCAPED = "<secret:", "<secret:>"
+_AWAITS_ITS_VALUE = re.compile(r"-[^=]+|-.*(Bearer|Basic)")
+
+
+def references_in(text: str) -> list[str]:
+    return [found for found in _REFERENCE.findall(text) if found != _ESCAPED]
+
+
+def without_references(text: str, keep: Collection[str] = ()) -> str:
+    """Leaves out each word that holds a reference, with the option whose value it is."""
+    if {*references_in(text)} <= {*keep}:
+        return text
+    kept: list[str] = []
+    for word in text.split():
+        if {*references_in(word)} <= {*keep}:
+            kept.append(word)
+        elif kept and not word.startswith("-") and _AWAITS_ITS_VALUE.fullmatch(kept[-1]):
+            kept.pop()
+    return " ".join(kept)
 
 
 class Secrets:
@@ -45,6 +63,17 @@ class Secrets:
         for text in texts:
             for name, value in secrets_within(text):
                 self.add(name, value)
+
+    def withholding_all_but(self, given: Collection[str]) -> "Secrets":
+        """A copy that masks as this does, but refills only the secrets within `given`."""
+        copy = Secrets()
+        copy._references = dict(self._references)
+        for reference, value in self._values.items():
+            copy._values.setdefault(reference, value if any(value in g for g in given) else "")
+        return copy
+
+    def refillable(self) -> set[str]:
+        return {reference for reference, value in self._values.items() if value}
 
     def appear_in(self, data: bytes) -> bool:
         return any(value in data for value in self._references)

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 ChangeKind = Literal["modified", "added", "deleted", "untracked"]
+SandboxKind = Literal["docker", "host", "auto"]
 Omission = Literal["size", "secret", "unreadable"]
+
+COMMAND_JOB = "command"  # the job's name for `tfci run -- COMMAND`
 
 
 def fingerprint(*parts: object) -> str:
@@ -57,8 +60,16 @@ class Source:
     subject: str | None = None
     commit_time: int | None = None
     tree: str | None = None  # the commit's tree with `changes` applied
+    commit_tree: str | None = None  # given only if there are changes
     changes: tuple[Change, ...] = ()
     submodules: tuple["Submodule", ...] = ()
+
+    def with_submodules(self) -> list["Source"]:
+        return [self, *(each for sub in self.submodules for each in sub.source.with_submodules())]
+
+
+def changes_pack_name(source: Source) -> str:
+    return f"{source.commit or 'none'}-{source.tree}.pack"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,10 +112,32 @@ class Limits:
 
 @dataclass(frozen=True, kw_only=True)
 class SandboxSpec:
-    kind: Literal["docker", "host", "auto"]
+    kind: SandboxKind
     image: str | None = None  # None in Docker means assembled from the toolchain
     docker_args: tuple[str, ...] = ()
     limits: Limits = Limits()
+    pins: tuple[str, ...] = ()  # the image's id and digest; if given, they count and its name not
+    platform: str | None = None  # such as linux/amd64; None is the engine's own
+
+
+@dataclass(frozen=True, kw_only=True)
+class Narrowing:
+    """Other targets for one of a run's Bazel calls."""
+
+    call: int  # counted from 1
+    command: str
+    patterns: tuple[str, ...] = ()  # they follow the call's own; without any, it is skipped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay:
+    """Marks a Plan that repeats another run, and so may upload nothing."""
+
+    of: str | None  # that run's id
+    foreign: bool
+    dropped: tuple[str, ...] = ()
+    was_remote: bool = False  # whether its Bazel calls were set up for remote execution
+    only: tuple[Narrowing, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,3 +155,8 @@ class Plan:
     steps: tuple[Step, ...]
     artifact_globs: tuple[str, ...]
     warnings: tuple[str, ...]
+    replay: Replay | None = None
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.replay is not None and self.replay.foreign

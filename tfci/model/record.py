@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from tfci.model.paths import Paths
 from tfci.model.plan import Plan, SandboxSpec, Step
 
 RECORD_FORMAT = 1
 
 Status = Literal["running", "passed", "failed", "error", "interrupted"]
 TestStatus = Literal["passed", "flaky", "failed", "timeout", "failed_to_build", "skipped"]
+RemoteUse = Literal["execution", "cache_writes", "event_upload"]
 
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "error": 125, "interrupted": 130}
 
@@ -20,6 +22,7 @@ class StepResult(Step):
     limit_hit: Literal["time", "memory"] | None = None
     started: str | None = None
     seconds: float | None = None
+    tail: str | None = None  # the end of its output, if it failed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,11 @@ class SandboxFacts(SandboxSpec):
     image_digest: str | None = None
     engine: str | None = None
     reused: bool = False
+
+    def identities(self) -> tuple[str, ...]:
+        """The names that only this very image has. An assembled one needs none."""
+        known = tuple(filter(None, (self.image_id, self.image_digest)))
+        return (known or self.pins) if self.image else ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +73,7 @@ class BazelCall:
     targets: tuple[str, ...]
     exit_code: int | None  # None if Bazel died before it reported one
     actions: dict[str, int]  # by where they ran
+    remote: tuple[RemoteUse, ...] = ()  # what its options asked for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,9 +92,14 @@ class Machine:
     memory: int
     free_disk: int
     gpus: tuple[str, ...]
-    # Variables can hold these two paths, so a replay elsewhere has to know them.
+    # Variables can hold these paths, so a replay elsewhere has to know them.
     checkout: str
     home: str
+    search_path: str = ""
+
+    @property
+    def paths(self) -> Paths:
+        return Paths(checkout=self.checkout, home=self.home, search=self.search_path)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +123,7 @@ class Record(Plan):
     build_errors: tuple[BuildError, ...] = ()
     bazel_calls: tuple[BazelCall, ...] = ()
     artifacts: tuple[Artifact, ...] = ()
+    local_settings: tuple[str, ...] = ()  # what steered Bazel from outside the recorded tree
     error: Problem | None = None
 
     def ended(self, status: Status) -> "Record":

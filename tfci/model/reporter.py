@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from tfci.model.plan import Step
+from tfci.model.plan import SandboxSpec, Step
 from tfci.model.record import Record
 
 
@@ -19,6 +19,8 @@ class Reporter(Protocol):
         """Shows a task during the block. The block calls back with how much is done."""
 
     def run_started(self, record: Record) -> None: ...
+
+    def shell_started(self, step: Step, sandbox: SandboxSpec, *, in_clone: bool) -> None: ...
 
     def step(self, step: Step) -> AbstractContextManager[Callable[[bytes], None]]:
         """Shows a step during the block. The block calls back with its masked output."""

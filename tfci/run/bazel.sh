@@ -20,6 +20,7 @@ fi
 
 command=
 theirs=
+home_rc=${scratch%/*}/home/.bazelrc
 previous=
 for argument; do
   if [ -z "$command" ]; then
@@ -29,6 +30,7 @@ for argument; do
         shutdown | sync | test | vendor | version)
         command=$argument
         ;;
+      --nohome_rc) home_rc= ;;
     esac
   elif [ "$argument" = -- ]; then
     break
@@ -43,7 +45,7 @@ done
 
 # This call can overwrite the logs of earlier ones, so let tfci fetch those first.
 for earlier in "$scratch"/events/*.json; do
-  [ -e "$earlier" ] || break
+  if [ ! -e "$earlier" ] || [ -n "$TFCI_IN_SHELL" ]; then break; fi
   : >"$scratch/events/waiting"
   waits=0
   while [ -e "$scratch/events/waiting" ] && [ $((waits += 1)) -le 500 ]; do sleep 0.02; done
@@ -51,36 +53,64 @@ for earlier in "$scratch"/events/*.json; do
 done
 
 events=
-case $command in
+only=
+case $command$TFCI_IN_SHELL in
   build | coverage | run | test)
     number=1
     until mkdir "$scratch/calls/$number" 2>/dev/null || [ ! -d "$scratch/calls/$number" ]; do
       number=$((number + 1))
     done
     events=$scratch/events/$number.json
+    if [ -e "$scratch/only.$number.$command" ]; then
+      read -r only <"$scratch/only.$number.$command"
+      if [ -z "$only" ]; then
+        echo "tfci: --failed skips this \`bazel $command\`, which passed." >&2
+        exit 0
+      fi
+    fi
     ;;
 esac
 
-# Options of the script's own come after tfci's, and so win.
-pending=$events
-[ -z "$theirs" ] || pending=
+# Options of the script's own come after tfci's, and so win. But targets add up in the order of
+# their configs, so the config that narrows them has to be the last.
+first=${events:+--build_event_json_file=$events}
+[ -z "$theirs" ] || first=
+last=${only:+--config=$only}
 for argument; do
   shift
+  if [ -n "$last" ] && [ "$argument" = -- ]; then
+    set -- "$@" "$last"
+    last=
+  fi
   set -- "$@" "$argument"
-  if [ -n "$pending" ] && [ "$argument" = "$command" ]; then
-    set -- "$@" "--build_event_json_file=$pending"
-    pending=
+  if [ -n "$first" ] && [ "$argument" = "$command" ]; then
+    set -- "$@" "$first"
+    first=
   fi
 done
-read -r idle_seconds <"$scratch/idle_seconds"
-set -- "--output_user_root=${scratch%/*}/bazel" "--max_idle_secs=$idle_seconds" \
-  "--bazelrc=$scratch/bazelrc" "$@"
+set -- "--output_user_root=${scratch%/*}/bazel" "--bazelrc=$scratch/bazelrc" "$@" ${last:+"$last"}
+while IFS= read -r option; do
+  set -- "$option" "$@"
+done <"$scratch/startup"
 
-if [ -z "$theirs" ] || [ -z "$events" ]; then
+# A replay reads no rc file of the caller's, only what its own steps wrote into their HOME.
+if [ -e "$scratch/replay" ] && [ -f "$home_rc" ]; then
+  while IFS= read -r line || [ -n "$line" ]; do
+    case $line in
+      "startup '--invocation_policy="*) ;;
+      *) printf '%s\n' "$line" ;;
+    esac
+  done <"$home_rc" >"$scratch/home.$$.bazelrc"
+  set -- "--bazelrc=$scratch/home.$$.bazelrc" "$@"
+fi
+
+if [ -z "$only" ] && { [ -z "$theirs" ] || [ -z "$events" ]; }; then
   exec "$real" "$@"
 fi
-# Bazel writes only one such file, and the script has asked for it.
 "$real" "$@"
 status=$?
+# Bazel writes only one such file, and the script has asked for it.
 [ ! -f "$theirs" ] || cp "$theirs" "$events"
+# It is no fault that no test is among the targets that failed.
+if [ -n "$only" ] && [ "$status" = 4 ]; then status=0; fi
 exit "$status"

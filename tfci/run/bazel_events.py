@@ -4,6 +4,7 @@ Only the fields named here are taken: the events also hold the caller's whole en
 """
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,7 +12,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from tfci.model.record import TestStatus
+from tfci.model.record import RemoteUse, TestStatus
+from tfci.model.signature import COLOUR
 
 _TEST_STATUSES: dict[str, TestStatus] = {
     "PASSED": "passed",
@@ -26,7 +28,6 @@ _MOST_CONSOLE_ERRORS = 1000
 _MOST_OTHER_ERRORS = 10
 # With the lines of a Starlark traceback after it.
 _ERROR = re.compile(r"(?m)^ERROR: (.*(?:\n(?:[ \t]|Error).*){0,20})")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 @dataclass
@@ -55,6 +56,8 @@ class Call:
     tests: dict[str, Test] = field(default_factory=dict)
     failed_actions: list[FailedAction] = field(default_factory=list)
     console_errors: list[str] = field(default_factory=list)
+    rc_files: list[Path] = field(default_factory=list)
+    remote: list[RemoteUse] = field(default_factory=list)
     complete: bool = False
 
     def errors_beside_actions(self) -> list[str]:
@@ -82,6 +85,11 @@ def _apply(call: Call, kind: str, identity: dict[str, Any], event: dict[str, Any
     if kind == "started":
         call.command = event["started"]["command"]
         call.version = event["started"]["buildToolVersion"]
+    elif kind == "unstructuredCommandLine":
+        sources = (re.fullmatch(r"--rc_source=(/.*)", word) for word in event[kind]["args"])
+        call.rc_files = [Path(os.path.normpath(source[1])) for source in sources if source]
+    elif kind == "optionsParsed":
+        call.remote = _remote_uses(event[kind].get("cmdLine", []))
     elif kind == "pattern":
         call.targets += identity["pattern"]
     elif kind == "progress":
@@ -110,9 +118,26 @@ def _apply(call: Call, kind: str, identity: dict[str, Any], event: dict[str, Any
         call.actions = {each["name"]: int(each.get("count", 0)) for each in counts}
 
 
+def _remote_uses(options: Iterable[str]) -> list[RemoteUse]:
+    last: dict[str, str] = {}
+    for option in options:
+        name, equals, value = option.removeprefix("--").partition("=")
+        if not equals:
+            name, value = (name[2:], "false") if name.startswith("no") else (name, "true")
+        last[name] = value
+    has_cache = last.get("remote_cache") or last.get("remote_executor")
+    uploads = last.get("remote_upload_local_results", "true").lower() in ("true", "yes", "1")
+    uses: dict[RemoteUse, object] = {
+        "execution": last.get("remote_executor"),
+        "cache_writes": has_cache and uploads,
+        "event_upload": last.get("bes_backend"),
+    }
+    return [use for use, asked in uses.items() if asked]
+
+
 def _note_console(call: Call, text: str) -> None:
     if len(call.console_errors) < _MOST_CONSOLE_ERRORS:
-        call.console_errors += _ERROR.findall(_COLOUR.sub("", text))
+        call.console_errors += _ERROR.findall(COLOUR.sub("", text))
 
 
 def _note_attempt(test: Test, result: dict[str, Any]) -> None:

@@ -1,7 +1,9 @@
 """Turning a run's build-event files into masked results, and deleting the raw files."""
 
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tfci.model.masking import Secrets
@@ -22,7 +24,8 @@ class BazelResults:
         self, events: Path, readable: Sequence[Path], run: RunFolder, secrets: Secrets
     ) -> None:
         """Events can name any file, so logs are taken only from the `readable` folders."""
-        self._events = events
+        # A descriptor, since a step could swap the folder for a link to any other.
+        self._events = os.open(events, os.O_RDONLY | os.O_DIRECTORY)
         self._readable = readable
         self._run = run
         self._secrets = secrets
@@ -30,20 +33,27 @@ class BazelResults:
         self.calls: list[BazelCall] = []
         self.tests: list[TestResult] = []
         self.build_errors: list[BuildError] = []
+        self.rc_files: set[Path] = set()
+
+    def close(self) -> None:
+        os.close(self._events)
 
     def serve_waiting_shim(self, step: str) -> None:
         """bazel.sh waits for this before a call that could overwrite an earlier one's logs."""
-        waiting = self._events / "waiting"
-        if waiting.exists():
+        if os.access("waiting", os.F_OK, dir_fd=self._events):
             self.collect(step, unfinished_too=False)
-            waiting.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                os.unlink("waiting", dir_fd=self._events)
 
     def collect(self, step: str, *, unfinished_too: bool = True) -> None:
-        for path in sorted(self._events.glob("*.json"), key=lambda path: path.stem.zfill(9)):
-            with path.open("rb") as lines:
+        listed = os.listdir(self._events)  # noqa: PTH208 (a descriptor)
+        names = [name for name in listed if re.fullmatch(r"\d+\.json", name)]
+        for name in sorted(names, key=lambda name: name.zfill(20)):
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            with os.fdopen(os.open(name, flags, dir_fd=self._events), "rb") as lines:
                 call = read_events(lines)
             if call.complete or unfinished_too:
-                path.unlink()
+                os.unlink(name, dir_fd=self._events)
                 self._add(call, step)
 
     def _add(self, call: Call, step: str) -> None:
@@ -56,8 +66,10 @@ class BazelResults:
                 targets=tuple(map(mask, call.targets)),
                 exit_code=call.exit_code,
                 actions=call.actions,
+                remote=tuple(call.remote),
             )
         )
+        self.rc_files.update(call.rc_files)
         self.tests += [
             TestResult(
                 label=mask(label),

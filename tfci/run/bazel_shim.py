@@ -3,7 +3,8 @@
 import shlex
 from pathlib import Path
 
-from tfci.model.plan import fingerprint
+from tfci.model.plan import Replay, fingerprint
+from tfci.run.bazel_policy import policy_option
 from tfci.sandbox.base import Request, Sandbox
 
 _SHIM = Path(__file__).with_name("bazel.sh")
@@ -19,7 +20,9 @@ def events_folder(sandbox: Sandbox) -> Path:
     return sandbox.slot.scratch / "events"
 
 
-def install_shim(sandbox: Sandbox, request: Request) -> None:
+def install_shim(
+    sandbox: Sandbox, request: Request, replay: Replay | None, repro_line: str | None
+) -> None:
     scratch = sandbox.slot.scratch
     for folder in (shims_folder(sandbox), events_folder(sandbox), scratch / "calls"):
         folder.mkdir()
@@ -27,28 +30,57 @@ def install_shim(sandbox: Sandbox, request: Request) -> None:
         shim = shims_folder(sandbox) / name
         shim.write_bytes(_SHIM.read_bytes())
         shim.chmod(0o755)
-    (scratch / "idle_seconds").write_text(f"{request.idle_seconds or _IDLE_SECONDS_IF_NOT_WARM}\n")
-    lines = [f"{command} {shlex.quote(option)}\n" for command, option in _options(sandbox, request)]
-    (scratch / "bazelrc").write_text("".join(lines), encoding="utf-8")
+    startup = [f"--max_idle_secs={request.idle_seconds or _IDLE_SECONDS_IF_NOT_WARM}"]
+    rc_lines = _rc_lines(sandbox, request)
+    if repro_line:
+        rc_lines.append(("build", f"--build_metadata=TFCI_REPRO={repro_line}"))
+    if replay:
+        startup += _restrict(sandbox, request, replay)
+        for each in replay.only:
+            config = f"tfci_only_{each.call}" if each.patterns else ""
+            (scratch / f"only.{each.call}.{each.command}").write_text(f"{config}\n")
+            if config:
+                rc_lines.append((f"build:{config}", "--", *each.patterns))
+    _write_lines(scratch / "startup", startup)
+    _write_lines(scratch / "bazelrc", [shlex.join(line) for line in rc_lines])
 
 
-def _options(sandbox: Sandbox, request: Request) -> list[tuple[str, str]]:
-    options = [
+def _write_lines(path: Path, lines: list[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in lines), "utf-8", "surrogateescape")
+
+
+def _disk_cache(sandbox: Sandbox, request: Request) -> Path:
+    # Bazel's keys cover a tool's path and not its contents, so each set of tools has its own.
+    tools = fingerprint(request.toolchain and request.toolchain.id, sandbox.facts.image_id)
+    return request.bazel_cache / "disk" / tools
+
+
+def _restrict(sandbox: Sandbox, request: Request, replay: Replay) -> list[str]:
+    """Returns the startup options of a replay."""
+    policy = policy_option(replay, _disk_cache(sandbox, request))
+    sandbox.slot.empty_home()
+    # For a Bazel that is called by its path. bazel.sh reads this file without that line.
+    _write_lines(sandbox.slot.home / ".bazelrc", [shlex.join(["startup", policy])])
+    (sandbox.slot.scratch / "replay").touch()
+    # In Docker, the system's rc file is part of the image.
+    return [policy, "--nohome_rc", *(["--nosystem_rc"] if sandbox.facts.kind == "host" else [])]
+
+
+def _rc_lines(sandbox: Sandbox, request: Request) -> list[tuple[str, ...]]:
+    lines: list[tuple[str, ...]] = [
         # The server's debug log has every option's value, secret or not.
         ("startup", "--host_jvm_args=-Djava.util.logging.config.file=/dev/null"),
-        ("common", f"--repository_cache={request.cache.bazel}/downloads"),
+        ("common", f"--repository_cache={request.bazel_cache}/downloads"),
+        # With a remote cache, the events would name logs by their address there.
+        ("build", "--nobuild_event_json_file_path_conversion"),
     ]
     if request.disk_cache:
-        # Bazel's keys cover a tool's path and not its contents, so each set of tools has its own.
-        tools = fingerprint(request.toolchain and request.toolchain.id, sandbox.facts.image_id)
-        options.append(("build", f"--disk_cache={request.cache.bazel}/disk/{tools}"))
+        lines.append(("build", f"--disk_cache={_disk_cache(sandbox, request)}"))
     if sandbox.tools:
         # With a strict action environment, actions and tests would get the system's tools.
         path = sandbox.variables["PATH"]
-        options += [
-            ("build", f"--{kind}=PATH={path}") for kind in ("action_env", "host_action_env")
-        ]
+        lines += [("build", f"--{kind}=PATH={path}") for kind in ("action_env", "host_action_env")]
         if sandbox.tools.is_relative_to("/tmp"):
             # Bazel's own sandbox has a fresh /tmp.
-            options.append(("build", f"--sandbox_add_mount_pair={sandbox.tools}"))
-    return options
+            lines.append(("build", f"--sandbox_add_mount_pair={sandbox.tools}"))
+    return lines

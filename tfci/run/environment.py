@@ -76,5 +76,6 @@ def step_variables(
         settings.DOCKER_ENABLE.name: "0",
         settings.OUTPUT_DIR.name: str(sandbox.slot.output),
         settings.ROOT_VARIABLE: str(workspace.project.root),
+        settings.DATE_VARIABLE: plan.date,
         settings.SLOT_VARIABLE: str(sandbox.slot.work),
     }

@@ -21,6 +21,7 @@ def describe_machine(root: Path) -> Machine:
         gpus=tuple(name for gpu in gpus for name in re.findall(r"Model:\s*(.*)", gpu.read_text())),
         checkout=str(root),
         home=str(Path.home()),
+        search_path=os.environ.get("PATH", ""),
     )
 
 

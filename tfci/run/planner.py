@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
-from typing import Literal
 
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.jobs import Job
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
-from tfci.model.plan import Plan, SandboxSpec, Source
+from tfci.model.plan import Plan, SandboxKind, SandboxSpec, Source
 from tfci.run import environment, scripts
 from tfci.sandbox.docker_args import DockerOptions, parse_docker_args
 from tfci.source.snapshot import omissions
@@ -29,23 +28,17 @@ def selection_for(job: Job, selection: str, workspace: Workspace) -> str:
 def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan:
     """The Plan, less its source: see `with_source`."""
     caller, secrets = workspace.caller, workspace.secrets
-    _check_output_folder(workspace, config)
     specs = requested_specs(config)
-    kind = _sandbox_kind(config, has_toolchain=bool(specs))
-    docker_args = [] if kind == "host" else settings.DOCKER_ARGS.words(config.values)
-    options = DockerOptions()
-    if docker_args:
-        options = parse_docker_args(docker_args, config.place(settings.DOCKER_ARGS.name))
+    kind = sandbox_kind(config, has_toolchain=bool(specs))
 
     passed = environment.passed_variables(caller, job.pass_env)
-    for name, value in options.env.items():
+    for name, value in docker_options(kind, config).env.items():
         if value is not None or name in caller:
             passed[name] = caller[name] if value is None else value
     proxies = [caller.get(name, "") for name in environment.PROXIES]
     secrets.learn(passed.items())
     secrets.learn_within([*passed.values(), *proxies, *(step.run for step in job.steps)])
 
-    image = None if kind == "host" else settings.DOCKER_IMAGE.text(config.variables) or None
     warnings = [*config.warnings, *_step_warnings(workspace, job, {*passed, *config.variables})]
     return Plan(
         job=job.name,
@@ -57,12 +50,7 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan
         source=Source(),
         root=".",
         toolchain=locked_toolchain(workspace.project, specs) if specs else None,
-        sandbox=SandboxSpec(
-            kind=kind,
-            image=image,
-            docker_args=tuple(secrets.refer(" ".join(docker_args)).split()),
-            limits=options.limits,
-        ),
+        sandbox=sandbox_spec(kind, config),
         steps=tuple(replace(step, run=secrets.refer(step.run)) for step in job.steps),
         artifact_globs=job.artifacts,
         warnings=tuple(warnings),
@@ -74,7 +62,25 @@ def with_source(plan: Plan, source: Source, root: str) -> Plan:
     return replace(plan, source=source, root=root, warnings=(*plan.warnings, *omissions(source)))
 
 
-def _sandbox_kind(config: Config, has_toolchain: bool) -> Literal["docker", "host", "auto"]:
+def docker_options(kind: SandboxKind, config: Config) -> DockerOptions:
+    words = [] if kind == "host" else settings.DOCKER_ARGS.words(config.values)
+    if not words:
+        return DockerOptions()
+    return parse_docker_args(words, config.place(settings.DOCKER_ARGS.name))
+
+
+def sandbox_spec(kind: SandboxKind, config: Config) -> SandboxSpec:
+    if kind == "host":
+        return SandboxSpec(kind=kind)
+    return SandboxSpec(
+        kind=kind,
+        image=settings.DOCKER_IMAGE.text(config.variables) or None,
+        docker_args=tuple(settings.DOCKER_ARGS.words(config.variables)),
+        limits=docker_options(kind, config).limits,
+    )
+
+
+def sandbox_kind(config: Config, has_toolchain: bool) -> SandboxKind:
     switch = settings.DOCKER_ENABLE.text(config.values)
     if switch not in ("1", "auto"):
         return "host"
@@ -89,7 +95,7 @@ def _sandbox_kind(config: Config, has_toolchain: bool) -> Literal["docker", "hos
     )
 
 
-def _check_output_folder(workspace: Workspace, config: Config) -> None:
+def check_output_folder(workspace: Workspace, config: Config) -> None:
     root = workspace.project.root
     name = settings.OUTPUT_DIR.text(config.values)
     folder = (root / name).resolve()

@@ -1,18 +1,15 @@
 """Placing a Plan on this machine: the paths and settings that its sandbox needs."""
 
 from tfci.config import settings
-from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
-from tfci.model.folders import Cache
 from tfci.model.plan import Plan
 from tfci.run.environment import certificate_paths
+from tfci.run.site import Site
 from tfci.sandbox.base import Request
-from tfci.source.git import Repository
 
 
-def sandbox_request(
-    plan: Plan, workspace: Workspace, repository: Repository | None, cache: Cache
-) -> Request:
+def sandbox_request(plan: Plan, site: Site) -> Request:
+    workspace, repository, cache = site.workspace, site.repository, site.cache
     refill = workspace.secrets.refill
     values = workspace.secrets.refill_all(plan.variables)
     root = workspace.project.root
@@ -33,6 +30,8 @@ def sandbox_request(
         pull=settings.DOCKER_PULL.is_on(values),
         docker_args=tuple(refill(" ".join(plan.sandbox.docker_args)).split()),
         certificates=certificate_paths(workspace.caller),
+        bazel_cache=cache.foreign_bazel if plan.is_foreign else cache.bazel,
         disk_cache=settings.DISK_CACHE.is_on(values),
-        idle_seconds=settings.IDLE_SECONDS.seconds(values),
+        # Untrusted code must be gone before tfci touches the clone or the slot again.
+        idle_seconds=0 if plan.is_foreign else settings.IDLE_SECONDS.seconds(values),
     )

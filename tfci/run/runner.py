@@ -1,47 +1,39 @@
 """The one runner: a Plan in, a Record out, saved as the run goes."""
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime, timezone
-from pathlib import Path
 from typing import Any
 
 import tfci
 from tfci.config import settings
-from tfci.config.workspace import Workspace
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, TfciError, UsageError, from_os_error
-from tfci.model.folders import Cache
 from tfci.model.plan import Plan
-from tfci.model.record import Problem, Record, SandboxFacts, StepResult
+from tfci.model.record import Artifact, Problem, Record, SandboxFacts, StepResult
 from tfci.model.reporter import Reporter
+from tfci.model.repro_line import repro_line
 from tfci.run import bazel_shim, step
 from tfci.run.bazel_results import INFRASTRUCTURE_EXIT_CODES, BazelResults
 from tfci.run.environment import step_variables
+from tfci.run.local_settings import local_settings
 from tfci.run.machine import describe_machine
 from tfci.run.request import sandbox_request
+from tfci.run.shell import shell_in
+from tfci.run.site import Site
 from tfci.sandbox.base import Request, Sandbox
 from tfci.sandbox.choose import open_sandbox
-from tfci.source.git import Repository
-from tfci.source.unpushed import keep_unpushed
-from tfci.store import outputs
-from tfci.store.runs import RunFolder, Store
+from tfci.store import logs, outputs
+from tfci.store.runs import RunFolder
 
 
-@dataclass(frozen=True)
-class Site:
-    """Where a Plan runs."""
-
-    workspace: Workspace
-    repository: Repository | None
-    changes: Path  # the snapshot's packs
-    store: Store
-    cache: Cache
-
-
-def run_plan(plan: Plan, site: Site, reporter: Reporter) -> tuple[Record, RunFolder]:
+def run_plan(
+    plan: Plan, site: Site, reporter: Reporter, *, shell_on_failure: bool = False
+) -> tuple[Record, RunFolder]:
     """Failures and interruptions come back in the Record. Only a UsageError is raised as well."""
-    request = sandbox_request(plan, site.workspace, site.repository, site.cache)
+    request = sandbox_request(plan, site)
     started = datetime.now(timezone.utc)
     with site.cache.use(), site.store.new_run(started) as folder:
         planned = dict(vars(plan))
@@ -55,7 +47,7 @@ def run_plan(plan: Plan, site: Site, reporter: Reporter) -> tuple[Record, RunFol
             started=_timestamp(started),
             machine=describe_machine(request.root),
         )
-        return _Run(record, folder, site, request, reporter).to_the_end(), folder
+        return _Run(record, folder, site, request, reporter).to_the_end(shell_on_failure), folder
 
 
 def _timestamp(moment: datetime) -> str:
@@ -72,15 +64,29 @@ class _Run:
         self._request = request
         self._reporter = reporter
         self._secrets = site.workspace.secrets
+        self._artifacts: tuple[Artifact, ...] = ()  # under their real names
+        self._start = time.monotonic()
         configured = self._secrets.refill(settings.OUTPUT_DIR.text(record.variables))
-        self._output_folder = request.root / configured
+        # A replay changes no checkout, and its variables may name any folder.
+        self._output_folder = None if record.replay else request.root / configured
 
-    def to_the_end(self) -> Record:
-        start = time.monotonic()
+    def to_the_end(self, shell_on_failure: bool) -> Record:
         try:
-            self._prepare()
-            self._run_in(open_sandbox(self._request, self._reporter))
-            self._record = self._record.ended("passed" if self._all_steps_passed() else "failed")
+            with self._noting_trouble():
+                self._prepare()
+                self._run_in(open_sandbox(self._request, self._reporter), shell_on_failure)
+            if self._output_folder and self._record.steps[0].started:
+                with self._noting_trouble():
+                    line = repro_line(self._record)
+                    outputs.deliver(self._folder, self._artifacts, self._output_folder, line)
+        finally:
+            self._save_as_ended()
+        return self._record
+
+    @contextmanager
+    def _noting_trouble(self) -> Iterator[None]:
+        try:
+            yield
         except KeyboardInterrupt:
             self._record = self._record.ended("interrupted")
         except OSError as error:
@@ -89,32 +95,32 @@ class _Run:
             self._fail(error)
             if isinstance(error, UsageError):
                 raise
-        finally:
-            self._update(seconds=round(time.monotonic() - start, 3))
-            self._folder.save(self._record)
-        return self._record
+
+    def _save_as_ended(self) -> None:
+        if self._record.seconds is None:
+            self._update(seconds=round(time.monotonic() - self._start, 3))
+        self._folder.save(self._record)
 
     def _prepare(self) -> None:
         self._folder.log.touch()
         self._folder.save(self._record)
-        files.make_ignored(self._output_folder)
-        self._site.store.keep_changes(self._site.changes)
-        if repository := self._site.repository:
-            for warning in keep_unpushed(repository, self._record.source, self._site.store.commits):
-                self._warn(warning)
+        if self._output_folder:
+            files.make_ignored(self._output_folder)
+        for warning in self._site.keep_source(self._record.source, self._folder):
+            self._warn(warning)
 
-    def _run_in(self, sandbox: Sandbox) -> None:
-        keep_warm = False
+    def _run_in(self, sandbox: Sandbox, shell_on_failure: bool) -> None:
+        keep_warm = outputs_are_kept = False
         try:
             self._update(sandbox=sandbox.facts)
             self._reporter.run_started(self._record)
-            bazel_shim.install_shim(sandbox, self._request)
-            readable = (sandbox.slot.work, self._request.checkout)
-            events = bazel_shim.events_folder(sandbox)
-            bazel = BazelResults(events, readable, self._folder, self._secrets)
-            for index in range(len(self._record.steps)):
-                if not self._run_step(index, sandbox, bazel):
-                    break
+            failed = self._run_steps(sandbox)
+            self._record = self._record.ended("failed" if failed else "passed")
+            if failed and shell_on_failure:
+                # First, so that nothing done in the shell gets into the record.
+                self._keep_outputs(sandbox)
+                outputs_are_kept = True
+                self._offer_shell(sandbox, failed)
             # Bazel's server keeps the variables of the step that started it.
             keep_warm = self._request.idle_seconds > 0 and not any(
                 each.limit_hit or (each.secrets and each.started) for each in self._record.steps
@@ -122,15 +128,41 @@ class _Run:
         finally:
             try:
                 sandbox.end_processes(keep_warm=keep_warm)
-                self._keep_outputs(sandbox)
+                if not outputs_are_kept:
+                    self._keep_outputs(sandbox)
+                files.remove(sandbox.slot.output)
             finally:
                 sandbox.slot.release()
+
+    def _run_steps(self, sandbox: Sandbox) -> StepResult | None:
+        """Returns the one that failed."""
+        bazel_shim.install_shim(
+            sandbox, self._request, self._record.replay, repro_line(self._record)
+        )
+        readable = (sandbox.slot.work, self._request.checkout)
+        events = bazel_shim.events_folder(sandbox)
+        with closing(BazelResults(events, readable, self._folder, self._secrets)) as bazel:
+            indexes = range(len(self._record.steps))
+            failed = next((i for i in indexes if not self._run_step(i, sandbox, bazel)), None)
+        if bazel.calls:
+            names = local_settings(bazel.rc_files, self._record, self._site, sandbox)
+            self._update(local_settings=tuple(map(self._secrets.mask, names)))
+        return None if failed is None else self._record.steps[failed]
+
+    def _offer_shell(self, sandbox: Sandbox, failed: StepResult) -> None:
+        self._save_as_ended()
+        # However the shell ends, the run has its result.
+        with suppress(KeyboardInterrupt):
+            try:
+                shell_in(sandbox, self._record, failed, self._site, self._reporter)
+            except InfrastructureError as error:
+                self._reporter.warning(f"{error.message}: {error.hint}")
 
     def _run_step(self, index: int, sandbox: Sandbox, bazel: BazelResults) -> bool:
         start, calls_before = time.monotonic(), len(bazel.calls)
         self._update_step(index, status="running", started=_timestamp(datetime.now(timezone.utc)))
         self._folder.save(self._record)
-        current = self._record.steps[index]
+        current, log_start = self._record.steps[index], self._folder.log.stat().st_size
         try:
             exit_code = self._execute(current, sandbox, bazel)
         finally:
@@ -142,6 +174,9 @@ class _Run:
                 build_errors=tuple(bazel.build_errors),
             )
         self._update_step(index, exit_code=exit_code)
+        if exit_code != 0:
+            end = logs.read_end(self._folder.log, logs.TAIL_BYTES, log_start)
+            self._update_step(index, tail=logs.tail(end))
         if exit_code is None:
             self._update_step(index, limit_hit="time")
         elif exit_code and sandbox.ran_out_of_memory():
@@ -180,16 +215,11 @@ class _Run:
     def _keep_outputs(self, sandbox: Sandbox) -> None:
         globs = self._record.artifact_globs
         artifacts = outputs.collect_artifacts(sandbox.slot.output, globs, self._folder, self._warn)
-        mask = self._secrets.mask
+        self._artifacts, mask = artifacts, self._secrets.mask
         self._update(artifacts=tuple(replace(each, name=mask(each.name)) for each in artifacts))
-        if self._all_steps_passed():
+        if self._record.status == "passed":
             for glob in outputs.unmatched_globs(sandbox.slot.output, globs):
                 self._warn(f"nothing in $TFCI_OUTPUT_DIR matches the artifact glob '{glob}'.")
-        outputs.deliver(self._folder, artifacts, self._output_folder)
-        files.remove(sandbox.slot.output)
-
-    def _all_steps_passed(self) -> bool:
-        return all(each.status == "passed" for each in self._record.steps)
 
     def _warn(self, text: str) -> None:
         self._update(warnings=(*self._record.warnings, self._secrets.mask(text)))

@@ -9,11 +9,11 @@ from tfci.config.jobs import Job
 from tfci.config.project import JOBS_FILE
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.plan import Step
+from tfci.model.plan import COMMAND_JOB, Step
 
 
 def command_job(words: Sequence[str]) -> Job:
-    return Job("command", (Step(name="command", run=shlex.join(words)),))
+    return Job(COMMAND_JOB, (Step(name=COMMAND_JOB, run=shlex.join(words)),))
 
 
 def named_job(workspace: Workspace, name: str, cwd: Path) -> Job:

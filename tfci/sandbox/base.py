@@ -3,11 +3,13 @@
 import os
 import pwd
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from tfci.model import files
 from tfci.model.folders import Cache
 from tfci.model.plan import SandboxSpec, Toolchain
 from tfci.model.record import SandboxFacts
@@ -31,6 +33,7 @@ class Request:
     pull: bool
     docker_args: tuple[str, ...]
     certificates: dict[str, Path]  # by the variable that names each
+    bazel_cache: Path
     disk_cache: bool
     idle_seconds: int
 
@@ -53,6 +56,9 @@ class Sandbox(Protocol):
 
     def start(self, command: str, variables: Mapping[str, str]) -> Process: ...
 
+    def interact(self, command: str, variables: Mapping[str, str]) -> int:
+        """Runs the command on tfci's own standard streams, and returns its exit code."""
+
     def ran_out_of_memory(self) -> bool: ...
 
     def end_processes(self, *, keep_warm: bool) -> None:
@@ -73,6 +79,19 @@ def step_input(command: str, variables: Mapping[str, str]) -> bytes:
     """What step.bash reads."""
     fields = [*(f"{name}={value}" for name, value in variables.items()), "", command]
     return os.fsencode("".join(f"{field}\0" for field in fields))
+
+
+@contextmanager
+def interactive_arguments(
+    slot: Slot, root: Path, command: str, variables: Mapping[str, str]
+) -> Iterator[list[str]]:
+    """Standard input is the user's here, so step.bash reads a file."""
+    try:
+        with files.replacing(slot.shell_input) as draft:
+            draft.write_bytes(step_input(command, variables))
+        yield [*step_arguments(slot, root), str(slot.shell_input)]
+    finally:
+        files.remove(slot.shell_input)
 
 
 def user_name() -> str:

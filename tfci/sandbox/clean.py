@@ -44,5 +44,6 @@ def remove_assembled_images(dry_run: bool) -> Iterator[str]:
 
 
 def shared_caches(cache: Cache) -> list[Path]:
-    folders = (cache.toolchains, cache.packages, cache.repodata, cache.bazel)
+    folders = [cache.toolchains, cache.packages, cache.repodata, cache.bazel]
+    folders += (cache.foreign_bazel, cache.clones, cache.bundles)
     return [folder for folder in folders if folder.exists()]

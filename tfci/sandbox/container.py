@@ -37,15 +37,12 @@ def container_config(
     request: base.Request, image: Image, tools: Path | None, search_path: str, slot: Slot
 ) -> dict[str, Any]:
     """The engine API's description of the container."""
-    request.cache.bazel.mkdir(exist_ok=True)
+    request.bazel_cache.mkdir(exist_ok=True)
     mounts = [
-        *(_bind(path, path, False) for path in (request.checkout, slot.work, request.cache.bazel)),
-        *(_bind(path, path, True) for path in request.read_only),
-        *(
-            _bind(path, certificate_mount(name), True)
-            for name, path in request.certificates.items()
-        ),
-        *([_bind(tools, TOOLS_MOUNT, True)] if tools else []),
+        *(bind(path, path, False) for path in (request.checkout, slot.work, request.bazel_cache)),
+        *(bind(path, path, True) for path in request.read_only),
+        *(bind(path, certificate_mount(name), True) for name, path in request.certificates.items()),
+        *([bind(tools, TOOLS_MOUNT, True)] if tools else []),
     ]
     host = parse_docker_args(request.docker_args).host_config
     idle = request.idle_seconds + _IDLE_MARGIN_SECONDS
@@ -68,7 +65,7 @@ def container_config(
     }
 
 
-def _bind(source: Path, target: Path, read_only: bool) -> dict[str, Any]:
+def bind(source: Path, target: Path, read_only: bool) -> dict[str, Any]:
     return {"Type": "bind", "Source": str(source), "Target": str(target), "ReadOnly": read_only}
 
 
@@ -110,16 +107,19 @@ def warm_container(
     return warm
 
 
-def start_container(engine: Engine, config: dict[str, Any], slot: Slot) -> str:
+def start_container(
+    engine: Engine, config: dict[str, Any], slot: Slot, platform: str | None
+) -> str:
     labels = {SLOT_LABEL: str(slot.folder), SHAPE_LABEL: _shape(config)}
     hint = "check TFCI_DOCKER_ARGS, and that the engine shares this machine's files."
     with attempting("start the container", hint):
-        # A rootless engine maps the caller to the container's root.
-        if any("rootless" in option for option in engine.api.info().get("SecurityOptions") or []):
-            config = config | {"User": "0:0"}
+        if engine.is_rootless():
+            config = config | {"User": engine.caller()}
             config["HostConfig"] = config["HostConfig"] | {"GroupAdd": []}
         name = f"tfci-{slot.folder.name}-{os.urandom(3).hex()}"
-        created = engine.api.create_container_from_config(config | {"Labels": labels}, name)
+        created = engine.api.create_container_from_config(
+            config | {"Labels": labels}, name, platform
+        )
         container: str = created["Id"]
         _add_user(engine, container, config["User"], slot.home)
         engine.api.start(container)

@@ -1,7 +1,11 @@
 """Running steps in a slot's warm container."""
 
+import os
+import shutil
 import signal
 import struct
+import subprocess
+import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,6 +13,7 @@ from typing import Any
 
 import docker.errors
 
+from tfci.model import files
 from tfci.model.errors import InfrastructureError
 from tfci.model.plan import fingerprint
 from tfci.model.record import SandboxFacts
@@ -26,8 +31,11 @@ class DockerSandbox:
     def __init__(self, engine: Engine, request: base.Request, reporter: Reporter) -> None:
         self._engine = engine
         self._request = request
-        if request.image:
-            image = images.named_image(engine, request.image, request.pull, reporter)
+        platform = request.spec.platform
+        if request.image and request.spec.pins:
+            image = images.pinned_image(engine, request.image, request.spec, reporter)
+        elif request.image:
+            image = images.named_image(engine, request.image, request.pull, platform, reporter)
         else:
             image = images.assembled_image(engine, request.cache)
         installed = self.tools = None
@@ -47,7 +55,9 @@ class DockerSandbox:
         try:
             config = container.container_config(request, image, installed, search_path, self.slot)
             warm = container.warm_container(engine, config, self.slot, request.idle_seconds)
-            self._container = warm or container.start_container(engine, config, self.slot)
+            self._container = warm or container.start_container(
+                engine, config, self.slot, platform if request.image else None
+            )
         except BaseException:
             self.end_processes(keep_warm=False)
             self.slot.release()
@@ -57,6 +67,8 @@ class DockerSandbox:
             image=request.spec.image,
             docker_args=request.spec.docker_args,
             limits=request.spec.limits,
+            pins=request.spec.pins,
+            platform=image.platform,
             image_id=image.identity,
             image_digest=image.digest,
             engine=engine.version,
@@ -73,6 +85,16 @@ class DockerSandbox:
             getattr(stream, "_sock", stream).sendall(base.step_input(command, variables))
         return _DockerProcess(self, execution, stream)
 
+    def interact(self, command: str, variables: Mapping[str, str]) -> int:
+        # docker-py has no terminal handling.
+        if shutil.which("docker") is None:
+            raise InfrastructureError("a shell needs the docker command", "put it on PATH.")
+        attached = "-it" if sys.stdin.isatty() else "-i"
+        with base.interactive_arguments(self.slot, self._request.root, command, variables) as words:
+            client = ["docker", "exec", attached, self._container, *words]
+            env = {**os.environ, "DOCKER_CLI_HINTS": "false"}
+            return subprocess.run(client, env=env, check=False).returncode
+
     def ran_out_of_memory(self) -> bool:
         return self.bash(base.script("oom.bash")) == 1
 
@@ -80,7 +102,7 @@ class DockerSandbox:
         # If the engine is gone the slot stays busy, and a later command cleans up.
         with suppress(InfrastructureError):
             if keep_warm and self._sweep():
-                self.slot.pid_file.touch()
+                files.write_atomically(self.slot.pid_file, "idle\n")
             else:
                 remove_containers(self._engine, self.slot)
             self.slot.finish()

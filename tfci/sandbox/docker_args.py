@@ -126,7 +126,7 @@ _ALWAYS_ON = ("--init", "--rm")
 def parse_docker_args(words: Sequence[str], place: str = "TFCI_DOCKER_ARGS") -> DockerOptions:
     config: dict[str, Any] = {}
     gpus = None
-    for name, text in _options(words, place):
+    for name, text in split_options(words, place):
         option = OPTIONS[name]
         try:
             value = option.convert(text)
@@ -150,7 +150,18 @@ def parse_docker_args(words: Sequence[str], place: str = "TFCI_DOCKER_ARGS") -> 
     return DockerOptions(config, env, limits)
 
 
-def _options(words: Sequence[str], place: str) -> Iterator[tuple[str, str]]:
+def mount_source(name: str, text: str) -> str | None:
+    """The path or volume of this machine that a valid option lets the container see, if any."""
+    if name == "--mount":
+        mount = _mount(text)
+        return None if mount["Type"] == "tmpfs" else str(mount.get("Source", ""))
+    return text.partition(":")[0] if name == "--volume" else None
+
+
+def split_options(
+    words: Sequence[str], place: str = "TFCI_DOCKER_ARGS"
+) -> Iterator[tuple[str, str]]:
+    """Each option's long name and its value."""
     remaining = iter(words)
     for word in remaining:
         if word in _ALWAYS_ON:

@@ -13,7 +13,7 @@ import requests
 from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
 
-from tfci.model.errors import InfrastructureError, UsageError
+from tfci.model.errors import InfrastructureError, UsageError, root_cause
 from tfci.sandbox.slots import Slot
 
 SLOT_LABEL = "tfci.slot"
@@ -33,6 +33,13 @@ class Engine:
     api: docker.APIClient
     address: str
     version: str
+
+    def is_rootless(self) -> bool:
+        return any("rootless" in option for option in self.api.info().get("SecurityOptions") or [])
+
+    def caller(self) -> str:
+        """The caller's UID:GID in a container. A rootless engine maps the caller to root."""
+        return "0:0" if self.is_rootless() else f"{os.getuid()}:{os.getgid()}"
 
 
 def configured_address() -> str:
@@ -62,17 +69,9 @@ def connect(address: str | None = None) -> Engine:
         return Engine(api, address, api.version()["Version"])
     except (docker.errors.DockerException, requests.RequestException) as error:
         raise NoEngine(
-            f"no Docker engine answers at {address} ({_cause(error)})",
+            f"no Docker engine answers at {address} ({root_cause(error)})",
             "start Docker or point DOCKER_HOST at it, or add the env no_docker to run on the host.",
         ) from None
-
-
-def _cause(error: BaseException) -> str:
-    """The operating system's own words, from under docker-py's and urllib3's wrapping."""
-    innermost = error
-    while cause := innermost.__cause__ or innermost.__context__:
-        innermost = cause
-    return getattr(innermost, "strerror", None) or str(innermost)
 
 
 @contextmanager
@@ -84,7 +83,7 @@ def attempting(action: str, hint: str = "check the engine with `docker info`.") 
         reason = re.sub(r"\s+", " ", str(error.explanation or error))
         raise InfrastructureError(f"Docker could not {action}: {reason}", hint) from None
     except (docker.errors.DockerException, requests.RequestException, ConnectionError) as error:
-        raise InfrastructureError(f"Docker could not {action}: {_cause(error)}", hint) from None
+        raise InfrastructureError(f"Docker could not {action}: {root_cause(error)}", hint) from None
 
 
 def containers_of(engine: Engine, slot: Slot) -> list[dict[str, Any]]:

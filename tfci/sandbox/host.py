@@ -52,6 +52,11 @@ class HostSandbox:
             process.stdin.write(base.step_input(command, variables))
         return self._steps[-1]
 
+    def interact(self, command: str, variables: Mapping[str, str]) -> int:
+        with base.interactive_arguments(self.slot, self._request.root, command, variables) as words:
+            path = os.environ.get("PATH", base.SYSTEM_PATH)
+            return _shell_code(subprocess.run(words, env={"PATH": path}, check=False).returncode)
+
     def ran_out_of_memory(self) -> bool:
         return False  # the host has no limit of tfci's
 
@@ -61,6 +66,10 @@ class HostSandbox:
         for step in self._steps:
             step.close()
         self.slot.finish()
+
+
+def _shell_code(code: int) -> int:
+    return code if code >= 0 else 128 - code  # as a shell and Docker report a signal
 
 
 def _refuse_unfit_host(cache: Cache) -> None:
@@ -103,8 +112,7 @@ class _HostProcess:
             os.killpg(self.pid, number)
 
     def exit_code(self) -> int:
-        code = self._process.wait()
-        return code if code >= 0 else 128 - code  # as a shell and Docker report a signal
+        return _shell_code(self._process.wait())
 
     def lost_its_pid(self) -> bool:
         """In a long run, an unrelated process can get the number of a step that has ended."""

@@ -13,7 +13,7 @@ from docker.utils import parse_repository_tag
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError
 from tfci.model.folders import Cache
-from tfci.model.plan import fingerprint
+from tfci.model.plan import SandboxSpec, fingerprint
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import SYSTEM_PATH
 from tfci.sandbox.engine import ASSEMBLED_LABEL, ASSEMBLED_REPOSITORY, Engine, attempting
@@ -22,6 +22,7 @@ from tfci.toolchain.install import TARGET_TRIPLE
 # The same on every machine, which lets Bazel's cache keys be the same too.
 TOOLS_MOUNT = Path("/opt/tools")
 
+_TOOLS_PLATFORM = "linux/amd64"
 _SYSROOT = TOOLS_MOUNT / TARGET_TRIPLE / "sysroot"
 _FOLDERS = {"etc": 0o755, "tmp": 0o1777, "usr": 0o755, "usr/lib": 0o755}
 _FOLDERS |= {"var": 0o755, "var/tmp": 0o1777}
@@ -45,18 +46,49 @@ class Image:
     identity: str  # equal for equal contents, on every engine
     digest: str | None  # repository@sha256:..., if a registry has it
     path: str  # its PATH
+    platform: str
 
 
-def named_image(engine: Engine, name: str, always_pull: bool, reporter: Reporter) -> Image:
+def pinned_image(engine: Engine, name: str, spec: SandboxSpec, reporter: Reporter) -> Image:
+    """The very image that `name` once meant: from the engine by id, or else pulled by digest."""
+    with attempting(f"look for the image {name}"):
+        for pin in spec.pins:
+            details = _inspect(engine, pin)
+            if details and spec.platform in (None, _platform(details)):
+                return _image(details, spec.pins[-1])
+    why = "it was never pushed, and this engine does not have it"
+    if "@" in spec.pins[-1]:
+        try:
+            return named_image(engine, spec.pins[-1], False, spec.platform, reporter)
+        except InfrastructureError as error:
+            why = error.message
+    raise InfrastructureError(
+        f"an exact replay is impossible, because the recorded image cannot be had: {why}",
+        "if the registry is private, try `docker login`. To take what the name means today, "
+        f"add --set TFCI_DOCKER_IMAGE={name}.",
+    )
+
+
+def named_image(
+    engine: Engine, name: str, always_pull: bool, platform: str | None, reporter: Reporter
+) -> Image:
     hint = "check TFCI_DOCKER_IMAGE, the network, and `docker login` for a private registry."
     with attempting(f"get the image {name}", hint):
         details = None if always_pull else _inspect(engine, name)
-        if details is None:
+        if details is None or platform not in (None, _platform(details)):
             with reporter.progress(f"Pulling {name}"):
-                for event in engine.api.pull(name, stream=True, decode=True):
+                for event in engine.api.pull(name, stream=True, decode=True, platform=platform):
                     if "error" in event:
                         raise InfrastructureError(f"cannot pull {name}: {event['error']}", hint)
             details = engine.api.inspect_image(name)
+    return _image(details, name)
+
+
+def _platform(details: Mapping[str, Any]) -> str:
+    return f"{details['Os']}/{details['Architecture']}"
+
+
+def _image(details: Mapping[str, Any], name: str) -> Image:
     repository, _ = parse_repository_tag(name)
     digests = sorted(
         details.get("RepoDigests") or [],
@@ -64,25 +96,35 @@ def named_image(engine: Engine, name: str, always_pull: bool, reporter: Reporter
     )
     variables = dict(pair.partition("=")[::2] for pair in details["Config"].get("Env") or [])
     path = variables.get("PATH", SYSTEM_PATH)
-    return Image(details["Id"], details["Id"], digests[0] if digests else None, path)
+    digest = digests[0] if digests else None
+    return Image(details["Id"], details["Id"], digest, path, _platform(details))
 
 
 def assembled_image(engine: Engine, cache: Cache) -> Image:
     """An image that is only links into the toolchain, so that it needs no registry."""
+    return _imported_image(engine, cache, _LINKS)
+
+
+def empty_image(engine: Engine, cache: Cache) -> Image:
+    """An image with no programs, for a container that mounts its own."""
+    return _imported_image(engine, cache, {})
+
+
+def _imported_image(engine: Engine, cache: Cache, links: dict[str, str]) -> Image:
     # Importing the same files twice gives two ids, so its inputs identify it.
-    tag = fingerprint(_FOLDERS, _FILES, _LINKS)
+    tag = fingerprint(_FOLDERS, _FILES, links)
     name = f"{ASSEMBLED_REPOSITORY}:{tag}"
     with files.lock(cache.folder / "image.lock"), attempting("assemble an image"):
         details = _inspect(engine, name)
         if details is None:
             engine.api.import_image_from_data(
-                archive(_FILES, _FOLDERS, _LINKS),
+                archive(_FILES, _FOLDERS, links),
                 repository=ASSEMBLED_REPOSITORY,
                 tag=tag,
                 changes=[f"LABEL {ASSEMBLED_LABEL}={tag}"],
             )
             details = engine.api.inspect_image(name)
-    return Image(details["Id"], name, None, SYSTEM_PATH)
+    return Image(details["Id"], name, None, SYSTEM_PATH, _TOOLS_PLATFORM)
 
 
 def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:

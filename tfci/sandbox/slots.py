@@ -31,6 +31,7 @@ class Slot:
         self.output = self.work / "output"
         self.scratch = self.work / "scratch"  # may hold secrets, so it never outlives a run
         self.pid_file = self.work / "step.pid"
+        self.shell_input = self.work / "shell.input"
 
     @classmethod
     def try_take(cls, folder: Path) -> "Slot | None":
@@ -49,19 +50,31 @@ class Slot:
         return read_state(self.folder)
 
     def begin(self, engine: str | None) -> None:
+        # A step could have left a link here, for tfci to write through.
+        if self.home.is_symlink():
+            self.home.unlink()
         self.home.mkdir(parents=True, exist_ok=True)
         self._save(State(busy=True, engine=engine))
         files.make_empty(self.output)
         files.make_empty(self.scratch)
+        self._configure_git()
+
+    def empty_home(self) -> None:
+        files.make_empty(self.home)
+        self._configure_git()
+
+    def _configure_git(self) -> None:
         # The caller's own git config, which may vouch for the checkout, is out of reach here.
         files.write_atomically(self.home / ".gitconfig", "[safe]\n\tdirectory = *\n")
 
     def finish(self) -> None:
         """Says that nothing of the last run is still running."""
         files.remove(self.scratch)
+        files.remove(self.shell_input)
         for pattern in _BAZELS_UNMASKED_OUTPUT:
             for path in list(self.work.glob(pattern)):
-                files.remove(path)
+                if path.parent.resolve().is_relative_to(self.work.resolve()):
+                    files.remove(path)
         self._save(State(busy=False, engine=self.state.engine))
 
     def release(self) -> None:

@@ -1,15 +1,21 @@
-# Starts a step. Usage: step.bash PID_FILE ROOT
+# Starts a step. Usage: step.bash PID_FILE ROOT [INPUT_FILE]
 #
-# Standard input has NAME=VALUE fields, an empty field, then the command, each ending in NUL.
+# The file, or else standard input, has
+# NAME=VALUE fields, an empty field, then the command, each ending in NUL.
 # That keeps every byte as it is, and keeps secrets out of the process list and the engine.
 echo "$$" >|"$1"
 unset HOSTNAME
+if [[ -n $3 ]]; then
+  exec 3<"$3"
+else
+  exec 3<&0 </dev/null 2>&1
+fi
 set -- "$2" "$BASH"
-while IFS= read -r -d '' tfci_field && [[ -n $tfci_field ]]; do
+while IFS= read -r -d '' -u 3 tfci_field && [[ -n $tfci_field ]]; do
   set -- "$@" "$tfci_field"
 done
-IFS= read -r -d '' tfci_command || exit 125
-exec </dev/null 2>&1
+IFS= read -r -d '' -u 3 tfci_command || exit 125
+exec 3<&-
 umask 022
 cd "$1" || exit 125
 unset OLDPWD

@@ -2,14 +2,43 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError
 
 # Git sets these for its hooks, and they would point every call at one repository.
 _LOCATION_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+
+# Whatever the user's own configuration says, files come out as recorded and no hook runs.
+_OWN_CONFIG = """\
+[core]
+  bare = false
+  autocrlf = false
+  eol = lf
+  symlinks = true
+  sparseCheckout = false
+  fsmonitor = false
+  hooksPath = /dev/null
+  attributesFile = /dev/null
+[submodule]
+  recurse = false
+[gc]
+  auto = 0
+[maintenance]
+  auto = false
+{}"""
+_SHA256_CONFIG = "[core]\n  repositoryFormatVersion = 1\n[extensions]\n  objectFormat = sha256\n"
+
+
+class GitError(InfrastructureError):
+    def __init__(self, folder: Path, complaint: str) -> None:
+        super().__init__(
+            f"git failed in {folder}: {complaint}", "check that `git status` works there."
+        )
+        self.complaint = complaint
 
 
 @dataclass(frozen=True)
@@ -28,6 +57,19 @@ class Repository:
             raise UsageError(f"the path {folder!r} has a line break", "rename that folder.")
         return cls(*((folder / path).resolve() for path in paths))
 
+    @classmethod
+    def create(cls, top: Path, git_dir: Path, like: str) -> "Repository":
+        """A repository of tfci's own, or the one that is there. `like` is any object's id."""
+        git_dir.mkdir(parents=True, exist_ok=True)
+        if git_dir != top / ".git":
+            (top / ".git").write_bytes(b"gitdir: " + bytes(git_dir) + b"\n")
+        if not (git_dir / "config").exists():
+            hashing = f"--object-format={'sha256' if len(like) == 64 else 'sha1'}"
+            _git(git_dir, "init", "--quiet", "--bare", "--template=", hashing)
+        with files.replacing(git_dir / "config") as draft:
+            draft.write_text(_OWN_CONFIG.format(_SHA256_CONFIG if len(like) == 64 else ""))
+        return cls(top, git_dir, git_dir)
+
     def git(
         self,
         *arguments: str,
@@ -36,6 +78,16 @@ class Repository:
         check: bool = True,
     ) -> str:
         return _git(self.top, *arguments, stdin=stdin, env=env, check=check)
+
+    def ignored(self, paths: Sequence[str]) -> list[str]:
+        listed = "".join(f"{path}\0" for path in paths)
+        return self.git("check-ignore", "-z", "--stdin", stdin=listed, check=False).split("\0")[:-1]
+
+    def has(self, name: str) -> bool:
+        return bool(self.git("rev-parse", "--quiet", "--verify", f"{name}^{{object}}", check=False))
+
+    def add_pack(self, pack: Path) -> None:
+        _git(self.top, "index-pack", "--stdin", stdin=pack.read_bytes())
 
     def private_folders(self) -> list[Path]:
         """What git needs to read here beside the work tree, and what a step must not change."""
@@ -63,7 +115,7 @@ class Repository:
 def _git(
     folder: Path,
     *arguments: str,
-    stdin: str = "",
+    stdin: str | bytes = "",
     env: Mapping[str, str] | None = None,
     check: bool = True,
     to: Path | None = None,
@@ -81,10 +133,7 @@ def _git(
     except FileNotFoundError:
         raise InfrastructureError("git is not on PATH", "install git 2.31 or later.") from None
     if check and result.returncode:
-        raise InfrastructureError(
-            f"git failed in {folder}: {result.stderr.decode(errors='replace').strip()}",
-            "check that `git status` works there.",
-        )
+        raise GitError(folder, result.stderr.decode(errors="replace").strip())
     if to:
         to.write_bytes(result.stdout)
         return ""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfci.model.masking import Secrets
-from tfci.model.plan import Change, Omission, Source, Submodule
+from tfci.model.plan import Change, Omission, Source, Submodule, changes_pack_name
 from tfci.source.git import Repository
 from tfci.source.status import read_status
 
@@ -36,6 +36,7 @@ def snapshot(repository: Repository, packs: Path, secrets: Secrets) -> Source:
         source,
         subject=source.subject and secrets.mask(source.subject),
         tree=_write_tree(repository, source, kept, packs) if kept else source.tree,
+        commit_tree=source.tree if changes else None,
         changes=tuple(changes),
         submodules=tuple(submodules),
     )
@@ -133,7 +134,7 @@ def _write_tree(repository: Repository, source: Source, paths: Sequence[str], pa
         tree = git("write-tree").strip()
         new_objects = git("rev-list", "--objects", tree, *([f"^{base}"] if base else []), "--")
         repository.write_pack(
-            new_objects, packs / f"{source.commit or 'none'}-{tree}.pack", private
+            new_objects, packs / changes_pack_name(replace(source, tree=tree)), private
         )
     return tree
 

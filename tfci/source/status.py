@@ -33,12 +33,12 @@ def read_status(repository: Repository) -> Source:
             path = path.rstrip("/")  # a repository within this one
             changes[path] = Change(path=path, kind=_kind(fields))
     source = Source(
-        remote=_remote(repository, headers.get("branch.upstream", "")),
+        remote=remote_of(repository, headers.get("branch.upstream", "")),
         branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         changes=tuple(changes[path] for path in sorted(changes)),
     )
     commit = headers["branch.oid"]
-    return source if commit == "(initial)" else _with_commit(source, repository, commit)
+    return source if commit == "(initial)" else with_commit(source, repository, commit)
 
 
 def _kind(fields: list[str]) -> ChangeKind:
@@ -47,7 +47,7 @@ def _kind(fields: list[str]) -> ChangeKind:
     return "deleted" if "D" in fields[1] else "added" if "A" in fields[1] else "modified"
 
 
-def _with_commit(source: Source, repository: Repository, commit: str) -> Source:
+def with_commit(source: Source, repository: Repository, commit: str) -> Source:
     # The raw object, because `git log` hides the parents in a depth-1 clone.
     header, _, message = repository.git("cat-file", "commit", commit).partition("\n\n")
     times = re.findall(r"(?m)^committer .* (\d+) \S+$", header)
@@ -61,7 +61,7 @@ def _with_commit(source: Source, repository: Repository, commit: str) -> Source:
     )
 
 
-def _remote(repository: Repository, upstream: str) -> str | None:
+def remote_of(repository: Repository, upstream: str = "") -> str | None:
     """The URL of the branch's remote, else of origin, else of any; without credentials."""
     listed = repository.git("config", "-z", "--get-regexp", r"^remote\..*\.url$", check=False)
     urls = dict(re.findall(r"remote\.([^\n]+)\.url\n([^\0]*)\0", listed))

@@ -44,11 +44,14 @@ def _keep(path: Path, name: str, copy: Path) -> Artifact:
     return Artifact(name=name, sha256=digest.hexdigest(), size=copy.stat().st_size)
 
 
-def deliver(run: RunFolder, artifacts: Sequence[Artifact], folder: Path) -> None:
+def deliver(run: RunFolder, artifacts: Sequence[Artifact], folder: Path, last_line: str) -> None:
     """Copies the log and artifacts to the configured folder, beside what is already there."""
     files.make_ignored(folder)
-    originals = {LOG_FILE: run.log} | {each.name: run.artifacts / each.name for each in artifacts}
-    for name, original in originals.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with files.replacing(folder / name) as draft:
-            shutil.copy(original, draft)
+    with files.replacing(folder / LOG_FILE) as draft:
+        shutil.copy(run.log, draft)
+        with draft.open("ab") as log:
+            log.write(f"\n{last_line}\n".encode())
+    for artifact in artifacts:
+        (folder / artifact.name).parent.mkdir(parents=True, exist_ok=True)
+        with files.replacing(folder / artifact.name) as draft:
+            shutil.copy(run.artifacts / artifact.name, draft)

@@ -12,11 +12,13 @@ from pathlib import Path
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
 from tfci.model.folders import user_folder
-from tfci.model.plan import fingerprint
+from tfci.model.plan import Source, changes_pack_name, fingerprint
 from tfci.model.record import RECORD_FORMAT, Record
 
+MAX_RECORD_MB = 256
 RECORD_FILE = "record.json"
 LOG_FILE = "script.log"
+SOURCE_FILE = "source.pack"
 
 
 @dataclass(frozen=True)
@@ -41,21 +43,28 @@ class RunFolder:
     def artifacts(self) -> Path:
         return self.path / "artifacts"
 
+    @property
+    def source_pack(self) -> Path:
+        return self.path / SOURCE_FILE
+
+    def packs(self, source: Source) -> list[Path]:
+        """The files that may hold what no remote has of the run's source."""
+        own = [self.source_pack] if self.source_pack.is_file() else []
+        is_in_store = self.path.parent.name == "runs"
+        return own + (Store(self.path.parents[1]).packs(source) if is_in_store else [])
+
     def save(self, record: Record) -> None:
         files.write_atomically(self.record_file, codec.to_json(record))
 
 
-def record_at(path: Path) -> Path | None:
-    """The path itself if it is a file, or the record in it if it is a run's folder."""
-    return next(filter(os.path.isfile, (path, path / RECORD_FILE)), None)
-
-
-def read_record(path: Path) -> Record:
+def read_record(path: Path, shown_as: str | None = None) -> Record:
     try:
+        if path.stat().st_size > MAX_RECORD_MB << 20:
+            raise ValueError(f"it is over the limit of {MAX_RECORD_MB} MB")
         return codec.decode(Record, codec.read_versioned(path, RECORD_FORMAT))
     except ValueError as problem:
         raise UsageError(
-            f"cannot read {path} as a record: {problem}",
+            f"cannot read {shown_as or path} as a record: {problem}",
             f"give the {RECORD_FILE} of a run, or an id from `tfci runs`.",
         ) from None
 
@@ -68,6 +77,11 @@ class Store:
     def of_checkout(cls, root: Path) -> "Store":
         name = re.sub(r"[^\w.-]", "_", root.name, flags=re.ASCII)[:40]
         return cls(user_folder("XDG_STATE_HOME", ".local/state") / f"{name}-{fingerprint(root)}")
+
+    @classmethod
+    def outside_projects(cls) -> "Store":
+        """For replays that start from no checkout."""
+        return cls(user_folder("XDG_STATE_HOME", ".local/state") / "no-project")
 
     @property
     def commits(self) -> Path:
@@ -98,6 +112,7 @@ class Store:
 
     def keep_changes(self, packs: Path) -> None:
         """Takes a snapshot's packs. Runs with equal changes share one copy."""
+        files.make_ignored(self.folder, 0o700)
         for pack in packs.iterdir():
             if (self.changes / pack.name).exists():
                 continue
@@ -105,27 +120,24 @@ class Store:
             with files.replacing(self.changes / pack.name) as draft:
                 shutil.copyfile(pack, draft)
 
+    def packs(self, source: Source) -> list[Path]:
+        changes = [self.changes / changes_pack_name(each) for each in source.with_submodules()]
+        return [*filter(Path.is_file, changes), *sorted(self.commits.glob("*.pack"))]
+
     def runs(self) -> list[RunFolder]:
         """Newest first."""
         records = sorted(self._runs.glob(f"*/{RECORD_FILE}"), reverse=True)
         return [RunFolder(record.parent) for record in records]
 
-    def find(self, wanted: str) -> Path:
-        """The record file for an id, a prefix of one, `last`, or a path."""
+    def find(self, wanted: str) -> RunFolder | None:
+        """The run with an id or a prefix of one, or the `last`."""
         runs = self.runs()
         found = runs[:1] if wanted == "last" else [r for r in runs if r.id.startswith(wanted)]
-        if len(found) == 1:
-            return found[0].record_file
-        if found:
+        if len(found) > 1:
             raise UsageError(
                 f"{len(found)} runs start with '{wanted}'", "give more of the id from `tfci runs`."
             )
-        if path := record_at(Path(wanted)):
-            return path
-        raise UsageError(
-            f"no run '{wanted}' in this checkout",
-            "`tfci runs` lists them, and `tfci run JOB` makes one.",
-        )
+        return found[0] if found else None
 
     def close_abandoned(self) -> list[str]:
         """Marks the runs whose process died as interrupted, and returns their ids."""

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from tfci.config.project import LOCK_FILE, Project
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
+from tfci.model.paths import stays_within
 from tfci.model.plan import CondaPackage, Toolchain
 from tfci.toolchain.specs import package_name
 
@@ -33,8 +34,8 @@ def read_lock(project: Project) -> list[Toolchain]:
         return []
     try:
         lock = codec.decode(_Lock, codec.read_versioned(path, LOCK_FORMAT))
-        for key, package in lock.conda.items():
-            _check(key, package)
+        for package in lock.conda.values():
+            check_package(package)
         return [_toolchain(entry, lock) for entry in lock.toolchains]
     except ValueError as problem:
         raise UsageError(
@@ -43,11 +44,14 @@ def read_lock(project: Project) -> list[Toolchain]:
         ) from None
 
 
-def _check(key: str, package: CondaPackage) -> None:
-    # These become parts of URLs and of paths in the cache.
+def check_package(package: CondaPackage) -> None:
+    """Raises ValueError. Its names become parts of URLs and of paths in the cache."""
+    key = _key(package)
     names = (package.name, package.version, package.build, package.subdir, package.file)
     if not all(re.fullmatch(r"\w[\w.+!-]*", name) for name in names):
         raise ValueError(f"{key} has an invalid name")
+    if not stays_within(package.site_packages or ""):
+        raise ValueError(f"{key} has an invalid site_packages")
     if not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
         raise ValueError(f"{key} has an invalid sha256")
 

@@ -7,21 +7,20 @@ from pathlib import Path
 
 from tfci.cli import views
 from tfci.cli.invocation import Invocation
-from tfci.cli.live import LiveReporter
 from tfci.config.jobs import DURATION_HINT, Job, parse_duration
 from tfci.model.errors import UsageError
 from tfci.model.plan import Plan
 from tfci.model.record import EXIT_CODES
 from tfci.run import planner, target
-from tfci.run.runner import Site, run_plan
-from tfci.source.git import Repository
+from tfci.run.runner import run_plan
+from tfci.run.site import Site
 from tfci.source.snapshot import snapshot
 
 
 def execute(invocation: Invocation) -> int:
     console, root = invocation.console, invocation.project.root
     plan = _plan(invocation)
-    repository = Repository.containing(root)
+    repository = invocation.repository
     with tempfile.TemporaryDirectory() as changes:
         if repository:
             source = snapshot(repository, Path(changes), invocation.secrets)
@@ -34,14 +33,14 @@ def execute(invocation: Invocation) -> int:
             console.json(plan)
             return 0
         site = Site(
-            invocation.workspace, repository, Path(changes), invocation.store, invocation.cache
+            invocation.workspace, repository, invocation.store, invocation.cache, Path(changes)
         )
-        record, folder = run_plan(plan, site, LiveReporter(console))
+        shell = invocation.wants_shell_on_failure()
+        record, folder = run_plan(plan, site, invocation.reporter, shell_on_failure=shell)
 
     if record.error is None or record.steps[0].started:
         views.print_outcome(console.out, record, folder.path)
-    if record.error:
-        console.problem(record.error.message, record.error.hint)
+    views.print_ending(console, record)
     console.json(record)
     return EXIT_CODES[record.status]
 
@@ -51,6 +50,7 @@ def _plan(invocation: Invocation) -> Plan:
     pass_env = [glob for given in invocation.options.pass_env for glob in given.split(",")]
     job = replace(job, pass_env=(*workspace.jobs.pass_env, *job.pass_env, *pass_env))
     config = invocation.compose(planner.selection_for(job, invocation.selection, workspace))
+    planner.check_output_folder(workspace, config)
     return planner.make_plan(workspace, job, config, datetime.now(timezone.utc).date())
 
 

@@ -1,0 +1,54 @@
+"""tfci repro"""
+
+from tfci.cli import replay_views, views
+from tfci.cli.invocation import Invocation
+from tfci.cli.replaying import begin_replay
+from tfci.model.record import EXIT_CODES
+from tfci.replay.comparison import compare
+from tfci.replay.diff import Difference
+from tfci.replay.original import Original
+from tfci.replay.permissions import needed_permissions
+from tfci.replay.verdict import judge
+from tfci.run.runner import run_plan
+
+
+def execute(invocation: Invocation) -> int:
+    console, options = invocation.console, invocation.options
+    original, replayer, consent = begin_replay(
+        invocation, options.source, here=options.here, failed=options.failed
+    )
+    if options.dry_run:
+        draft = replayer.preview()
+        needs = list(needed_permissions(draft))
+        if not console.json_mode:
+            replay_views.print_draft(console.out, draft)
+        consent.tell(draft)
+        if needs:
+            console.notice(f"it needs --allow {','.join(needs)}.")
+        unmatched = [lack.text for lack in draft.lacks]
+        facts = {"complete": draft.is_complete, "unmatched": unmatched, "needs": needs}
+        console.json(vars(draft.plan) | facts)
+        return 0
+
+    with replayer.prepared(consent) as (draft, site):
+        shell = invocation.wants_shell_on_failure()
+        record, folder = run_plan(draft.plan, site, invocation.reporter, shell_on_failure=shell)
+        repositories = [each for each in (site.repository, invocation.repository) if each]
+        replayed = Original.of_record(record, folder)
+        found = compare(original, replayed, repositories) if record.steps[0].started else []
+    if replayer.variables_changed:
+        hashes = original.recipe.variables_hash, replayed.recipe.variables_hash
+        found.insert(0, Difference("variable", "the hash of all variables", *hashes))
+    verdict = judge(original.recipe.outcome, record, draft.lacks)
+
+    if record.steps[0].started:
+        views.print_outcome(console.out, record, folder.path)
+        replay_views.print_verdict(console.out, verdict, found)
+        console.out.line()
+    views.print_ending(console, record)
+    console.json(
+        vars(record)
+        | {"verdict": verdict.word, "verdict_reasons": verdict.reasons, "differences": found}
+        | {"unmatched": [lack.text for lack in draft.lacks]}
+    )
+    return EXIT_CODES[record.status]

@@ -1,0 +1,79 @@
+"""Showing what a replay will do, and asking before anything foreign runs."""
+
+import sys
+from collections.abc import Collection
+
+from tfci.cli import replay_views
+from tfci.cli.console import Console
+from tfci.model.errors import UsageError, did_you_mean
+from tfci.replay.adapt import Draft
+from tfci.replay.permissions import PERMISSIONS, needed_permissions
+
+
+def parse_permissions(given: list[str]) -> set[str]:
+    names = {name for each in given for name in each.replace(",", " ").split()}
+    for name in sorted(names - {*PERMISSIONS}):
+        raise UsageError(
+            f"--allow: unknown permission '{name}'",
+            f"{did_you_mean(name, PERMISSIONS)}It takes {', '.join(PERMISSIONS)}.",
+        )
+    return names
+
+
+class Consent:
+    """It is asked again once env files have made a Draft complete, and repeats nothing."""
+
+    def __init__(self, console: Console, *, yes: bool, allowed: set[str], piped: bool) -> None:
+        """`piped` says that standard input was the text to replay."""
+        self._console = console
+        self._agreed = yes or bool(allowed)
+        self._allowed = set(allowed)
+        self._has_terminal = sys.stderr.isatty() and (piped or sys.stdin.isatty())
+        self._told: set[str] = set()
+        self._shown = False
+
+    def __call__(self, draft: Draft) -> Collection[str]:
+        plan = draft.plan
+        needs = needed_permissions(draft)
+        missing = {name: why for name, why in needs.items() if name not in self._allowed}
+        if plan.is_foreign and (missing or not self._shown):
+            replay_views.print_draft(self._console.err, draft)
+            self._shown = True
+        self.tell(draft)
+        if not plan.is_foreign:
+            return PERMISSIONS
+        if missing or not self._agreed:
+            self._ask(missing)
+        return self._allowed
+
+    def tell(self, draft: Draft) -> None:
+        dropped = draft.plan.replay.dropped if draft.plan.replay else ()
+        for lack in draft.lacks:
+            if self._is_news(lack.text):
+                self._console.warning(f"cannot be matched here: {lack.text}.")
+        for what in filter(self._is_news, dropped):
+            self._console.notice(f"dropped {what}.")
+
+    def _is_news(self, text: str) -> bool:
+        is_news = text not in self._told
+        self._told.add(text)
+        return is_news
+
+    def _ask(self, missing: dict[str, list[str]]) -> None:
+        reasons = "".join(f"\n  {name}: {'; '.join(why)}" for name, why in missing.items())
+        asks = f", and it asks for more than a plain container:{reasons}" if missing else ""
+        flags = f"--allow {','.join(sorted({*missing, *self._allowed}))}" if missing else "--yes"
+        hint = f"if you trust it, add {flags}."
+        if "host" in missing:
+            hint += " --set TFCI_DOCKER_ENABLE=1 tries it in Docker instead."
+        if not self._has_terminal:
+            raise UsageError(f"this run is not one of this checkout's{asks}", hint)
+        self._console.err.line()
+        self._console.err.line((f"This run is not one of this checkout's{asks or '.'}", "bold"))
+        self._console.err.write("Run it? [y/N] ")
+        with open(sys.stderr.fileno(), "rb", buffering=0, closefd=False) as terminal:
+            answer = terminal.readline().strip().lower()
+        if answer not in (b"y", b"yes"):
+            raise UsageError("nothing was run", hint)
+        self._agreed = True
+        self._allowed |= missing.keys()

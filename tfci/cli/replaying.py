@@ -1,0 +1,45 @@
+"""What the commands that replay have in common."""
+
+import os
+import re
+
+from tfci.cli.consent import Consent, parse_permissions
+from tfci.cli.invocation import Invocation
+from tfci.model.errors import UsageError
+from tfci.replay.adapt import Choices
+from tfci.replay.original import Original
+from tfci.replay.replayer import Home, Replayer
+
+
+def begin_replay(
+    invocation: Invocation, wanted: str, *, here: bool = False, failed: bool = False
+) -> tuple[Original, Replayer, Consent]:
+    options = invocation.options
+    choices = Choices(
+        here=here,
+        failed=failed,
+        settings=dict(map(_setting, options.set)),
+        commit=options.commit,
+        job=options.job,
+    )
+    allowed = parse_permissions(options.allow)
+    original = invocation.locator.original(wanted, options.job)
+    home = Home(
+        project=invocation.project_if_any,
+        environment=os.environ,
+        secrets=invocation.secrets,
+        store=invocation.store,
+        cache=invocation.cache,
+    )
+    replayer = Replayer(original, choices, home, invocation.reporter)
+    for note in replayer.original.notes:
+        invocation.console.notice(note)
+    consent = Consent(invocation.console, yes=options.yes, allowed=allowed, piped=wanted == "-")
+    return original, replayer, consent
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise UsageError(f"--set: '{text}' is not NAME=VALUE", "write it as in --set CC=clang.")
+    return name, value

@@ -1,0 +1,109 @@
+"""How a run ended, reduced to what a faithful replay has in common with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from tfci.model.plan import Narrowing, fingerprint
+from tfci.model.record import Record, StepResult, TestResult
+from tfci.model.signature import signature
+
+_MOST_FAILURES = 20
+_RUNS_TESTS = ("test", "coverage")
+_BAZEL_BUILD_FAILED = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailedTest:
+    label: str
+    status: Literal["failed", "timeout"] = "failed"
+    how: str | None = None  # a signature; None if its log is not known
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    status: Literal["passed", "failed"]
+    step: str | None = None  # None if only one Bazel call's result is known
+    exit_code: int | None = None
+    limit_hit: Literal["time", "memory"] | None = None
+    how: str | None = None  # a signature of the build errors, or else of the step's last words
+    tests: tuple[FailedTest, ...] = ()  # the first few by label
+    test_count: int = 0
+    artifacts: str | None = None  # a hash of their names and hashes, if it passed
+
+
+def failed_step(record: Record) -> StepResult | None:
+    return next((step for step in record.steps if step.status == "failed"), None)
+
+
+def outcome_of(record: Record) -> Outcome | None:
+    """None unless the run got as far as passing or failing."""
+    if record.status == "passed":
+        hashes = sorted((each.name, each.sha256) for each in record.artifacts)
+        return Outcome(status="passed", artifacts=fingerprint(hashes) if hashes else None)
+    step = failed_step(record)
+    if record.status != "failed" or step is None:
+        return None
+    if step.limit_hit:
+        # How far it got before the limit is chance.
+        return Outcome(status="failed", step=step.name, limit_hit=step.limit_hit)
+    tests = [
+        FailedTest(label=test.label, status="timeout")
+        if test.status == "timeout"
+        else FailedTest(label=test.label, how=signature(test.log.tail) if test.log else None)
+        for test in _last_results(record, step.name)
+        if test.status in ("failed", "timeout")
+    ]
+    return Outcome(
+        status="failed",
+        step=step.name,
+        exit_code=step.exit_code,
+        how=_how(record, step, has_failed_tests=bool(tests)),
+        tests=first_few(tests),
+        test_count=len(tests),
+    )
+
+
+def first_few(tests: list[FailedTest]) -> tuple[FailedTest, ...]:
+    return tuple(sorted(tests, key=lambda test: test.label)[:_MOST_FAILURES])
+
+
+def _last_results(record: Record, step: str) -> list[TestResult]:
+    """A script may run a test twice."""
+    return list({test.label: test for test in record.tests if test.step == step}.values())
+
+
+def _how(record: Record, step: StepResult, has_failed_tests: bool) -> str | None:
+    errors = [error for error in record.build_errors if error.step == step.name]
+    # Not their labels: which users of a broken header Bazel tries first is a race.
+    logs = [error.log.tail if error.log else error.message for error in errors if error.label]
+    if not logs and not has_failed_tests:
+        logs = [error.message for error in errors]
+        if not logs:
+            return None if step.tail is None else signature(step.tail)
+    return fingerprint(sorted(set(map(signature, logs))))[:8]
+
+
+def narrowings(record: Record) -> Iterator[Narrowing]:
+    """What makes the run's Bazel calls cover only the targets that failed. Nothing if unknown."""
+    step = failed_step(record)
+    if step is None or (record.replay and record.replay.only):
+        return
+    errors = [error.label for error in record.build_errors if error.step == step.name]
+    broken = {label for label in errors if label} | {
+        test.label
+        for test in _last_results(record, step.name)
+        if test.status in ("failed", "timeout", "failed_to_build")
+    }
+    # An error without a label, as from a BUILD file, may be in any target.
+    unplaced = None in errors and any(
+        call.exit_code == _BAZEL_BUILD_FAILED for call in record.bazel_calls
+    )
+    if unplaced or not broken:
+        return
+    for number, call in enumerate(record.bazel_calls, start=1):
+        if call.command in _RUNS_TESTS and call.exit_code == 0:
+            yield Narrowing(call=number, command=call.command)
+        elif call.command in ("build", *_RUNS_TESTS) and call.exit_code and call.step == step.name:
+            undone = [f"-{pattern}" for pattern in call.targets if not pattern.startswith("-")]
+            yield Narrowing(call=number, command=call.command, patterns=(*undone, *sorted(broken)))

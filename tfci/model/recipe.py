@@ -1,0 +1,117 @@
+"""A Recipe: enough to make a run's Plan again from its commit. A repro line is one, packed."""
+
+from dataclasses import dataclass, field, replace
+
+from tfci.model.masking import without_references
+from tfci.model.outcome import Outcome, narrowings, outcome_of
+from tfci.model.paths import ANYWHERE, Paths
+from tfci.model.plan import (
+    COMMAND_JOB,
+    Narrowing,
+    Plan,
+    SandboxSpec,
+    Source,
+    Step,
+    Submodule,
+    fingerprint,
+)
+from tfci.model.record import Record, RemoteUse
+
+_MOST_CHANGES_NAMED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hardware:
+    architecture: str | None = None
+    memory: int = 0
+    free_disk: int = 0
+    gpus: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Pasted text fills in only some of this. Lines leave defaults out, so never change one."""
+
+    id: str | None = None
+    job: str | None = None
+    steps: tuple[Step, ...] = ()  # `run` is empty where the commit has it
+    envs: tuple[str, ...] | None = None
+    overrides: dict[str, str] = field(default_factory=dict)
+    passed_env: dict[str, str] = field(default_factory=dict)
+    variables_hash: str | None = None
+    date: str | None = None
+    source: Source = field(default_factory=Source)
+    root: str = "."
+    sandbox: SandboxSpec | None = None
+    paths: Paths = field(default_factory=Paths)  # what stands for them in the values above
+    hardware: Hardware = field(default_factory=Hardware)
+    remote_uses: tuple[RemoteUse, ...] = ()
+    only: tuple[Narrowing, ...] = ()  # in force, because this was a replay with --failed
+    failed_only: tuple[Narrowing, ...] = ()  # what --failed would apply
+    outcome: Outcome | None = None
+    omitted: tuple[str, ...] = ()  # fields that were too long for the line
+
+
+def variables_hash(plan: Plan, paths: Paths) -> str:
+    """Equal on every machine, and whichever secrets the caller has."""
+    values = paths.move_all(plan.variables, ANYWHERE)
+    return fingerprint({n: v for n, value in values.items() if (v := without_references(value))})
+
+
+def recipe_of(record: Record) -> Recipe:
+    machine, facts, paths = record.machine, record.sandbox, record.machine.paths
+    overrides = {
+        name: paths.move(value, ANYWHERE)
+        for name, value in record.variables.items()
+        if any(origin.file is None for origin in record.origins.get(name, ()))
+    }
+    is_command = record.job == COMMAND_JOB
+    return Recipe(
+        id=record.id,
+        job=record.job,
+        steps=tuple(
+            Step(
+                name=step.name,
+                run=paths.move(step.run, ANYWHERE) if is_command else "",
+                timeout=step.timeout,
+            )
+            for step in record.steps
+        ),
+        envs=record.envs,
+        overrides=overrides,
+        passed_env=paths.move_all(record.passed_env, ANYWHERE),
+        variables_hash=variables_hash(record, paths),
+        date=record.date,
+        source=_brief(record.source),
+        root=record.root,
+        sandbox=SandboxSpec(
+            kind=facts.kind,
+            image=facts.image,
+            pins=facts.identities(),
+            platform=facts.platform,
+            limits=facts.limits,
+        ),
+        paths=ANYWHERE,
+        hardware=Hardware(
+            architecture=machine.architecture,
+            memory=machine.memory,
+            free_disk=machine.free_disk,
+            gpus=machine.gpus,
+        ),
+        remote_uses=tuple(sorted({use for call in record.bazel_calls for use in call.remote})),
+        only=record.replay.only if record.replay else (),
+        failed_only=tuple(narrowings(record)),
+        outcome=outcome_of(record),
+    )
+
+
+def _brief(source: Source) -> Source:
+    tracked_first = sorted(source.changes, key=lambda change: change.kind == "untracked")
+    return replace(
+        source,
+        subject=None,
+        changes=tuple(tracked_first[:_MOST_CHANGES_NAMED]),
+        submodules=tuple(
+            Submodule(path=each.path, source=_brief(each.source)) for each in source.submodules
+        ),
+    )

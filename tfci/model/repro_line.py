@@ -1,0 +1,64 @@
+"""The repro line: a Recipe as one word that survives logs, chats and shells."""
+
+import base64
+import json
+import re
+import zlib
+from dataclasses import replace
+
+from tfci.model import codec
+from tfci.model.recipe import Recipe, recipe_of
+from tfci.model.record import Record
+
+LINE_FORMAT = 1
+WORD = re.compile(rb"tfci([0-9]{1,3})\.([\w-]{24,})")
+MAX_WORD_LENGTH = 6000
+_MAX_UNPACKED_BYTES = 4 << 20
+
+# Part of format 1: zlib needs exactly these bytes to read a word.
+_COMMON_TEXT = (
+    b'"submodules":[{"path":"changes":[{"path":"kind":"untracked"modified"limits":{"memory":'
+    b'"gpus":"all"timeout":"limit_hit":"passed_env":{"CI":"true"TFCI_BAZEL_COMMON_ARGS":"--config'
+    b'"TFCI_DOCKER_ENABLE":"TFCI_DOCKER_IMAGE":"TFCI_DOCKER_ARGS":"overrides":{"pins":["sha256:'
+    b'"image":"remote_uses":["cache_writes","event_upload","execution"],"artifacts":"passed"host"'
+    b'{"id":"","job":"command","steps":[{"name":"test","run":""}],"envs":["py311","linux_x86"],'
+    b'"variables_hash":"","date":"202","source":{"remote":"https://github.com/.git","branch":"main"'
+    b',"commit":"","parents":[""],"commit_time":17,"tree":""},"sandbox":{"kind":"docker",'
+    b'"platform":"linux/amd64"},"paths":{"checkout":"<checkout>","home":"<home>","search":'
+    b'"<PATH>"},"hardware":{"architecture":"x86_64","memory":,"free_disk":},"failed_only":[{"call":'
+    b'1,"command":"test","patterns":["-//...","//"]}],"outcome":{"status":"failed","step":"",'
+    b'"exit_code":3,"how":"","tests":[{"label":"//_test","how":""}],"test_count":1}}'
+)
+
+
+def repro_line(record: Record) -> str:
+    recipe = recipe_of(record)
+    for name in ("failed_only", "passed_env", "overrides", "steps"):
+        if len(_pack(recipe)) <= MAX_WORD_LENGTH:
+            break
+        if getattr(recipe, name):
+            emptied = {name: getattr(Recipe(), name), "omitted": (*recipe.omitted, name)}
+            recipe = replace(recipe, **emptied)
+    return f"tfci repro {_pack(recipe)}"
+
+
+def _pack(recipe: Recipe) -> str:
+    packer = zlib.compressobj(9, zdict=_COMMON_TEXT)
+    data = packer.compress(codec.to_shortest_json(recipe).encode()) + packer.flush()
+    return f"tfci{LINE_FORMAT}.{base64.urlsafe_b64encode(data).decode().rstrip('=')}"
+
+
+def unpack(word: "re.Match[bytes]") -> Recipe:
+    """Reads a match of WORD, or raises ValueError."""
+    if int(word[1]) > LINE_FORMAT:
+        raise ValueError(f"its format, {int(word[1])}, needs a newer tfci")
+    # zlib knows where it ends, so what follows in a binary file does no harm.
+    letters = word[2] + b"A" * (-len(word[2]) % 4)
+    unpacker = zlib.decompressobj(zdict=_COMMON_TEXT)
+    try:
+        text = unpacker.decompress(base64.urlsafe_b64decode(letters), _MAX_UNPACKED_BYTES)
+        if unpacker.eof:
+            return codec.decode(Recipe, json.loads(text))
+    except (zlib.error, RecursionError):
+        pass
+    raise ValueError("it is cut short or damaged")

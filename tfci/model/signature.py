@@ -1,0 +1,52 @@
+"""How something failed, read from the end of its log, without what varies from run to run."""
+
+import re
+
+from tfci.model.plan import fingerprint
+
+COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+_TELLING = re.compile(
+    r"(?i)error|fail|assert|expect|actual|which is|exception|fatal|abort|panic|segmentation"
+)
+# Bazel's progress, which depends on what was cached.
+_CHATTER = re.compile(r"INFO:|WARNING:|Executed \d+ out of|\[[\d,]+ / [\d,]+\]|Loading|Analyzing")
+_VARYING = {
+    "path": [r"(?<![\w./:@-])/(?!/)[^\s:'\"(),]+", r"(?<=file://)\S+"],
+    "time": [
+        r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:\w{3} +\d+|\d+ \w{3} \d{4})",
+        r"\d{4}-\d\d-\d\dT?",
+        r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z|UTC(?: \d{4})?|[+-]\d\d:?\d\d))?",
+        r"^[IWEF]\d{4}\b",  # glog's month and day
+        r"\b(?:\d+m)?\d+(?:\.\d+)? ?(?:[nuµm]?s|secs?|seconds?|min|minutes?)\b",
+        r"\b1\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b",  # since the epoch
+    ],
+    "id": [
+        r"\b0x[0-9a-fA-F]{6,}\b",
+        r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
+        r"(?<===)\d+(?===)",  # a sanitizer's process
+        r"(?i:\b(?:pid|process|thread|port)[ =:]*\d+)",
+        r"\d+(?= (?:Aborted|Killed|Segmentation|Illegal|Bus error))",
+        r"(?<=<time>) +\d+(?= \S+:\d+\])",  # glog's thread
+    ],
+    # An edit above a failing line moves it.
+    "line": [r"(?<=[\w>]:)\d+(?::\d+)?\b", r"(?<=line )\d+"],
+}
+_PATTERNS = {f"<{name}>": re.compile("|".join(parts)) for name, parts in _VARYING.items()}
+
+
+def essence(log: str) -> list[str]:
+    """The lines that speak of a failure, and the last."""
+    lines = [line.strip() for line in COLOUR.sub("", log).splitlines()]
+    lines = [line for line in lines if re.search(r"\w", line) and not _CHATTER.match(line)]
+    return sorted({_steady(line) for line in [*filter(_TELLING.search, lines), *lines[-1:]]})
+
+
+def signature(log: str) -> str:
+    return fingerprint(essence(log))[:8]
+
+
+def _steady(line: str) -> str:
+    for placeholder, pattern in _PATTERNS.items():
+        line = pattern.sub(placeholder, line)
+    return " ".join(line.split())

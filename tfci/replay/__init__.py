@@ -1,0 +1,1 @@
+"""Reading what users have of a run, replaying it, and comparing runs."""

@@ -1,0 +1,156 @@
+"""A run's Plan in, the Plan of its replay on this machine out. Nothing here has a side effect."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from tfci.config import checks, settings
+from tfci.config.compose import Config
+from tfci.model.errors import UsageError
+from tfci.model.masking import Secrets
+from tfci.model.paths import Paths
+from tfci.model.plan import Assignment, Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
+from tfci.model.record import Machine
+from tfci.replay import fit, restrict
+from tfci.replay.editor import BY_THE_REPLAY, Editor
+from tfci.replay.fit import Lack
+from tfci.replay.original import Original
+from tfci.run import planner
+from tfci.toolchain.specs import PLATFORM, requested_specs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """How the user wants the replay to differ from the original."""
+
+    here: bool = False
+    failed: bool = False
+    settings: dict[str, str] = field(default_factory=dict)
+    commit: str | None = None
+    job: str | None = None
+
+
+@dataclass(frozen=True)
+class Draft:
+    plan: Plan
+    lacks: tuple[Lack, ...]
+    is_complete: bool  # False until the env files of a Recipe have been evaluated
+    in_place: bool  # whether it runs in the user's own folder, and not in a clone
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    original: Original
+    choices: Choices
+    machine: Machine
+    paths: Paths  # those of the replay
+    caller: Mapping[str, str]
+    secrets: Secrets
+    in_place: bool
+
+    def adapt(self, plan: Plan, *, is_complete: bool, host_allowed: bool) -> Draft:
+        recipe, editor = self.original.recipe, Editor(plan)
+        restrict.drop_secrets(editor, self.secrets, self.caller)
+        for name, value in self.choices.settings.items():
+            editor.assign(name, self.secrets.refer(value), by_caller=True)
+        restrict.drop_uploads(editor, recipe.remote_uses)
+
+        config = editor.config(self.secrets)
+        checks.refuse_bad_numbers(
+            {
+                n: Assignment(env=None, file=BY_THE_REPLAY, line=None, value=v)
+                for n, v in config.values.items()
+            }
+        )
+        toolchain = self._toolchain(plan, config) if is_complete else None
+        kind = self._kind(plan, config, toolchain, is_complete, host_allowed)
+        asked = self._spec(kind, editor, is_complete)
+        lacks = [*fit.hardware_lacks(asked, recipe.hardware, self.machine)]
+        if kind != "host":
+            restrict.drop_credential_mounts(editor)
+            lacks += fit.fit_docker_options(editor, self.machine, self.paths.checkout)
+        if settings.DOCKER_ARGS.name in self.choices.settings:
+            passed = planner.docker_options(kind, editor.config(self.secrets)).env
+            editor.passed |= {n: self.secrets.refer(v) for n, v in passed.items() if v is not None}
+
+        replay = Replay(
+            of=recipe.id,
+            foreign=self.original.foreign,
+            dropped=tuple(editor.dropped),
+            was_remote="execution" in recipe.remote_uses,
+            only=self._narrowings(),
+        )
+        spec = self._spec(kind, editor, is_complete)
+        adapted = replace(editor.plan(), toolchain=toolchain, sandbox=spec, replay=replay)
+        return Draft(adapted, (*lacks, *self._input_lacks(plan)), is_complete, self.in_place)
+
+    def _sets(self, *changed: settings.Setting) -> bool:
+        return any(each.name in self.choices.settings for each in changed)
+
+    def _toolchain(self, plan: Plan, config: Config) -> Toolchain | None:
+        if not self._sets(settings.TOOLS, settings.PYTHON_VERSION):
+            return plan.toolchain
+        specs = requested_specs(config)
+        if plan.toolchain and plan.toolchain.specs == specs:
+            return plan.toolchain
+        # Its packages come from the commit's lock, once that is checked out.
+        return Toolchain(platform=PLATFORM, specs=specs, conda=()) if specs else None
+
+    def _kind(
+        self,
+        plan: Plan,
+        config: Config,
+        toolchain: Toolchain | None,
+        is_complete: bool,
+        host_allowed: bool,
+    ) -> SandboxKind:
+        recorded, switch = self.original.recipe.sandbox, settings.DOCKER_ENABLE.text(config.values)
+        kind = recorded.kind if recorded else plan.sandbox.kind
+        if self._sets(settings.DOCKER_ENABLE):
+            by_switch: SandboxKind = "docker" if switch in ("1", "auto") else "host"
+            kind = planner.sandbox_kind(config, bool(toolchain)) if is_complete else by_switch
+        elif (
+            kind == "docker" and switch == "auto" and not settings.DOCKER_IMAGE.text(config.values)
+        ):
+            kind = "auto"  # the toolchain is the same on the host
+        if kind != "host" and is_complete:
+            _require_an_image(config, toolchain)
+        return "docker" if kind == "auto" and not host_allowed else kind
+
+    def _spec(self, kind: SandboxKind, editor: Editor, is_complete: bool) -> SandboxSpec:
+        spec = planner.sandbox_spec(kind, editor.config(self.secrets))
+        recorded = self.original.recipe.sandbox
+        if kind == "host" or recorded is None:
+            return spec
+        if not is_complete and not self._sets(settings.DOCKER_ARGS):
+            spec = replace(spec, limits=recorded.limits)
+        if self._sets(settings.DOCKER_IMAGE) or recorded.kind == "host":
+            return spec
+        # The image that ran counts, even if an env file would now name another.
+        return replace(spec, image=recorded.image, pins=recorded.pins, platform=recorded.platform)
+
+    def _narrowings(self) -> tuple[Narrowing, ...]:
+        recipe = self.original.recipe
+        if recipe.only or not self.choices.failed:
+            return recipe.only
+        if not recipe.failed_only:
+            raise UsageError(
+                "--failed needs Bazel targets that failed, and none are known for this run",
+                "leave it out to replay the whole job.",
+            )
+        return recipe.failed_only
+
+    def _input_lacks(self, plan: Plan) -> Collection[Lack]:
+        lacks = [] if self.choices.here else [*fit.source_lacks(plan.source)]
+        record = self.original.record
+        for name in record.local_settings if record else ():
+            if name not in plan.passed_env:
+                lacks.append(Lack("files", f"the run's Bazel read {name}, which is not recorded"))
+        return lacks
+
+
+def _require_an_image(config: Config, toolchain: Toolchain | None) -> None:
+    if not toolchain and not settings.DOCKER_IMAGE.text(config.values):
+        raise UsageError(
+            "the replay is to run in Docker, but has neither an image nor a toolchain",
+            f"add --set {settings.DOCKER_IMAGE.name}=IMAGE.",
+        )

@@ -1,0 +1,74 @@
+"""Refusing an Original whose words could act as git's options or lead out of tfci's folders."""
+
+import re
+from pathlib import PurePosixPath
+
+from tfci.model.errors import UsageError
+from tfci.model.paths import stays_within
+from tfci.model.plan import Source
+from tfci.model.record import Record
+from tfci.replay.original import Original
+from tfci.toolchain.lock import check_package
+
+_OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
+_VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
+_IMAGE_PIN = r"([\w][\w.:/-]*@)?sha256:[0-9a-f]{64}"
+
+
+def check_original(original: Original, name: str) -> None:
+    recipe = original.recipe
+    try:
+        _require(stays_within(recipe.root), "root")
+        _match(r"[\w-]{1,64}", "id", recipe.id)
+        _match(r"\d{4}-\d\d-\d\d", "date", recipe.date)
+        _check_variables(recipe.overrides | recipe.passed_env)
+        _check_source(recipe.source)
+        if recipe.sandbox:
+            _match(_IMAGE_PIN, "image digest", *recipe.sandbox.pins)
+            _match(r"\w+(/\w+){1,2}", "platform", recipe.sandbox.platform)
+        narrowings = (*recipe.only, *recipe.failed_only)
+        _match(r"[a-z]+", "Bazel command", *(each.command for each in narrowings))
+        if original.record:
+            _check_record(original.record)
+    except ValueError as problem:
+        raise UsageError(
+            f"cannot use {name}: {problem}", "it is damaged or was tampered with; get it again."
+        ) from None
+
+
+def _check_record(record: Record) -> None:
+    _require(bool(record.steps), "list of steps")
+    _check_variables(record.variables)
+    _check_source(record.source)
+    for step in record.steps:
+        _require("\0" not in step.run, "step")
+        _match(_VARIABLE, "secret's name", *step.secrets)
+    for glob in record.artifact_globs:
+        parts = PurePosixPath(glob).parts
+        is_valid = bool(parts) and all("**" not in part or part == "**" for part in parts)
+        _require(is_valid and stays_within(glob), "artifact glob")
+    for package in record.toolchain.conda if record.toolchain else ():
+        check_package(package)
+
+
+def _check_variables(variables: dict[str, str]) -> None:
+    _match(_VARIABLE, "variable's name", *variables)
+    _match(r"[^\0\ud800-\udc7f\udd00-\udfff]*", "value", *variables.values())
+
+
+def _check_source(source: Source) -> None:
+    for each in source.with_submodules():
+        _match(_OBJECT_ID, "git id", each.commit, each.tree, each.commit_tree, *each.parents)
+        _match(r"(?!\w+::)[^-\0\n][^\0\n]*", "remote", each.remote)
+        _match(r"(?!.*\.\.)[^\0\s~^:?*\[\\]+", "branch", each.branch)
+        paths = [item.path for item in each.submodules] + [item.path for item in each.changes]
+        _require(all(stays_within(path) and "\0" not in path for path in paths), "path")
+
+
+def _match(pattern: str, what: str, *values: str | None) -> None:
+    _require(all(value is None or re.fullmatch(pattern, value) for value in values), what)
+
+
+def _require(holds: bool, what: str) -> None:
+    if not holds:
+        raise ValueError(f"it has an invalid {what}")

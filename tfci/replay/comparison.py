@@ -1,0 +1,33 @@
+"""All that differs between an Original and another run."""
+
+from collections.abc import Iterator, Sequence
+
+from tfci.model.recipe import Recipe
+from tfci.model.record import Record
+from tfci.replay.diff import Difference, differences
+from tfci.replay.original import Original
+from tfci.replay.source_diff import source_differences
+from tfci.source.git import Repository
+
+
+def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> list[Difference]:
+    """`b` has a record. Of an `a` without one, only what its Recipe says is compared."""
+    assert b.record
+    source, found = a.record.source if a.record else a.recipe.source, []
+    if a.record or source.tree:
+        found = source_differences(source, b.record.source, a.packs() + b.packs(), repositories)
+    if a.record:
+        return differences(a.record, b.record, found)
+    return [*found, *_beside_recipe(a.recipe, b.record)]
+
+
+def _beside_recipe(recipe: Recipe, record: Record) -> Iterator[Difference]:
+    if spec := recipe.sandbox:
+        ours = record.sandbox.identities()
+        if spec.kind not in ("auto", record.sandbox.kind):
+            yield Difference("image", "sandbox", spec.kind, record.sandbox.kind)
+        elif spec.pins and ours and not {*spec.pins} & {*ours}:
+            yield Difference("image", spec.image or "image", spec.pins[-1], ours[-1])
+    architecture = recipe.hardware.architecture
+    if architecture not in (None, record.machine.architecture):
+        yield Difference("machine", "architecture", architecture, record.machine.architecture)

@@ -1,0 +1,207 @@
+"""What differs between two runs, likeliest cause first."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Literal, TypeVar
+
+from tfci.config import settings
+from tfci.model.outcome import failed_step
+from tfci.model.paths import ANYWHERE
+from tfci.model.record import Record, TestResult
+from tfci.model.signature import essence
+from tfci.replay.editor import BY_THE_REPLAY
+from tfci.toolchain.specs import package_name
+
+T = TypeVar("T")
+Kind = Literal[
+    "source", "variable", "command", "tool", "image", "limit", "machine", "step", "test", "artifact"
+]
+
+_NAMES_A_RUN = re.compile(r"(RUN|BUILD|JOB|PIPELINE|INVOCATION)_(ID|NUMBER|ATTEMPT|URL)$")
+_CHANGES_NO_RESULT = {
+    settings.OUTPUT_DIR.name,
+    settings.IDLE_SECONDS.name,
+    settings.ENV_TIMEOUT.name,
+    settings.TOOLS_CHANNEL.name,
+    settings.DOCKER_PULL.name,
+    settings.DISK_CACHE.name,
+}
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: Kind
+    name: str
+    a: str | None  # None if that run has no such thing
+    b: str | None
+    origin_a: str | None = None  # for a variable, the file and line that set it
+    origin_b: str | None = None
+    details: tuple[str, ...] = ()
+
+
+def differences(a: Record, b: Record, source: list[Difference]) -> list[Difference]:
+    """`source` comes from source_diff.py, since it needs git."""
+    variables = list(_variables(a, b))
+    unlikely = [
+        each
+        for each in variables
+        if each.name in _CHANGES_NO_RESULT or BY_THE_REPLAY in (each.origin_a, each.origin_b)
+    ]
+    likely = [each for each in variables if each not in unlikely]
+    if a.source.tree == b.source.tree and not a.source.submodules:
+        source, unlikely = [], source + unlikely  # the files are equal
+    inputs = [*source, *likely, *_commands(a, b), *_tools(a, b), *_images(a, b)]
+    limits = list(_limits(a, b))
+    hit_a_limit = any(step.limit_hit for step in (*a.steps, *b.steps))
+    causes = limits + inputs if hit_a_limit else inputs + limits
+    return [*causes, *_machines(a, b), *unlikely, *_results(a, b)]
+
+
+def _unequal(a: Mapping[str, T], b: Mapping[str, T]) -> Iterator[tuple[str, T | None, T | None]]:
+    return ((name, a.get(name), b.get(name)) for name in {**a, **b} if a.get(name) != b.get(name))
+
+
+def _compare(
+    kind: Kind, a: Mapping[str, str | None], b: Mapping[str, str | None]
+) -> Iterator[Difference]:
+    return (Difference(kind, *each) for each in _unequal(a, b))
+
+
+def _variables(a: Record, b: Record) -> Iterator[Difference]:
+    def values(record: Record) -> dict[str, str]:
+        passed = {n: v for n, v in record.passed_env.items() if not _NAMES_A_RUN.search(n)}
+        return record.machine.paths.move_all(passed | record.variables, ANYWHERE)
+
+    def origin(record: Record, name: str) -> str | None:
+        if origins := record.origins.get(name):
+            return origins[-1].place
+        return "the caller's environment" if name in record.passed_env else None
+
+    for name, first, second in sorted(_unequal(values(a), values(b))):
+        details: list[str] = []
+        if first and second and (name.endswith("_ARGS") or name == settings.TOOLS.name):
+            details += [f"only A: {word}" for word in first.split() if word not in second.split()]
+            details += [f"only B: {word}" for word in second.split() if word not in first.split()]
+        places = origin(a, name), origin(b, name)
+        yield Difference("variable", name, first, second, *places, details=tuple(details))
+
+
+def _commands(a: Record, b: Record) -> Iterator[Difference]:
+    def facts(record: Record) -> dict[str, str | None]:
+        move = record.machine.paths.move
+        return {
+            "job": record.job,
+            **{f"step '{step.name}'": move(step.run, ANYWHERE) for step in record.steps},
+            "only the failed targets": "yes" if record.replay and record.replay.only else None,
+            "Bazel's local settings": ", ".join(record.local_settings) or None,
+        }
+
+    return _compare("command", facts(a), facts(b))
+
+
+def _tools(a: Record, b: Record) -> Iterator[Difference]:
+    def versions(record: Record) -> dict[str, str | None]:
+        packages = record.toolchain.conda if record.toolchain else ()
+        return {each.name: f"{each.version} ({each.build})" for each in packages}
+
+    def bazel(record: Record) -> str | None:
+        return next((call.version for call in record.bazel_calls if call.version), None)
+
+    named = {package_name(s) for r in (a, b) if r.toolchain for s in r.toolchain.specs}
+    found = sorted(_compare("tool", versions(a), versions(b)), key=lambda d: d.name not in named)
+    if bazel(a) and bazel(b) and bazel(a) != bazel(b):
+        found.insert(0, Difference("tool", "the Bazel that ran", bazel(a), bazel(b)))
+    return iter(found)
+
+
+def _images(a: Record, b: Record) -> Iterator[Difference]:
+    first, second = a.sandbox, b.sandbox
+    if first.kind != second.kind:
+        yield Difference("image", "sandbox", first.kind, second.kind)
+    elif first.image_id != second.image_id and not {*first.identities()} & {*second.identities()}:
+        names = first.image_digest or first.image_id, second.image_digest or second.image_id
+        yield Difference("image", first.image or second.image or "image", *names)
+    if first.platform and second.platform and first.platform != second.platform:
+        yield Difference("image", "platform", first.platform, second.platform)
+
+
+def _limits(a: Record, b: Record) -> Iterator[Difference]:
+    def limits(record: Record) -> dict[str, str | None]:
+        given = {n: v for n, v in asdict(record.sandbox.limits).items() if v is not None}
+        return {
+            **{n: _size(v) if n in ("memory", "shm_size") else str(v) for n, v in given.items()},
+            **{f"time of '{s.name}'": f"{s.timeout} s" for s in record.steps if s.timeout},
+        }
+
+    return _compare("limit", limits(a), limits(b))
+
+
+def _machines(a: Record, b: Record) -> Iterator[Difference]:
+    def facts(record: Record) -> dict[str, str | None]:
+        machine = record.machine
+        return {
+            "architecture": machine.architecture,
+            "GPUs": ", ".join(machine.gpus) or None,
+            "CPUs": str(machine.cpus),
+            "memory": f"{round(machine.memory / 2**30)} GiB",
+            "system": machine.system,
+            "kernel": machine.kernel,
+            "Docker": record.sandbox.engine if a.sandbox.kind == b.sandbox.kind else None,
+            "date": record.date,
+        }
+
+    return _compare("machine", facts(a), facts(b))
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**20:g} MiB"
+
+
+def _results(a: Record, b: Record) -> Iterator[Difference]:
+    def endings(record: Record) -> dict[str, str | None]:
+        return {
+            step.name: step.status
+            + (f" ({step.limit_hit} limit)" if step.limit_hit else "")
+            + (f" (exit code {step.exit_code})" if step.exit_code else "")
+            for step in record.steps
+        }
+
+    steps, tests = list(_compare("step", endings(a), endings(b))), list(_tests(a, b))
+    first, second = failed_step(a), failed_step(b)
+    if first and second and not steps and not tests and not (a.tests and b.tests):
+        words = _other_words(first.tail, second.tail)
+        steps = [Difference("step", first.name, "failed", "failed", details=words)] if words else []
+    yield from steps + tests
+    if a.status == b.status == "passed" or (a.artifacts and b.artifacts):
+        hashes = ({each.name: f"sha256:{each.sha256}" for each in r.artifacts} for r in (a, b))
+        yield from _compare("artifact", *hashes)
+
+
+def _tests(a: Record, b: Record) -> Iterator[Difference]:
+    def results(record: Record) -> dict[str, TestResult]:
+        return {test.label: test for test in record.tests}
+
+    then, now = results(a), results(b)
+    if any(record.replay and record.replay.only for record in (a, b)):
+        then, now = ({n: tests[n] for n in then.keys() & now.keys()} for tests in (then, now))
+    found = []
+    for label in sorted(then.keys() | now.keys()):
+        first, second = then.get(label), now.get(label)
+        statuses = first.status if first else None, second.status if second else None
+        if statuses[0] != statuses[1]:
+            found.append(Difference("test", label, *statuses))
+        elif first and second and first.status == "failed" and first.log and second.log:
+            words = _other_words(first.log.tail, second.log.tail)
+            found += [Difference("test", label, *statuses, details=words)] if words else []
+    return iter(sorted(found, key=lambda each: "failed" not in (each.a, each.b)))
+
+
+def _other_words(a: str | None, b: str | None) -> tuple[str, ...]:
+    if a is None or b is None:
+        return ()
+    first, second = essence(a), essence(b)
+    return (
+        *(f"only A: {line}" for line in first if line not in second),
+        *(f"only B: {line}" for line in second if line not in first),
+    )

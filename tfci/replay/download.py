@@ -1,0 +1,100 @@
+"""Bringing a URL's contents into a file, within a size limit."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tfci.model.errors import InfrastructureError, UsageError, root_cause
+from tfci.model.reporter import Reporter
+from tfci.store.bundle import MAX_UNPACKED_GB
+
+_BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
+_TIMEOUT_SECONDS = 60
+_BLOCK_BYTES = 1 << 20
+_BY_HAND = "check the address. If it needs a login, download the file and give tfci its path."
+
+
+def is_url(text: str) -> bool:
+    return re.fullmatch(r"[a-z][a-z0-9+]*://\S+", text) is not None
+
+
+def shown(url: str) -> str:
+    """Without a login, or the query that signs it."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
+
+
+def save(blocks: Iterable[bytes], destination: Path, name: str) -> None:
+    with destination.open("wb") as file:
+        for block in blocks:
+            file.write(block)
+            _check_size(file.tell(), name)
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_UNPACKED_GB << 30:
+        raise UsageError(
+            f"{name} is over the limit of {MAX_UNPACKED_GB} GB", "the end of a log is enough."
+        )
+
+
+def fetch(url: str, destination: Path, reporter: Reporter) -> None:
+    scheme = url.partition(":")[0]
+    if scheme not in ("http", "https", "file", *_BUCKET_EXTRAS):
+        raise UsageError(f"tfci cannot read {scheme}:// URLs", "it reads http(s), s3, gs and file.")
+    with reporter.progress(f"Downloading {shown(url)}"):
+        if scheme.startswith("http"):
+            _over_http(url, destination)
+        else:
+            _from_bucket(url, scheme, destination)
+
+
+def _over_http(url: str, destination: Path) -> None:
+    import requests
+
+    name = shown(url)
+    try:
+        with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+            if not response.ok:
+                kind = InfrastructureError if response.status_code >= 500 else UsageError
+                raise kind(f"{name} answers {response.status_code} {response.reason}", _BY_HAND)
+            length = response.headers.get("Content-Length", "")
+            _check_size(int(length) if length.isdecimal() else 0, name)
+            save(response.iter_content(_BLOCK_BYTES), destination, name)
+    except ValueError:
+        raise UsageError(f"{name} is not a valid URL", "check the address.") from None
+    except requests.RequestException as error:
+        raise InfrastructureError(
+            f"cannot download {name}: {root_cause(error)}", "check the address and the network."
+        ) from None
+
+
+def _from_bucket(url: str, scheme: str, destination: Path) -> None:
+    import fsspec
+
+    def copy(**options: Any) -> None:
+        filesystem, path = fsspec.core.url_to_fs(url, **options)
+        _check_size(filesystem.size(path) or 0, url)
+        with filesystem.open(path, "rb") as file:
+            save(iter(lambda: file.read(_BLOCK_BYTES), b""), destination, url)
+
+    try:
+        try:
+            copy()
+        except Exception as error:
+            if type(error).__name__ != "NoCredentialsError":
+                raise
+            copy(anon=True)  # a public bucket needs no account
+    except ImportError:
+        raise UsageError(
+            f"reading {scheme}:// URLs needs a driver that is not installed",
+            f"install tfci with its `{_BUCKET_EXTRAS[scheme]}` extra, or give the https address.",
+        ) from None
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        raise UsageError(f"{url} is not a file that you can read", _BY_HAND) from None
+    except UsageError:
+        raise
+    except Exception as error:  # each driver has exceptions of its own
+        raise InfrastructureError(
+            f"cannot download {url}: {root_cause(error)}", "check the address and the network."
+        ) from None

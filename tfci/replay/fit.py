@@ -1,0 +1,94 @@
+"""What this machine cannot match of a run, and doing without it."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from tfci.model.plan import SandboxSpec, Source
+from tfci.model.recipe import Hardware
+from tfci.model.record import Machine
+from tfci.replay.editor import Editor
+from tfci.sandbox.docker_args import mount_source
+
+# Less than the original had is worth a word only below these.
+_AMPLE_DISK = 10 << 30
+_SIMILAR_MEMORY = 0.8
+_DOCKER_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_GPU_CHECK_SWITCH = "TFCI_NVIDIA_SMI_ENABLE"  # upstream's scripts stop at once if that fails
+
+
+@dataclass(frozen=True)
+class Lack:
+    kind: Literal["gpu", "device", "memory", "disk", "cpus", "platform", "mount", "files"]
+    text: str
+    needed: bool = False  # whether no verdict is possible without it
+
+
+def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterator[Lack]:
+    models = ", ".join(dict.fromkeys(theirs.gpus))
+    if spec.limits.gpus and not here.gpus:
+        had = f" ({models})" if models else ""
+        yield Lack("gpu", f"the run asked for a GPU{had}, and this machine has none", needed=True)
+    elif (spec.limits.gpus or spec.kind == "host") and models and {*theirs.gpus} != {*here.gpus}:
+        yield Lack("gpu", f"the run's GPU was {models}; here: {', '.join(here.gpus) or 'none'}")
+
+    memory = spec.limits.memory or theirs.memory
+    if here.memory < memory * (1 if spec.limits.memory else _SIMILAR_MEMORY):
+        yield Lack("memory", f"the run had {_gib(memory)} of memory; here: {_gib(here.memory)}")
+    if here.free_disk < min(theirs.free_disk, _AMPLE_DISK):
+        free = _gib(theirs.free_disk)
+        yield Lack("disk", f"the run had {free} of free disk; here: {_gib(here.free_disk)}")
+
+    wanted = spec.platform.split("/")[1] if spec.platform else theirs.architecture
+    if wanted and docker_architecture(wanted) != docker_architecture(here.architecture):
+        how = "runs natively" if spec.kind == "host" else "means emulation, which is slow"
+        yield Lack("platform", f"the run was on {wanted}; on {here.architecture} this {how}")
+
+
+def docker_architecture(name: str) -> str:
+    return _DOCKER_ARCHITECTURES.get(name, name)
+
+
+def _gib(size: int) -> str:
+    return f"{size / 2**30:.1f} GiB"
+
+
+def source_lacks(source: Source) -> Iterator[Lack]:
+    for each in source.with_submodules():
+        if paths := [change.path for change in each.changes if change.omitted]:
+            more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
+            yield Lack("files", f"the record left out changes to {', '.join(paths[:3])}{more}")
+
+
+def fit_docker_options(editor: Editor, here: Machine, checkout: str) -> list[Lack]:
+    """Drops or lowers each option that the engine would refuse here."""
+    lacks, cpus = [], here.cpus or 1
+
+    def edit(name: str, value: str) -> str | None:
+        source = mount_source(name, value) or ""
+        if not here.gpus and (name == "--gpus" or (name, value) == ("--runtime", "nvidia")):
+            if editor.variables.get(_GPU_CHECK_SWITCH) == "1":
+                editor.assign(_GPU_CHECK_SWITCH, "0")
+            editor.drop(f"the Docker option {name} {value}")
+        elif name == "--device" and not os.path.exists(value.partition(":")[0]):  # noqa: PTH110
+            lacks.append(Lack("device", f"this machine has no device {value}", needed=True))
+        elif source.startswith("/") and not _exists(source, checkout):
+            lacks.append(Lack("mount", f"this machine has no {source} to mount"))
+        elif name == "--cpus" and float(value) > cpus:
+            lacks.append(Lack("cpus", f"the run could use {value} CPUs; here: {cpus}"))
+            return str(cpus)
+        elif name == "--cpuset-cpus" and any(int(n) >= cpus for n in re.findall(r"\d+", value)):
+            lacks.append(Lack("cpus", f"the run used the CPUs {value}; here there are {cpus}"))
+        else:
+            return value
+        return None
+
+    editor.edit_docker_options(edit)
+    return lacks
+
+
+def _exists(path: str, checkout: str) -> bool:
+    """The clone is still empty, so anything in it counts."""
+    return f"{path}/".startswith(f"{checkout}/") or os.path.exists(path)  # noqa: PTH110

@@ -1,0 +1,158 @@
+"""Whatever a user gives for a run, turned into an Original."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from tfci.model.errors import UsageError
+from tfci.model.folders import Cache
+from tfci.model.reporter import Reporter
+from tfci.replay import download, github, pasted
+from tfci.replay.checks import check_original
+from tfci.replay.original import Original, choose
+from tfci.store import bundle
+from tfci.store.runs import RECORD_FILE, RunFolder, Store, read_record
+
+_ZIP_START = b"PK\x03\x04"
+_FIRST_NAME_OFFSET = 30  # in a zip file
+_HEAD_BYTES = 256
+_JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{(?!\s*"id":\s*\{)')  # but not a build event
+_TEXT_SUFFIXES = (".json", ".log", ".txt")
+
+
+@dataclass(frozen=True)
+class Locator:
+    store: Store
+    cache: Cache
+    reporter: Reporter
+
+    def original(self, wanted: str, job: str | None = None) -> Original:
+        with tempfile.TemporaryDirectory() as scratch:
+            found, where = self._candidates(wanted, Path(scratch))
+        if not found:
+            raise UsageError(
+                f"{where} has no invocation in it",
+                "give a log with a `tfci repro` line, a bundle, a record, or TensorFlow's "
+                "BUILD_CONFIG or log. A log must be plain UTF-8 text, not UTF-16 or compressed.",
+            )
+        original = self._own_if_known(choose(found, job, where))
+        check_original(original, where)
+        return original
+
+    def _candidates(self, wanted: str, scratch: Path) -> tuple[list[Original], str]:
+        """All the runs in it, and what to call it."""
+        copy = scratch / "input"
+        if wanted == "-":
+            download.save(iter(lambda: sys.stdin.buffer.read(1 << 20), b""), copy, "standard input")
+            return self._in_file(copy, "standard input", scratch), "standard input"
+        if run := self.store.find(wanted):
+            return [Original.of_record(read_record(run.record_file), run)], f"run {run.id}"
+        if os.path.exists(wanted):  # noqa: PTH110 (pasted text is too long for a path)
+            return self._at_path(Path(wanted), copy, scratch), wanted
+        if page := github.parse_url(wanted):
+            return self._on_github(page, scratch), wanted
+        if download.is_url(wanted):
+            download.fetch(wanted, copy, self.reporter)
+            return self._in_file(copy, download.shown(wanted), scratch), download.shown(wanted)
+        copy.write_bytes(os.fsencode(wanted))
+        if found := pasted.read(copy, "that repro line"):
+            return found, "the argument"
+        raise UsageError(
+            f"no run '{wanted}' in this checkout, and no such file",
+            "`tfci runs` lists this checkout's runs, and `tfci run JOB` makes one.",
+        )
+
+    def _at_path(self, path: Path, copy: Path, scratch: Path) -> list[Original]:
+        if path.is_dir():
+            path /= RECORD_FILE
+            if not path.is_file():
+                return []
+        if not path.is_file():  # a pipe, as from <(...), can be read only once
+            with path.open("rb") as pipe:
+                download.save(iter(lambda: pipe.read(1 << 20), b""), copy, str(path))
+            return self._in_file(copy, str(path), scratch)
+        return self._in_file(path, str(path), scratch)
+
+    def _in_file(self, path: Path, name: str, scratch: Path) -> list[Original]:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if head.startswith(_ZIP_START):
+            return list(self._in_zip(path, name, scratch))
+        if path.name != RECORD_FILE and not _JSON_OBJECT.match(head):
+            return pasted.read(path, name)
+        try:
+            record = read_record(path, name)
+        except UsageError:
+            # A log can be JSON too.
+            if path.name != RECORD_FILE and (found := pasted.read(path, name)):
+                return found
+            raise
+        folder = RunFolder(path.parent.resolve()) if path.name == RECORD_FILE else None
+        return [Original.of_record(record, folder)]
+
+    def _in_zip(self, path: Path, name: str, scratch: Path) -> Iterator[Original]:
+        """A bundle, or a CI service's archive of bundles or logs."""
+        with bundle.open_zip(path, name) as archive:
+            members = archive.namelist()
+            records = [each for each in members if each.rpartition("/")[2] == RECORD_FILE]
+            if bundle.MANIFEST in members or records:
+                for record in [RECORD_FILE] if bundle.MANIFEST in members else records:
+                    yield self._unpacked(path, name, record.removesuffix(RECORD_FILE))
+                return
+            copy = scratch / "member"
+            for member in members:
+                with archive.open(member) as reader:
+                    is_bundle = _starts_as_bundle(reader)
+                    if not is_bundle and not member.endswith(_TEXT_SUFFIXES):
+                        continue
+                    reader.seek(0)
+                    with copy.open("wb") as writer:
+                        shutil.copyfileobj(reader, writer)
+                inner = f"{member} in {name}"
+                yield from [self._unpacked(copy, inner)] if is_bundle else pasted.read(copy, inner)
+
+    def _unpacked(self, path: Path, name: str, prefix: str = "") -> Original:
+        run = bundle.unpack(path, self.cache, name, prefix)
+        return Original.of_record(read_record(run.record_file, name), run)
+
+    def _on_github(self, page: github.Page, scratch: Path) -> list[Original]:
+        log, artifacts = scratch / "log", scratch / "artifacts"
+        with self.reporter.progress(f"Asking gh for run {page.run} of {page.repository}"):
+            github.download_log(page, log)
+            in_log = pasted.read(log, "the run's log")
+            if in_log and not any(each.recipe.id for each in in_log):
+                return [github.with_source(each, page) for each in in_log]
+            github.download_bundles(page, artifacts)
+        bundles = []
+        for path in sorted(filter(Path.is_file, artifacts.rglob("*"))):
+            with path.open("rb") as file:
+                if _starts_as_bundle(file):
+                    bundles.append(self._unpacked(path, f"the artifact {path.name}"))
+        # The run's artifacts are those of all its jobs.
+        ids = {each.recipe.id for each in in_log}
+        return in_log + [each for each in bundles if not page.job or each.recipe.id in ids]
+
+    def _own_if_known(self, original: Original) -> Original:
+        """The store's own record of it, unless what was given says something else."""
+        run_id = original.recipe.id
+        if not run_id or (run := self.store.find(run_id)) is None or run.id != run_id:
+            return original
+        with suppress(UsageError):
+            record = read_record(run.record_file)
+            if original.record in (None, record):
+                own = Original.of_record(record, run)
+                return replace(own, foreign=record.is_foreign, notes=original.notes)
+        return original
+
+
+def _starts_as_bundle(file: IO[bytes]) -> bool:
+    head = file.read(_HEAD_BYTES)
+    is_zip = head.startswith(_ZIP_START)
+    return is_zip and head.startswith(bundle.MANIFEST.encode(), _FIRST_NAME_OFFSET)

@@ -1,0 +1,65 @@
+"""Finding invocations in a log, a build-event file, or any other text."""
+
+import mmap
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from tfci.model import repro_line
+from tfci.model.errors import UsageError
+from tfci.model.outcome import FailedTest, Outcome, first_few
+from tfci.replay import upstream
+from tfci.replay.original import Original
+from tfci.run.bazel_events import read_events
+
+# Repro lines are found anywhere. Upstream's forms are at the start, and test results at the end.
+UPSTREAM_MB_AT_EACH_END = 16
+MAX_LINES = 10_000
+
+
+def read(path: Path, name: str) -> list[Original]:
+    if path.stat().st_size == 0:
+        return []
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if found := _repro_lines(data, name):
+            if data[:1] == b"{" and len(found) == 1 and not found[0].recipe.outcome:
+                return [_with_outcome_of_events(found[0], path)]
+            return found
+        half = UPSTREAM_MB_AT_EACH_END << 20
+        ends = data[:half] + data[max(half, len(data) - half) :]
+    return upstream.read(os.fsdecode(ends))
+
+
+def _repro_lines(data: mmap.mmap, name: str) -> list[Original]:
+    found: dict[bytes, Original] = {}
+    problem = None
+    for word in repro_line.WORD.finditer(data):
+        if len(found) >= MAX_LINES:
+            raise UsageError(f"{name} has over {MAX_LINES} repro lines", "give only one run's.")
+        try:
+            found[word[0]] = Original(repro_line.unpack(word))
+        except ValueError as error:
+            problem = error
+    if problem and not found:
+        raise UsageError(
+            f"cannot read the repro line in {name}: {problem}",
+            "copy the whole word after `tfci repro`, on one line.",
+        )
+    originals = list(found.values())
+    note = f"a repro line in {name} was passed over: {problem}."
+    return [each.noting(note) for each in originals] if problem else originals
+
+
+def _with_outcome_of_events(original: Original, path: Path) -> Original:
+    """Bazel was given the line before the run had an outcome, but its events say what failed."""
+    with path.open("rb") as lines:
+        call = read_events(lines)
+    tests = [
+        FailedTest(label=label, status=test.status)
+        for label, test in call.tests.items()
+        if test.status in ("failed", "timeout")
+    ]
+    if not tests:
+        return original
+    outcome = Outcome(status="failed", tests=first_few(tests), test_count=len(tests))
+    return replace(original, recipe=replace(original.recipe, outcome=outcome))

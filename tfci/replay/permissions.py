@@ -1,0 +1,49 @@
+"""What a foreign Plan asks for beyond a plain container."""
+
+from collections.abc import Iterator
+
+from tfci.config import settings
+from tfci.replay.adapt import Draft
+from tfci.sandbox.docker_args import mount_source, split_options
+
+PERMISSIONS = ("host", "mounts", "devices", "privileges")
+
+_DEVICES = ("--device", "--gpus")
+_PRIVILEGES = ("--cap-add", "--group-add", "--privileged", "--runtime", "--security-opt")
+_PLAIN_VALUES = {
+    "--network": ("none", "bridge", "default"),
+    "--ipc": ("none", "private", "shareable"),
+    "--privileged": ("false",),
+    "--runtime": ("runc",),
+    "--security-opt": ("no-new-privileges", "no-new-privileges=true", "no-new-privileges:true"),
+}
+
+
+def needed_permissions(draft: Draft) -> dict[str, list[str]]:
+    """Each permission, with what it is needed for."""
+    needs: dict[str, list[str]] = {}
+    for permission, reason in _needs(draft):
+        needs.setdefault(permission, []).append(reason)
+    return {name: needs[name] for name in PERMISSIONS if name in needs}
+
+
+def _needs(draft: Draft) -> Iterator[tuple[str, str]]:
+    plan = draft.plan
+    if not plan.is_foreign:
+        return
+    if plan.sandbox.kind == "host":
+        yield "host", "it runs outside Docker, with all your rights"
+    elif draft.in_place:
+        yield "mounts", "it can change this folder, which is not in git and so cannot be cloned"
+    channel = settings.TOOLS_CHANNEL.text(plan.variables)
+    if plan.toolchain and channel != settings.TOOLS_CHANNEL.default:
+        yield "host", f"it unpacks packages from {channel} on this machine"
+    for name, value in split_options(plan.sandbox.docker_args):
+        if value in _PLAIN_VALUES.get(name, ()):
+            continue
+        if mount_source(name, value) is not None:
+            yield "mounts", f"{name} {value}"
+        elif name in _DEVICES or (name, value) == ("--runtime", "nvidia"):
+            yield "devices", f"{name} {value}"
+        elif name in _PRIVILEGES or name in _PLAIN_VALUES:
+            yield "privileges", f"{name} {value}"

@@ -1,0 +1,40 @@
+"""What a replay forbids Bazel, as an invocation policy.
+
+A policy applies after all rc files, configs and arguments, can clear options that only ever
+accumulate, and passes over options that a Bazel version or command does not have.
+"""
+
+import json
+from pathlib import Path
+
+from tfci.model.plan import Replay
+
+_CLEARED = (
+    *("remote_executor", "experimental_remote_downloader", "remote_downloader"),
+    *("bes_backend", "bes_results_url"),
+    # Without the credentials behind them, these two fail the build.
+    *("google_default_credentials", "google_credentials"),
+)
+# A build that was tuned for an executor has no local way to run, or 800 jobs at once.
+_CLEARED_IF_REMOTE = (
+    *("spawn_strategy", "strategy", "strategy_regexp", "genrule_strategy"),
+    *("internal_spawn_scheduler", "jobs"),
+)
+_FIXED = {
+    "remote_upload_local_results": "false",
+    "cache_test_results": "no",
+    # Or else Bazel uploads each file that an event names, to get its address in the cache.
+    **{f"build_event_{form}_file_path_conversion": "false" for form in ("json", "text", "binary")},
+}
+
+
+def policy_option(replay: Replay, disk_cache: Path) -> str:
+    rules = dict.fromkeys(_CLEARED, "use_default{}")
+    rules["spawn_strategy"] = 'disallow_values{disallowed_values:"remote" use_default{}}'
+    if replay.was_remote:
+        rules |= dict.fromkeys(_CLEARED_IF_REMOTE, "use_default{}")
+    for name, value in {**_FIXED, "disk_cache": str(disk_cache)}.items():
+        quoted = json.dumps(value, ensure_ascii=False)
+        rules[name] = f"set_value{{flag_value:{quoted} behavior:FINAL_VALUE_IGNORE_OVERRIDES}}"
+    policies = (f'flag_policies{{flag_name:"{name}" {rule}}}' for name, rule in rules.items())
+    return f"--invocation_policy={' '.join(policies)}"

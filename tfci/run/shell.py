@@ -1,0 +1,50 @@
+"""An interactive shell in a Plan's sandbox, with a step's variables and its command at hand."""
+
+import shlex
+import sys
+
+from tfci.config import settings
+from tfci.model.plan import Plan, Step
+from tfci.model.reporter import Reporter
+from tfci.run import bazel_shim
+from tfci.run.environment import step_variables
+from tfci.run.request import sandbox_request
+from tfci.run.site import Site
+from tfci.sandbox.base import Sandbox
+from tfci.sandbox.choose import open_sandbox
+
+_PROMPT = r"tfci:\W\$ "
+
+
+def open_shell(plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
+    """Returns the shell's exit code. Nothing is recorded."""
+    request = sandbox_request(plan, site)
+    with site.cache.use():
+        sandbox = open_sandbox(request, reporter)
+        try:
+            bazel_shim.install_shim(sandbox, request, plan.replay, repro_line=None)
+            return shell_in(sandbox, plan, step, site, reporter)
+        finally:
+            try:
+                sandbox.end_processes(keep_warm=request.idle_seconds > 0 and not step.secrets)
+            finally:
+                sandbox.slot.release()
+
+
+def shell_in(sandbox: Sandbox, plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
+    workspace = site.workspace
+    variables = step_variables(plan, step, workspace, sandbox, bazel_shim.shims_folder(sandbox))
+    variables |= {settings.SHELL_VARIABLE: "1", "TERM": workspace.caller.get("TERM", "dumb")}
+    reporter.shell_started(step, sandbox.facts, in_clone=plan.replay is not None)
+    return sandbox.interact(_command(workspace.secrets.refill(step.run)), variables)
+
+
+def _command(run: str) -> str:
+    again = f'(cd "${settings.ROOT_VARIABLE}" && bash -e -o pipefail -c {shlex.quote(run)} step)'
+    functions = f"again() {again}; export -f again; " if run else ""
+    if not sys.stdin.isatty():
+        return f"{functions}exec bash --norc"
+    # The history would outlive the shell in the slot, with any secret that the command has.
+    rc = f"unset HISTFILE; PS1={shlex.quote(_PROMPT)}"
+    rc += f"; history -s -- {shlex.quote(run.strip())}" if run else ""
+    return f"{functions}exec bash --rcfile <(printf %s {shlex.quote(rc)}) -i"

@@ -1,0 +1,148 @@
+"""Getting a recorded source's objects into a private clone, from wherever they still are."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tfci.model.errors import UsageError
+from tfci.model.plan import Source
+from tfci.model.reporter import Reporter
+from tfci.source.git import GitError, Repository
+from tfci.source.packs import held_history, scratch_repository
+from tfci.source.status import remote_of
+
+# A record names the remote, so it must not pick a transport that runs a program of its choice.
+_FETCH_ENV = {
+    "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+}
+_ALL_HISTORY = "--depth=2147483647"
+_BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
+
+
+class Fetcher:
+    def __init__(
+        self, clone: Repository, source: Source, checkout: Repository | None, reporter: Reporter
+    ) -> None:
+        """`checkout` is the user's, which is only read."""
+        self._clone = clone
+        self._source = source
+        self._checkout = checkout
+        self._reporter = reporter
+        self._own_remote = remote_of(checkout) if checkout else None
+        self._remotes = list(dict.fromkeys(filter(None, (source.remote, self._own_remote))))
+        self._complaints: dict[str, str] = {}
+
+    def obtain(self, pack: Path | None) -> str | None:
+        """Returns the commit to check out: the recorded one, or a stand-in for a lost merge."""
+        commit, parents = self._source.commit, self._source.parents
+        if pack:
+            self._add(pack)
+        if commit and not self._fetch([commit]):
+            if len(parents) != 2 or not self._fetch(parents):
+                raise self._unobtainable(f"commit {commit} cannot be had")
+            commit = self._merge_again()
+        if self._source.tree and not self._has_all_files(self._source.tree):
+            if commit != self._source.commit:
+                raise self._unobtainable("merging the parents again gives another tree")
+            what = "uncommitted changes" if self._source.changes else "files"
+            raise self._unobtainable(f"the run's {what} cannot be had")
+        return commit
+
+    def _add(self, pack: Path) -> None:
+        """Its commits are those that no remote has, so the ones that they build on come first."""
+        history = {}
+        if self._source.commit:
+            with scratch_repository([pack], self._source.commit) as alone:
+                history = held_history(alone, self._source.commit)
+        bases = {parent for parents in history.values() for parent in parents} - history.keys()
+        self._fetch(sorted(bases))
+        self._clone.add_pack(pack)
+        lost = set(self._missing(bases))
+        if cut := [name for name, parents in history.items() if lost.intersection(parents)]:
+            shallow = self._clone.git_dir / "shallow"
+            known = shallow.read_text().split() if shallow.exists() else []
+            shallow.write_text("".join(f"{name}\n" for name in sorted({*known, *cut})))
+
+    def _missing(self, commits: Iterable[str]) -> list[str]:
+        return [commit for commit in commits if not self._clone.has(commit)]
+
+    def _fetch(self, commits: Sequence[str]) -> bool:
+        """Whether the clone has them all now."""
+        if self._checkout and self._missing(commits):
+            self._fetch_from_checkout(self._checkout, commits)
+        for remote in self._remotes:
+            if missing := self._missing(commits):
+                with self._reporter.progress(f"Fetching {missing[0][:12]} from {remote}"):
+                    # Some servers give only what a branch leads to.
+                    if not self._try(remote, _refspecs(missing)):
+                        self._try(remote, [_BRANCHES])
+        return not self._missing(commits)
+
+    def _fetch_from_checkout(self, checkout: Repository, commits: Sequence[str]) -> None:
+        missing = self._missing(commits)
+        wanted = _refspecs(filter(checkout.has, missing))
+        if len(wanted) < len(missing) and _same(self._source.remote, self._own_remote):
+            # The remote then has to send only what is new.
+            wanted.append("+refs/remotes/origin/*:refs/remotes/origin/*")
+        if wanted:
+            self._try(str(checkout.common_dir), wanted)
+
+    def _try(self, place: str, refspecs: Sequence[str], *options: str) -> bool:
+        plain = ("--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow")
+        try:
+            self._clone.git("fetch", *plain, *options, "--", place, *refspecs, env=_FETCH_ENV)
+        except GitError as error:
+            self._complaints.setdefault(place, error.complaint.partition("\n")[0])
+            return False
+        return True
+
+    def _merge_again(self) -> str:
+        base, head = self._source.parents
+        for remote in self._remotes:
+            if not self._clone.git("merge-base", base, head, check=False):
+                self._try(remote, _refspecs([base, head]), _ALL_HISTORY)
+        try:
+            tree = self._clone.git("merge-tree", "--write-tree", base, head).split()[0]
+        except GitError as error:
+            why = error.complaint.partition("\n")[0] or "they conflict"
+            raise self._unobtainable(f"its parents cannot be merged again ({why})") from None
+        self._reporter.notice(
+            f"the merge {str(self._source.commit)[:12]} is gone, so {head[:12]} is merged into "
+            f"{base[:12]} again. "
+            + ("" if self._source.tree else "The text has no tree to check that against.")
+        )
+        stamp = {"NAME": "tfci", "EMAIL": "", "DATE": f"@{self._source.commit_time or 0} +0000"}
+        env = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in stamp.items()}
+        options = ("--no-gpg-sign", "-p", base, "-p", head, "-m", f"Merge {head} into {base}")
+        return self._clone.git("commit-tree", *options, tree, env=env).strip()
+
+    def _has_all_files(self, tree: str) -> bool:
+        try:
+            self._clone.git("rev-list", "--objects", "--quiet", tree, "--")
+        except GitError:
+            return False
+        return True
+
+    def _unobtainable(self, what: str) -> UsageError:
+        tried = "".join(f"\n  {place}: {why}" for place, why in self._complaints.items())
+        return UsageError(
+            what + (tried or ("" if self._remotes else ", and no remote is known")),
+            "ask for the run's bundle, which `tfci export` makes; it has what was never pushed. "
+            "--commit REV or --here runs the same configuration on other code.",
+        )
+
+
+def _refspecs(commits: Iterable[str]) -> list[str]:
+    # With a ref to store it in, git also brings the tags that `git describe` needs.
+    return [f"+{commit}:refs/tfci/{commit}" for commit in commits]
+
+
+def _same(first: str | None, second: str | None) -> bool:
+    """Whether two remotes are one repository, as over ssh and https."""
+
+    def core(url: str) -> str:
+        return re.sub(r"^\w+://|^[^/@]*@|\.git/?$|/$", "", url).rpartition("@")[2].replace(":", "/")
+
+    return first is not None and second is not None and core(first) == core(second)

@@ -1,0 +1,114 @@
+"""Bundles: one run as one portable zip file. docs/records.md has the format."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tfci.model import codec, files
+from tfci.model.errors import UsageError
+from tfci.model.folders import Cache
+from tfci.model.paths import stays_within
+from tfci.model.record import Record
+from tfci.store.runs import LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder
+
+BUNDLE_FORMAT = 1
+MANIFEST = "bundle.json"
+MAX_UNPACKED_GB = 4
+MAX_MEMBERS = 100_000
+
+_KNOWN_MEMBER = re.compile(
+    rf"{MANIFEST}|{RECORD_FILE}|{LOG_FILE}|{SOURCE_FILE}|logs/\d+\.log|artifacts/.*[^/]"
+)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+
+
+def write_bundle(
+    record: Record, run: RunFolder | None, pack: Path | None, destination: Path, *, artifacts: bool
+) -> None:
+    members = {SOURCE_FILE: pack} if pack else {}
+    if run:
+        paths = [run.log, *sorted(run.path.glob("logs/*.log"))]
+        paths += sorted(run.artifacts.rglob("*")) if artifacts else []
+        members |= {path.relative_to(run.path).as_posix(): path for path in paths if path.is_file()}
+    size = sum(path.stat().st_size for path in members.values())
+    if excess := _excess(size, len(members)):
+        raise UsageError(
+            f"this run's bundle would have {excess}",
+            "leave out --artifacts." if artifacts else f"share its {RECORD_FILE} or repro line.",
+        )
+    with (
+        files.replacing(destination) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as bundle,
+    ):
+        bundle.writestr(MANIFEST, json.dumps({"format": BUNDLE_FORMAT}))
+        bundle.writestr(RECORD_FILE, codec.to_json(record))
+        for name, path in members.items():
+            bundle.write(path, name.encode(errors="backslashreplace").decode())
+
+
+def _excess(size: int, members: int) -> str | None:
+    if size > MAX_UNPACKED_GB << 30:
+        return f"more than {MAX_UNPACKED_GB} GB of contents"
+    return f"more than {MAX_MEMBERS} files" if members > MAX_MEMBERS else None
+
+
+@contextmanager
+def open_zip(path: Path, shown_as: str) -> Iterator[zipfile.ZipFile]:
+    """Any zip file, within a bundle's limits. zipfile holds each member to its stated size."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            if excess := _excess(sum(member.file_size for member in members), len(members)):
+                raise ValueError(f"it has {excess}")
+            for name in archive.namelist():
+                if not stays_within(name):
+                    raise ValueError(f"its member '{name}' leads out of its folder")
+            yield archive
+    except _DAMAGE as problem:
+        why = problem if type(problem) is ValueError else "it is cut short or damaged"
+        raise UsageError(
+            f"cannot read {shown_as}: {why}", "download it again, or run `tfci export` again."
+        ) from None
+
+
+def unpack(path: Path, cache: Cache, shown_as: str, prefix: str = "") -> RunFolder:
+    """The run at `prefix` in a zip file, as a folder in the cache.
+
+    Only plain files with known names come out.
+    """
+    with open_zip(path, shown_as) as bundle:
+        folder = cache.bundles / _digest(path, prefix)
+        if folder.exists():
+            return RunFolder(folder)
+        files.make_ignored(cache.folder, 0o700)
+        draft = folder.with_suffix(f".draft-{os.urandom(4).hex()}")
+        try:
+            within = [n.removeprefix(prefix) for n in bundle.namelist() if n.startswith(prefix)]
+            for name in filter(_KNOWN_MEMBER.fullmatch, within):
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                with bundle.open(prefix + name) as reader, (draft / name).open("wb") as writer:
+                    shutil.copyfileobj(reader, writer)
+            if MANIFEST in within:
+                codec.read_versioned(draft / MANIFEST, BUNDLE_FORMAT)
+            if not (draft / RECORD_FILE).exists():
+                raise ValueError(f"it has no {RECORD_FILE}")
+            with suppress(OSError):  # another tfci was quicker
+                draft.rename(folder)
+        finally:
+            files.remove(draft)
+    return RunFolder(folder)
+
+
+def _digest(path: Path, prefix: str) -> str:
+    digest = hashlib.sha256(prefix.encode())
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()[:32]
