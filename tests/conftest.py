@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support.clones import FAILS, another_user, push_to_new_remote
 from support.engine import any_engine, import_image
 from support.project import REPOSITORY, TFCI, Project, base_environment
 
@@ -55,7 +56,8 @@ def engine():
 
 @pytest.fixture(scope="session")
 def image(engine):
-    programs = ["bash", "cat", "env", "head", "mkdir", "setsid", "sleep", "tail", "touch", "whoami"]
+    programs = ["bash", "cat", "env", "head", "ln", "mkdir", "rm", "setsid", "sleep", "tail"]
+    programs += ["touch", "whoami"]
     name = import_image(engine, "tfci-test:small", programs)
     yield name
     engine.api.remove_image(name, force=True)
@@ -100,6 +102,25 @@ def in_docker(engine, image, project):
 def anywhere(request):
     """A project on the host, then one in Docker."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def ci(project):
+    """A pushed project whose job `check` fails."""
+    return push_to_new_remote(project.jobs(check=["./check.sh"]).write({"check.sh": FAILS}))
+
+
+@pytest.fixture
+def laptop(ci, tmp_path):
+    made = another_user(ci, tmp_path / "laptop")
+    yield made
+    remove_sandboxes(made)
+
+
+@pytest.fixture
+def ci_in_docker(in_docker, ci, laptop):
+    laptop.env["DOCKER_HOST"] = in_docker.env["DOCKER_HOST"]
+    return ci
 
 
 @pytest.fixture

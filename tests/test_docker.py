@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support.engine import import_image, need_program, running_registry
+from support.engine import import_image, need_program, push_image, running_registry
 from support.project import WAIT_FOR_GO, finish, wait_until
 
 
@@ -125,20 +125,14 @@ def test_an_image_is_pulled_and_recorded_by_digest(engine, in_docker, tmp_path):
     with running_registry(tmp_path) as registry:
         name = in_docker.env["TFCI_DOCKER_IMAGE"] = f"{registry}/base:latest"
 
-        def push(note):
-            import_image(engine, name, ["bash", "sleep"], note)
-            events = list(engine.api.push(name, stream=True, decode=True))
-            engine.api.remove_image(name)
-            return f"{registry}/base@{events[-1]['aux']['Digest']}"
-
         def note_and_digest(**env):
             record = in_docker.run("--", "bash", "-c", "echo $IMAGE_NOTE", **env)
             return in_docker.log().strip(), record["sandbox"]["image_digest"]
 
-        first = push("one")
+        first = push_image(engine, name, "one")
         assert note_and_digest() == ("one", first)
         old = engine.api.inspect_image(name)["Id"]
-        second = push("two")
+        second = push_image(engine, name, "two")
         engine.api.tag(old, name)
         assert note_and_digest() == ("one", first)
         assert note_and_digest(TFCI_DOCKER_PULL_ENABLE="1") == ("two", second)

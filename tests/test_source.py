@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from support.clones import contents
 
 
 @pytest.fixture
@@ -25,10 +26,6 @@ def restore(origin, project, record):
     for pack in project.run_folder(record).parent.parent.rglob("*.pack"):
         fresh.git("index-pack", "--stdin", stdin=pack.read_bytes())
     return fresh
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_clean_pushed_checkout_needs_no_copy(origin):

@@ -4,7 +4,6 @@ import io
 import os
 import re
 import shutil
-import socket
 import subprocess
 import tarfile
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.project import wait_until
+from support.servers import free_port, running
 from tfci.sandbox.engine import NoEngine, connect
 
 
@@ -87,11 +87,6 @@ def import_image(engine, name, programs, note=""):
     return name
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 @contextmanager
 def running_registry(folder):
     program, port = need_program("docker-registry"), free_port()
@@ -100,16 +95,13 @@ def running_registry(folder):
         f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: '{folder}/images'}}}}\n"
         f"http: {{addr: '127.0.0.1:{port}'}}\n"
     )
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server = subprocess.Popen([program, "serve", config], **quiet)
+    with running([program, "serve", config], port) as address:
+        yield address
 
-    def listens():
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
 
-    try:
-        wait_until(listens)
-        yield f"127.0.0.1:{port}"
-    finally:
-        server.terminate()
-        server.wait()
+def push_image(engine, name, note):
+    """Pushes a small image that the engine then forgets, and returns its digest."""
+    import_image(engine, name, ["bash", "sleep"], note)
+    events = list(engine.api.push(name, stream=True, decode=True))
+    engine.api.remove_image(name)
+    return f"{name.rpartition(':')[0]}@{events[-1]['aux']['Digest']}"

@@ -74,6 +74,7 @@ def recipe_of(record: Record) -> Recipe:
                 name=step.name,
                 run=paths.move(step.run, ANYWHERE) if is_command else "",
                 timeout=step.timeout,
+                secrets=step.secrets,
             )
             for step in record.steps
         ),

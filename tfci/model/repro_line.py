@@ -34,15 +34,15 @@ _COMMON_TEXT = (
 def repro_line(record: Record) -> str:
     recipe = recipe_of(record)
     for name in ("failed_only", "passed_env", "overrides", "steps"):
-        if len(_pack(recipe)) <= MAX_WORD_LENGTH:
+        if len(pack(recipe)) <= MAX_WORD_LENGTH:
             break
         if getattr(recipe, name):
             emptied = {name: getattr(Recipe(), name), "omitted": (*recipe.omitted, name)}
             recipe = replace(recipe, **emptied)
-    return f"tfci repro {_pack(recipe)}"
+    return f"tfci repro {pack(recipe)}"
 
 
-def _pack(recipe: Recipe) -> str:
+def pack(recipe: Recipe) -> str:
     packer = zlib.compressobj(9, zdict=_COMMON_TEXT)
     data = packer.compress(codec.to_shortest_json(recipe).encode()) + packer.flush()
     return f"tfci{LINE_FORMAT}.{base64.urlsafe_b64encode(data).decode().rstrip('=')}"

@@ -50,6 +50,7 @@ class Adapter:
     def adapt(self, plan: Plan, *, is_complete: bool, host_allowed: bool) -> Draft:
         recipe, editor = self.original.recipe, Editor(plan)
         restrict.drop_secrets(editor, self.secrets, self.caller)
+        self.secrets.learn(self.choices.settings.items())
         for name, value in self.choices.settings.items():
             editor.assign(name, self.secrets.refer(value), by_caller=True)
         restrict.drop_uploads(editor, recipe.remote_uses)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from datetime import date, datetime, timezone
+from datetime import datetime, timezone
 
 from tfci.model.errors import UsageError
 from tfci.model.plan import COMMAND_JOB, Source, Submodule
@@ -51,10 +51,6 @@ def _settle_text(original: Original, choices: Choices, root: str) -> Original:
     if recipe.date is None:
         original = original.noting("the text has no date, so this assumes today.")
     day = recipe.date or datetime.now(timezone.utc).date().isoformat()
-    try:
-        date.fromisoformat(day)
-    except ValueError:
-        raise UsageError(f"{day} in the text is not a date", "check the copy.") from None
     return replace(original, recipe=replace(recipe, job=job, date=day, root=root))
 
 

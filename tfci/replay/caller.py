@@ -21,7 +21,7 @@ def caller_of_replay(
     """
     caller = {name: environment[name] for name in _OF_THE_MACHINE if name in environment}
     record = original.record
-    declared = {name for step in (record.steps if record else ()) for name in step.secrets}
+    declared = {name for step in original.recipe.steps for name in step.secrets}
     secrets.declared |= declared & settings.keys() if original.foreign else declared
     secrets.learn([*settings.items(), *environment.items()])
     secrets.learn_within(settings.values())

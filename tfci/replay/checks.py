@@ -1,6 +1,7 @@
 """Refusing an Original whose words could act as git's options or lead out of tfci's folders."""
 
 import re
+from datetime import date
 from pathlib import PurePosixPath
 
 from tfci.model.errors import UsageError
@@ -12,6 +13,7 @@ from tfci.toolchain.lock import check_package
 
 _OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
 _VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
+_TEXT = r"[^\0\ud800-\udc7f\udd00-\udfff]*"  # what a process can be given
 _IMAGE_PIN = r"([\w][\w.:/-]*@)?sha256:[0-9a-f]{64}"
 
 
@@ -20,9 +22,13 @@ def check_original(original: Original, name: str) -> None:
     try:
         _require(stays_within(recipe.root), "root")
         _match(r"[\w-]{1,64}", "id", recipe.id)
-        _match(r"\d{4}-\d\d-\d\d", "date", recipe.date)
+        _require(_is_a_day(recipe.date) or (recipe.id, recipe.date) == (None, None), "date")
+        _require(recipe.id is None or recipe.job is not None, "job")
         _check_variables(recipe.overrides | recipe.passed_env)
         _check_source(recipe.source)
+        for step in recipe.steps:
+            _match(_TEXT, "step", step.run)
+            _match(_VARIABLE, "secret's name", *step.secrets)
         if recipe.sandbox:
             _match(_IMAGE_PIN, "image digest", *recipe.sandbox.pins)
             _match(r"\w+(/\w+){1,2}", "platform", recipe.sandbox.platform)
@@ -40,9 +46,7 @@ def _check_record(record: Record) -> None:
     _require(bool(record.steps), "list of steps")
     _check_variables(record.variables)
     _check_source(record.source)
-    for step in record.steps:
-        _require("\0" not in step.run, "step")
-        _match(_VARIABLE, "secret's name", *step.secrets)
+    _match(_TEXT, "step", *(step.run for step in record.steps))
     for glob in record.artifact_globs:
         parts = PurePosixPath(glob).parts
         is_valid = bool(parts) and all("**" not in part or part == "**" for part in parts)
@@ -53,7 +57,7 @@ def _check_record(record: Record) -> None:
 
 def _check_variables(variables: dict[str, str]) -> None:
     _match(_VARIABLE, "variable's name", *variables)
-    _match(r"[^\0\ud800-\udc7f\udd00-\udfff]*", "value", *variables.values())
+    _match(_TEXT, "value", *variables.values())
 
 
 def _check_source(source: Source) -> None:
@@ -63,6 +67,13 @@ def _check_source(source: Source) -> None:
         _match(r"(?!.*\.\.)[^\0\s~^:?*\[\\]+", "branch", each.branch)
         paths = [item.path for item in each.submodules] + [item.path for item in each.changes]
         _require(all(stays_within(path) and "\0" not in path for path in paths), "path")
+
+
+def _is_a_day(text: str | None) -> bool:
+    try:
+        return date.fromisoformat(text or "").isoformat() == text
+    except ValueError:
+        return False
 
 
 def _match(pattern: str, what: str, *values: str | None) -> None:

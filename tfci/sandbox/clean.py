@@ -27,12 +27,16 @@ def remove_idle_slots(cache: Cache, dry_run: bool) -> Iterator[str]:
             yield f"{kind} sandbox {folder}"
 
 
-def remove_assembled_images(dry_run: bool) -> Iterator[str]:
+def remove_assembled_images(cache: Cache, dry_run: bool) -> Iterator[str]:
     try:
-        api = engine.connect().api
+        found = engine.connect()
     except engine.NoEngine:
         return
+    api, label = found.api, f"{engine.CONFINED_LABEL}={cache.folder}"
     with engine.attempting("list its images"):
+        # A tfci that was killed while it evaluated foreign env files leaves one of these.
+        for container in [] if dry_run else api.containers(all=True, filters={"label": label}):
+            engine.remove_container(found, container["Id"])
         for image in api.images(filters={"label": engine.ASSEMBLED_LABEL}):
             # An image that someone built on top of one inherits the label, but not the name.
             for name in image.get("RepoTags") or []:

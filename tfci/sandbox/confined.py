@@ -19,7 +19,7 @@ from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
 from tfci.sandbox.base import SYSTEM_PATH
 from tfci.sandbox.container import bind
-from tfci.sandbox.engine import NoEngine, attempting, connect, remove_container
+from tfci.sandbox.engine import CONFINED_LABEL, NoEngine, attempting, connect, remove_container
 from tfci.sandbox.images import empty_image
 
 _PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
@@ -27,7 +27,7 @@ _MEMORY_BYTES = 1 << 30
 _MOST_PROCESSES = 256
 # If tfci is killed, this still ends the container.
 _EXTRA_SECONDS = 5
-_START = 'exec timeout -s KILL "$@" 9>/tfci/trace >/tfci/output 2>&1'
+_START = 'unset HOSTNAME; exec timeout -s KILL "$@" 9>/tfci/trace >/tfci/output 2>&1'
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,10 @@ class ConfinedBash:
                 "Image": empty_image(engine, self.cache).id,
                 "Entrypoint": ["bash", "-c", _START, "tfci", str(timeout + _EXTRA_SECONDS)],
                 "Cmd": tracer,
-                "Env": [f"{n}={v}" for n, v in (variables | {"PATH": SYSTEM_PATH}).items()],
+                "Env": [f"{n}={v}" for n, v in variables.items()],
                 "User": engine.caller(),
                 "WorkingDir": str(root),
+                "Labels": {CONFINED_LABEL: str(self.cache.folder)},
                 "HostConfig": self._host_config(Path(trace.name), Path(output.name)),
             }
             container = engine.api.create_container_from_config(config)["Id"]
@@ -83,7 +84,6 @@ class ConfinedBash:
         seen = [*map(Path, filter(os.path.exists, _PROGRAMS))]
         seen += [self.checkout, bash.TRACER.parent, SHIPPED_ENVS]
         return {
-            "Init": True,
             "NetworkMode": "none",
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],

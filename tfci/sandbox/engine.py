@@ -18,6 +18,7 @@ from tfci.sandbox.slots import Slot
 
 SLOT_LABEL = "tfci.slot"
 SHAPE_LABEL = "tfci.shape"
+CONFINED_LABEL = "tfci.confined"
 ASSEMBLED_LABEL = "tfci.assembled"
 ASSEMBLED_REPOSITORY = "tfci-assembled"
 

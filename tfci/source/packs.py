@@ -20,7 +20,7 @@ def scratch_repository(packs: Sequence[Path], like: str) -> Iterator[Repository]
                 repository.add_pack(pack)
             except GitError as error:
                 raise UsageError(
-                    f"the recorded source in {pack} is damaged: {error.complaint}",
+                    f"the recorded source is damaged: {pack}: {error.complaint}",
                     "get the bundle again, or give the run's repro line.",
                 ) from None
         yield repository

@@ -101,6 +101,8 @@ def unpack(path: Path, cache: Cache, shown_as: str, prefix: str = "") -> RunFold
                 raise ValueError(f"it has no {RECORD_FILE}")
             with suppress(OSError):  # another tfci was quicker
                 draft.rename(folder)
+        except (FileExistsError, IsADirectoryError, NotADirectoryError):
+            raise ValueError("one name in it is both a file and a folder") from None
         finally:
             files.remove(draft)
     return RunFolder(folder)

@@ -30,7 +30,7 @@ def _remove(invocation: Invocation) -> Iterator[str]:
         invocation.console.notice("a run is going on, so its sandbox, images and caches stay.")
         return
     with ownership:
-        yield from clean.remove_assembled_images(options.dry_run)
+        yield from clean.remove_assembled_images(cache, options.dry_run)
         if options.caches:
             yield from _remove_folders(clean.shared_caches(cache), options.dry_run)
 
