@@ -59,6 +59,9 @@ def test_a_line_is_composed_again_and_tells_if_that_gives_other_values(ci, lapto
     assert (now["AT"], now["TFCI_NOTE"]) == (f"{now['PWD']}/true", f"{now['PWD']}/note")
     assert ("TFCI_MORE" in now, replay["differences"]) == (False, [])
 
+    (changed,) = laptop.repro(word, *TRUST, "--set=CI=no", code=0)["differences"]
+    assert (changed["name"], changed["a"], changed["b"]) == ("CI", "true", "no")
+
     drifted = laptop.tfci("repro", "--json", ci.tfci("run", "-e", "clock", "check").word, *TRUST)
     assert "the envs now give other variables" in drifted.err
     assert drifted.json["differences"][0]["kind"] == "variable"

@@ -53,7 +53,7 @@ def test_an_edited_copy_of_ones_own_record_is_foreign(ci):
     record = ci.run("check", code=1)
     record["steps"][0]["run"] = "true"
     ci.write({"../r.json": json.dumps(record)})
-    assert ci.tfci("repro", "../r.json").refused(2, "not one of this checkout's")
+    assert ci.tfci("repro", "../r.json").refused(2, "needs your consent")
 
 
 def test_yes_keeps_steps_and_env_files_inside_docker(ci_in_docker, laptop, canary):
@@ -76,6 +76,27 @@ def test_each_kind_of_docker_option_needs_its_own_permission(ci_in_docker, lapto
     assert refused.refused(2, "mounts: --volume", "privileges: --cap-add SYS_PTRACE")
     assert "add --allow devices,mounts,privileges." in refused.err
     assert laptop.repro(word, "--allow=mounts,devices,privileges")["verdict"] == "same"
+
+
+def test_an_env_file_cannot_hide_a_docker_option_inside_a_secret(ci_in_docker, laptop):
+    hiding = 'API_TOKEN="x --cap-add SYS_PTRACE"\nTFCI_DOCKER_ARGS="-e A=$API_TOKEN"'
+    push(ci_in_docker, {"ci/envs/e": hiding})
+    word = ci_in_docker.tfci("run", "check", TFCI="e").word
+    assert laptop.tfci("repro", word, "--yes").refused(2, "privileges: --cap-add")
+
+
+def test_a_strangers_run_gets_nothing_of_the_project_that_it_is_replayed_in(ci, laptop, tmp_path):
+    other = ci.at(tmp_path / "other").write({"theirs": ""})
+    other.commit()
+    other.commit("A second")
+    other.git("clone", "--quiet", "--depth=1", other.root.as_uri(), "../shallow")
+    stranger = ci.at(tmp_path / "shallow")
+    stranger.git("remote", "remove", "origin")
+    stranger.run("--", "git", "cat-file", "--batch-all-objects", "--batch-check")
+    laptop.repro(stranger.export(tmp_path / "b.zip"), *TRUST, code=0)
+    visible = laptop.tfci("show", "--log").out
+    assert stranger.git("rev-parse", "HEAD") in visible
+    assert laptop.git("rev-parse", "HEAD") not in visible
 
 
 def test_foreign_steps_cannot_make_tfci_write_or_delete_for_them(ci_in_docker, laptop, tmp_path):

@@ -2,12 +2,16 @@
 
 import sys
 from collections.abc import Collection
+from contextlib import nullcontext
+from pathlib import Path
 
 from tfci.cli import replay_views
 from tfci.cli.console import Console
 from tfci.model.errors import UsageError, did_you_mean
 from tfci.replay.adapt import Draft
-from tfci.replay.permissions import PERMISSIONS, needed_permissions
+from tfci.replay.permissions import PERMISSIONS
+
+_TTY = Path("/dev/tty")
 
 
 def parse_permissions(given: list[str]) -> set[str]:
@@ -34,8 +38,7 @@ class Consent:
 
     def __call__(self, draft: Draft) -> Collection[str]:
         plan = draft.plan
-        needs = needed_permissions(draft)
-        missing = {name: why for name, why in needs.items() if name not in self._allowed}
+        missing = {name: why for name, why in draft.needs.items() if name not in self._allowed}
         if plan.is_foreign and (missing or not self._shown):
             replay_views.print_draft(self._console.err, draft)
             self._shown = True
@@ -61,17 +64,17 @@ class Consent:
 
     def _ask(self, missing: dict[str, list[str]]) -> None:
         reasons = "".join(f"\n  {name}: {'; '.join(why)}" for name, why in missing.items())
-        asks = f", and it asks for more than a plain container:{reasons}" if missing else ""
+        asks = f". It asks for more than a plain container:{reasons}" if missing else ""
         flags = f"--allow {','.join(sorted({*missing, *self._allowed}))}" if missing else "--yes"
         hint = f"if you trust it, add {flags}."
         if "host" in missing:
             hint += " --set TFCI_DOCKER_ENABLE=1 tries it in Docker instead."
         if not self._has_terminal:
-            raise UsageError(f"this run is not one of this checkout's{asks}", hint)
+            raise UsageError(f"this run was made elsewhere and needs your consent{asks}", hint)
         self._console.err.line()
-        self._console.err.line((f"This run is not one of this checkout's{asks or '.'}", "bold"))
+        self._console.err.line((f"This run was made elsewhere{asks or '.'}", "bold"))
         self._console.err.write("Run it? [y/N] ")
-        with open(sys.stderr.fileno(), "rb", buffering=0, closefd=False) as terminal:
+        with nullcontext(sys.stdin.buffer) if sys.stdin.isatty() else _TTY.open("rb") as terminal:
             answer = terminal.readline().strip().lower()
         if answer not in (b"y", b"yes"):
             raise UsageError("nothing was run", hint)

@@ -24,7 +24,7 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
     ]
     if plan.replay:
         rows.insert(0, ("replays", f"run {plan.replay.of}" if plan.replay.of else "pasted text"))
-        rows += [("remote", plan.source.remote)] if plan.source.remote else []
+        rows += [("remote", each.remote) for each in plan.source.with_submodules() if each.remote]
     if is_complete or plan.sandbox.image or plan.sandbox.kind == "host":
         rows.append(
             ("sandbox", " ".join([phrases.sandbox(plan.sandbox), *plan.sandbox.docker_args]))

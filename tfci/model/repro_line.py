@@ -12,7 +12,7 @@ from tfci.model.record import Record
 
 LINE_FORMAT = 1
 WORD = re.compile(rb"tfci([0-9]{1,3})\.([\w-]{24,})")
-MAX_WORD_LENGTH = 6000
+MAX_WORD_LENGTH = 4000  # a terminal cuts a pasted line at 4096
 _MAX_UNPACKED_BYTES = 4 << 20
 
 # Part of format 1: zlib needs exactly these bytes to read a word.

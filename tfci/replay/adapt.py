@@ -14,6 +14,7 @@ from tfci.replay import fit, restrict
 from tfci.replay.editor import BY_THE_REPLAY, Editor
 from tfci.replay.fit import Lack
 from tfci.replay.original import Original
+from tfci.replay.permissions import needed_permissions
 from tfci.run import planner
 from tfci.toolchain.specs import PLATFORM, requested_specs
 
@@ -34,7 +35,7 @@ class Draft:
     plan: Plan
     lacks: tuple[Lack, ...]
     is_complete: bool  # False until the env files of a Recipe have been evaluated
-    in_place: bool  # whether it runs in the user's own folder, and not in a clone
+    needs: dict[str, list[str]]  # permissions, each with its reasons
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,7 @@ class Adapter:
     paths: Paths  # those of the replay
     caller: Mapping[str, str]
     secrets: Secrets
-    in_place: bool
+    in_place: bool  # whether it runs in the user's own folder, and not in a clone
 
     def adapt(self, plan: Plan, *, is_complete: bool, host_allowed: bool) -> Draft:
         recipe, editor = self.original.recipe, Editor(plan)
@@ -82,7 +83,8 @@ class Adapter:
         )
         spec = self._spec(kind, editor, is_complete)
         adapted = replace(editor.plan(), toolchain=toolchain, sandbox=spec, replay=replay)
-        return Draft(adapted, (*lacks, *self._input_lacks(plan)), is_complete, self.in_place)
+        needs = needed_permissions(adapted, self.secrets, in_place=self.in_place)
+        return Draft(adapted, (*lacks, *self._input_lacks(plan)), is_complete, needs)
 
     def _sets(self, *changed: settings.Setting) -> bool:
         return any(each.name in self.choices.settings for each in changed)
@@ -106,7 +108,8 @@ class Adapter:
     ) -> SandboxKind:
         recorded, switch = self.original.recipe.sandbox, settings.DOCKER_ENABLE.text(config.values)
         kind = recorded.kind if recorded else plan.sandbox.kind
-        if self._sets(settings.DOCKER_ENABLE):
+        is_only_clue = recorded is None and settings.DOCKER_ENABLE.name in config.values
+        if self._sets(settings.DOCKER_ENABLE) or is_only_clue:
             by_switch: SandboxKind = "docker" if switch in ("1", "auto") else "host"
             kind = planner.sandbox_kind(config, bool(toolchain)) if is_complete else by_switch
         elif (
@@ -145,7 +148,8 @@ class Adapter:
         record = self.original.record
         for name in record.local_settings if record else ():
             if name not in plan.passed_env:
-                lacks.append(Lack("files", f"the run's Bazel read {name}, which is not recorded"))
+                text = f"the run's Bazel read {name}, which is not recorded (a step may write it)"
+                lacks.append(Lack("files", text))
         return lacks
 
 

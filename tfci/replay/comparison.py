@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from tfci.model.recipe import Recipe
+from tfci.model.paths import ANYWHERE
+from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
 from tfci.replay.diff import Difference, differences
+from tfci.replay.editor import BY_THE_REPLAY
 from tfci.replay.original import Original
 from tfci.replay.source_diff import source_differences
 from tfci.source.git import Repository
@@ -22,6 +24,12 @@ def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> lis
 
 
 def _beside_recipe(recipe: Recipe, record: Record) -> Iterator[Difference]:
+    replayed = recipe_of(record)
+    given = recipe.paths.move_all(recipe.overrides | recipe.passed_env, ANYWHERE)
+    for name, value in (replayed.overrides | replayed.passed_env).items():
+        origins = record.origins.get(name)
+        if value != given.get(name) and not (origins and origins[-1].file == BY_THE_REPLAY):
+            yield Difference("variable", name, given.get(name), value)
     if spec := recipe.sandbox:
         ours = record.sandbox.identities()
         if spec.kind not in ("auto", record.sandbox.kind):

@@ -50,6 +50,8 @@ class Locator:
         """All the runs in it, and what to call it."""
         copy = scratch / "input"
         if wanted == "-":
+            if sys.stdin.isatty():
+                self.reporter.notice("paste the text, then press Ctrl-D on an empty line.")
             download.save(iter(lambda: sys.stdin.buffer.read(1 << 20), b""), copy, "standard input")
             return self._in_file(copy, "standard input", scratch), "standard input"
         if run := self.store.find(wanted):

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from tfci.config import settings
-from tfci.replay.adapt import Draft
+from tfci.model.masking import Secrets
+from tfci.model.plan import Plan
+from tfci.run.request import docker_words
 from tfci.sandbox.docker_args import mount_source, split_options
 
 PERMISSIONS = ("host", "mounts", "devices", "privileges")
@@ -19,26 +21,24 @@ _PLAIN_VALUES = {
 }
 
 
-def needed_permissions(draft: Draft) -> dict[str, list[str]]:
+def needed_permissions(plan: Plan, secrets: Secrets, *, in_place: bool) -> dict[str, list[str]]:
     """Each permission, with what it is needed for."""
     needs: dict[str, list[str]] = {}
-    for permission, reason in _needs(draft):
-        needs.setdefault(permission, []).append(reason)
+    for permission, reason in _needs(plan, secrets, in_place) if plan.is_foreign else ():
+        needs.setdefault(permission, []).append(secrets.mask(reason))
     return {name: needs[name] for name in PERMISSIONS if name in needs}
 
 
-def _needs(draft: Draft) -> Iterator[tuple[str, str]]:
-    plan = draft.plan
-    if not plan.is_foreign:
-        return
+def _needs(plan: Plan, secrets: Secrets, in_place: bool) -> Iterator[tuple[str, str]]:
     if plan.sandbox.kind == "host":
         yield "host", "it runs outside Docker, with all your rights"
-    elif draft.in_place:
+    elif in_place:
         yield "mounts", "it can change this folder, which is not in git and so cannot be cloned"
     channel = settings.TOOLS_CHANNEL.text(plan.variables)
     if plan.toolchain and channel != settings.TOOLS_CHANNEL.default:
         yield "host", f"it unpacks packages from {channel} on this machine"
-    for name, value in split_options(plan.sandbox.docker_args):
+    # The real words: an env file could hide options inside what it calls a secret.
+    for name, value in split_options(docker_words(plan, secrets)):
         if value in _PLAIN_VALUES.get(name, ()):
             continue
         if mount_source(name, value) is not None:

@@ -1,5 +1,6 @@
 """A Recipe's Plan: an outline from the Recipe alone, or the whole from its commit's files."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
@@ -43,17 +44,15 @@ def outline(recipe: Recipe, job: Job | None) -> Plan:
 
 
 def find_job(workspace: Workspace, name: str) -> Job:
-    """A job or a script. CI's path to a script starts with folders of its own."""
+    """A job or a script, however loosely it is named."""
     root, jobs = workspace.project.root, workspace.jobs.jobs
-    parts = PurePosixPath(name.lstrip("/")).parts if name not in jobs else ()
-    for ending in ("/".join(parts[start:]) for start in range(len(parts))):
-        if stays_within(ending) and (root / ending).is_file():
-            return target.named_job(workspace, ending, root)
+    parts = PurePosixPath(name.lstrip("/")).parts
     stem = PurePosixPath(name).name.removesuffix(".sh")
-    upstreams = f"ci/official/{stem}.sh"
-    if name not in jobs and stem not in jobs and (root / upstreams).is_file():
-        return target.named_job(workspace, upstreams, root)
-    return target.named_job(workspace, stem if name not in jobs and stem in jobs else name, root)
+    # CI's path to a script starts with folders of its own.
+    endings = ["/".join(parts[start:]) for start in range(len(parts))]
+    guesses = filter(stays_within, [*endings, stem, f"ci/official/{stem}.sh"])
+    found = (guess for guess in guesses if guess in jobs or os.path.isfile(root / guess))  # noqa: PTH113
+    return target.named_job(workspace, next(found, name), root)
 
 
 def recompose(

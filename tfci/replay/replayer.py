@@ -96,7 +96,9 @@ class Replayer:
     def _family(self) -> str:
         """Foreign code never shares a clone, and so a sandbox, with the user's own."""
         if self.original.foreign:
-            return fingerprint("foreign", self.original.recipe.source.remote)
+            return fingerprint(
+                self._home.store.folder, "foreign", self.original.recipe.source.remote
+            )
         return fingerprint(self._home.store.folder)
 
     @property

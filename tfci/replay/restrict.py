@@ -23,7 +23,7 @@ _CREDENTIALS = re.compile(
     r"(?i)/\.(aws|azure|boto|docker|gnupg|kube|netrc|pypirc|ssh)(/|$)|/(gcloud|gh)(/|$)"
     r"|credential|keystore|secret"
 )
-_REMOTE_USES: dict[RemoteUse, str] = {
+REMOTE_USES: dict[RemoteUse, str] = {
     "execution": "remote execution",
     "cache_writes": "writes to the remote cache",
     "event_upload": "the upload of build events",
@@ -63,7 +63,7 @@ def drop_uploads(editor: Editor, remote_uses: Sequence[RemoteUse]) -> None:
         elif re.fullmatch(r"TFCI_BAZEL_\w+_ARGS", name):
             _drop_remote_options(editor, name, value)
     for use in remote_uses:
-        editor.drop(_REMOTE_USES[use])
+        editor.drop(REMOTE_USES[use])
 
 
 def _drop_remote_options(editor: Editor, name: str, value: str) -> None:

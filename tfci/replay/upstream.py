@@ -17,7 +17,7 @@ _GH_PREFIX = re.compile(r"([^\t]*)\t[^\t]*\t\ufeff?(?=\d{4}-\d\d-\d\dT)")  # job
 _TIMESTAMP = re.compile(r"\ufeff?\[?(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:[\d.]+Z?\]? ?")
 _STRING = r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
 _KEY, _VALUE, _BUILD_FILE = (
-    rf"""\b{field}["']?\s*[:=]\s*{_STRING}""" for field in ("key", "value", "build_file")
+    rf"""["']?\b{field}["']?\s*[:=]\s*{_STRING}""" for field in ("key", "value", "build_file")
 )
 _DECLARED = re.compile(r"""declare -x (TFCI\w*)=("(?:[^"\\]|\\.)*"|\$'(?:[^'\\]|\\.)*')\s*$""")
 _SCRIPT = r"(?<![\w./-])[\w./-]+\.sh\b"
@@ -79,7 +79,7 @@ def _build_config(text: str) -> tuple[str | None, dict[str, str]]:
     if "build_file" not in text and "env_vars" not in text:
         return None, {}
     text = re.sub(rf"{_STRING}|#.*", lambda match: match[1] or "", text)
-    pairs = re.findall(rf"\{{\s*{_KEY}[\s,;]*['\"]?{_VALUE}", text.replace('{"key', "{key"))
+    pairs = re.findall(rf"\{{\s*{_KEY}[\s,;]*{_VALUE}", text)
     pairs += [pair[::-1] for pair in re.findall(rf"\{{\s*{_VALUE}[\s,;]*{_KEY}", text)]
     script = re.search(_BUILD_FILE, text)
     variables = {_unquote(key): _unquote(value) for key, value in pairs}

@@ -18,7 +18,7 @@ class Verdict:
 def judge(theirs: Outcome | None, replay: Record, lacks: Sequence[Lack]) -> Verdict:
     ours = outcome_of(replay)
     if theirs is None:
-        return Verdict("unknown", ("how the original ended is not known",))
+        return Verdict("unknown", ("the original has no outcome to compare with",))
     if ours is None:
         return Verdict("unknown", (f"the replay did not finish: its status is {replay.status}",))
     reasons = tuple(_contrasts(theirs, ours))

@@ -2,10 +2,15 @@
 
 from tfci.config import settings
 from tfci.model.errors import UsageError
-from tfci.model.plan import Plan
+from tfci.model.masking import Secrets
+from tfci.model.plan import Plan, fingerprint
 from tfci.run.environment import certificate_paths
 from tfci.run.site import Site
 from tfci.sandbox.base import Request
+
+
+def docker_words(plan: Plan, secrets: Secrets) -> tuple[str, ...]:
+    return tuple(secrets.refill(" ".join(plan.sandbox.docker_args)).split())
 
 
 def sandbox_request(plan: Plan, site: Site) -> Request:
@@ -28,9 +33,12 @@ def sandbox_request(plan: Plan, site: Site) -> Request:
         spec=plan.sandbox,
         image=plan.sandbox.image and refill(plan.sandbox.image),
         pull=settings.DOCKER_PULL.is_on(values),
-        docker_args=tuple(refill(" ".join(plan.sandbox.docker_args)).split()),
+        docker_args=docker_words(plan, workspace.secrets),
         certificates=certificate_paths(workspace.caller),
-        bazel_cache=cache.foreign_bazel if plan.is_foreign else cache.bazel,
+        purpose="foreign" if plan.is_foreign else "replay" if plan.replay else "run",
+        bazel_cache=cache.foreign_bazel / fingerprint(plan.source.remote)
+        if plan.is_foreign
+        else cache.bazel,
         disk_cache=settings.DISK_CACHE.is_on(values),
         # Untrusted code must be gone before tfci touches the clone or the slot again.
         idle_seconds=0 if plan.is_foreign else settings.IDLE_SECONDS.seconds(values),

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from tfci.model import files
 from tfci.model.folders import Cache
@@ -33,6 +33,7 @@ class Request:
     pull: bool
     docker_args: tuple[str, ...]
     certificates: dict[str, Path]  # by the variable that names each
+    purpose: Literal["run", "replay", "foreign"]  # each has slots of its own
     bazel_cache: Path
     disk_cache: bool
     idle_seconds: int

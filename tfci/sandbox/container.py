@@ -37,7 +37,7 @@ def container_config(
     request: base.Request, image: Image, tools: Path | None, search_path: str, slot: Slot
 ) -> dict[str, Any]:
     """The engine API's description of the container."""
-    request.bazel_cache.mkdir(exist_ok=True)
+    request.bazel_cache.mkdir(parents=True, exist_ok=True)
     mounts = [
         *(bind(path, path, False) for path in (request.checkout, slot.work, request.bazel_cache)),
         *(bind(path, path, True) for path in request.read_only),

@@ -50,7 +50,9 @@ class DockerSandbox:
             **{name: str(container.certificate_mount(name)) for name in request.certificates},
         }
 
-        family = fingerprint(engine.address, request.root, installed, image.identity)
+        family = fingerprint(
+            engine.address, request.root, request.purpose, installed, image.identity
+        )
         self.slot = take_clean_slot(request.cache, family, engine.address)
         try:
             config = container.container_config(request, image, installed, search_path, self.slot)

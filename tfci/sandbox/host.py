@@ -33,7 +33,7 @@ class HostSandbox:
             _refuse_unfit_host(request.cache)
             self.tools = install(request.toolchain, None, request.channel, request.cache, reporter)
             self.variables = {"PATH": f"{self.tools}/bin:{base.SYSTEM_PATH}"}
-        family = fingerprint("host", request.root, self.tools)
+        family = fingerprint("host", request.root, request.purpose, self.tools)
         self.slot = take_clean_slot(request.cache, family, engine=None)
         self.facts = SandboxFacts(kind="host")
 

@@ -9,7 +9,7 @@ from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import GitError, Repository
 from tfci.source.packs import held_history, scratch_repository
-from tfci.source.status import remote_of
+from tfci.source.status import remotes
 
 # A record names the remote, so it must not pick a transport that runs a program of its choice.
 _FETCH_ENV = {
@@ -30,8 +30,11 @@ class Fetcher:
         self._source = source
         self._checkout = checkout
         self._reporter = reporter
-        self._own_remote = remote_of(checkout) if checkout else None
-        self._remotes = list(dict.fromkeys(filter(None, (source.remote, self._own_remote))))
+        own = remotes(checkout) if checkout else {}
+        # Of an unrelated project, a foreign run gets only commits whose ids it knows.
+        self._related = {name: url for name, url in own.items() if _same(url, source.remote)}
+        places = (source.remote, *self._related.values(), *own.values())
+        self._remotes = list(dict.fromkeys(filter(None, places)))
         self._complaints: dict[str, str] = {}
 
     def obtain(self, pack: Path | None) -> str | None:
@@ -76,16 +79,17 @@ class Fetcher:
             if missing := self._missing(commits):
                 with self._reporter.progress(f"Fetching {missing[0][:12]} from {remote}"):
                     # Some servers give only what a branch leads to.
-                    if not self._try(remote, _refspecs(missing)):
+                    got_them = self._try(remote, _refspecs(missing))
+                    if not got_them and _same(remote, self._source.remote):
                         self._try(remote, [_BRANCHES])
         return not self._missing(commits)
 
     def _fetch_from_checkout(self, checkout: Repository, commits: Sequence[str]) -> None:
         missing = self._missing(commits)
         wanted = _refspecs(filter(checkout.has, missing))
-        if len(wanted) < len(missing) and _same(self._source.remote, self._own_remote):
+        if len(wanted) < len(missing):
             # The remote then has to send only what is new.
-            wanted.append("+refs/remotes/origin/*:refs/remotes/origin/*")
+            wanted += [f"+refs/remotes/{n}/*:refs/remotes/origin/*" for n in self._related][:1]
         if wanted:
             self._try(str(checkout.common_dir), wanted)
 

@@ -62,11 +62,16 @@ def with_commit(source: Source, repository: Repository, commit: str) -> Source:
 
 
 def remote_of(repository: Repository, upstream: str = "") -> str | None:
-    """The URL of the branch's remote, else of origin, else of any; without credentials."""
+    """The URL of the branch's remote, else of origin, else of any."""
+    urls = remotes(repository)
+    return next((urls[n] for n in (upstream.partition("/")[0], "origin", *urls) if n in urls), None)
+
+
+def remotes(repository: Repository) -> dict[str, str]:
+    """URLs without credentials, by name."""
     listed = repository.git("config", "-z", "--get-regexp", r"^remote\..*\.url$", check=False)
-    urls = dict(re.findall(r"remote\.([^\n]+)\.url\n([^\0]*)\0", listed))
-    for name in (upstream.partition("/")[0], "origin", *urls):
-        if name in urls:
-            without_login = re.sub(r"^(https?://)[^/]*@", r"\1", urls[name])
-            return re.sub(r"(://[^/:]*):[^/]*@", r"\1@", without_login)
-    return None
+    urls = {}
+    for name, url in re.findall(r"remote\.([^\n]+)\.url\n([^\0]*)\0", listed):
+        without_login = re.sub(r"^(https?://)[^/]*@", r"\1", url)
+        urls[name] = re.sub(r"(://[^/:]*):[^/]*@", r"\1@", without_login)
+    return urls

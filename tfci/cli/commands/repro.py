@@ -7,7 +7,7 @@ from tfci.model.record import EXIT_CODES
 from tfci.replay.comparison import compare
 from tfci.replay.diff import Difference
 from tfci.replay.original import Original
-from tfci.replay.permissions import needed_permissions
+from tfci.replay.restrict import REMOTE_USES
 from tfci.replay.verdict import judge
 from tfci.run.runner import run_plan
 
@@ -19,7 +19,7 @@ def execute(invocation: Invocation) -> int:
     )
     if options.dry_run:
         draft = replayer.preview()
-        needs = list(needed_permissions(draft))
+        needs = list(draft.needs)
         if not console.json_mode:
             replay_views.print_draft(console.out, draft)
         consent.tell(draft)
@@ -39,6 +39,9 @@ def execute(invocation: Invocation) -> int:
     if replayer.variables_changed:
         hashes = original.recipe.variables_hash, replayed.recipe.variables_hash
         found.insert(0, Difference("variable", "the hash of all variables", *hashes))
+    for use in replayed.recipe.remote_uses:
+        if use not in original.recipe.remote_uses:
+            console.notice(f"dropped {REMOTE_USES[use]}, which an rc file or a script turns on.")
     verdict = judge(original.recipe.outcome, record, draft.lacks)
 
     if record.steps[0].started:
