@@ -128,6 +128,19 @@ def test_local_settings_are_named_by_a_run_and_excluded_from_a_replay(a):
     home_rc.unlink()
 
 
+def test_services_that_are_out_of_reach_do_not_fail_a_replay(docker, a, b):
+    push(break_a_test(a), {})
+    nowhere = "grpc://127.0.0.1:9"
+    options = f"--remote_cache={nowhere} --remote_executor={nowhere} --spawn_strategy=remote"
+    options += f" --bes_backend={nowhere} --google_default_credentials --credential_helper=/none"
+    rc = f"{(a.root / '.bazelrc').read_text()}build {options}\n"
+    word = a.tfci("run", "pycpp").word
+    commit = push(a, {".bazelrc": rc})
+    result = b.tfci("repro", "--json", word, "--yes", "--failed", "--commit", commit)
+    assert (result.code, result.json["verdict"]) == (1, "same"), result.err
+    assert "dropped the upload of build events, which an rc file" in result.err
+
+
 def test_a_remote_run_that_uploaded_replays_locally_and_sends_nothing(a, b, tmp_path):
     script = """#!/bin/bash -e
     bazel build --config=farm //probe:farmed

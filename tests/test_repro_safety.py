@@ -85,6 +85,15 @@ def test_an_env_file_cannot_hide_a_docker_option_inside_a_secret(ci_in_docker, l
     assert laptop.tfci("repro", word, "--yes").refused(2, "privileges: --cap-add")
 
 
+def test_a_strangers_package_channel_needs_more_than_yes(project):
+    record = json.loads((Path(__file__).parent / "fixtures/record-format-1.json").read_text())
+    record["variables"]["TFCI_TOOLS_CHANNEL"] = "theirs"
+    project.write({"r.json": json.dumps(record)})
+    assert project.tfci("repro", "r.json", "--yes").refused(2, "unpacks packages from theirs")
+    mirror = "--set=TFCI_TOOLS_CHANNEL=mine"
+    assert project.repro("r.json", "--dry-run", mirror, code=0)["needs"] == []
+
+
 def test_a_strangers_run_gets_nothing_of_the_project_that_it_is_replayed_in(ci, laptop, tmp_path):
     other = ci.at(tmp_path / "other").write({"theirs": ""})
     other.commit()

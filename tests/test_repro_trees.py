@@ -1,10 +1,12 @@
 """A replay gets the recorded tree from wherever it still is, and leaves the checkout alone."""
 
+import http.server
 import shutil
 from pathlib import Path
 
 import pytest
 from support.clones import FAILS, PASSES, TRUST, another_user, contents, push
+from support.servers import serving
 
 LISTING = "git status --short; git rev-parse @; find . -name .git -prune -o -printf '%p %m %l\\n'"
 
@@ -120,6 +122,18 @@ def test_a_commit_that_cannot_be_had_is_named(ci, laptop):
     assert other["source"]["commit"] == laptop.git("rev-parse", "HEAD")
     assert other["differences"][0]["name"] == "commit"
     assert laptop.tfci("repro", word, "--commit", "nope").refused(2, "no commit 'nope'")
+
+
+def test_a_remote_that_is_down_is_a_failure_of_infrastructure(ci, laptop):
+    class Down(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(503)
+
+    with serving(http.server.HTTPServer(("127.0.0.1", 0), Down)) as server:
+        push(ci, {"new": ""})
+        ci.git("remote", "set-url", "origin", f"http://127.0.0.1:{server.server_port}/a.git")
+        laptop.git("remote", "remove", "origin")
+        assert laptop.tfci("repro", ci.tfci("run", "check").word, *TRUST).refused(125, "503")
 
 
 def test_a_line_does_not_pass_a_commit_off_as_uncommitted_work(ci, laptop):

@@ -101,7 +101,7 @@ def test_concurrent_runs_keep_their_outputs_apart(anywhere):
 def test_all_output_arrives_byte_for_byte(anywhere):
     data = os.urandom(3 << 20)
     anywhere.write({"data": data}).run("--", "cat", "data")
-    assert (anywhere.root / "build_output/script.log").read_bytes() == data
+    assert os.fsencode(anywhere.log()) == data
 
 
 def test_output_is_live_and_plain_in_a_pipe(anywhere):

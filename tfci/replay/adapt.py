@@ -83,7 +83,9 @@ class Adapter:
         )
         spec = self._spec(kind, editor, is_complete)
         adapted = replace(editor.plan(), toolchain=toolchain, sandbox=spec, replay=replay)
-        needs = needed_permissions(adapted, self.secrets, in_place=self.in_place)
+        needs = needed_permissions(
+            adapted, self.secrets, self.choices.settings, in_place=self.in_place
+        )
         return Draft(adapted, (*lacks, *self._input_lacks(plan)), is_complete, needs)
 
     def _sets(self, *changed: settings.Setting) -> bool:

@@ -1,6 +1,6 @@
 """What a foreign Plan asks for beyond a plain container."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tfci.config import settings
 from tfci.model.masking import Secrets
@@ -21,21 +21,26 @@ _PLAIN_VALUES = {
 }
 
 
-def needed_permissions(plan: Plan, secrets: Secrets, *, in_place: bool) -> dict[str, list[str]]:
-    """Each permission, with what it is needed for."""
+def needed_permissions(
+    plan: Plan, secrets: Secrets, chosen: Collection[str], *, in_place: bool
+) -> dict[str, list[str]]:
+    """Each permission, with what it is needed for. `chosen` names the user's own settings."""
     needs: dict[str, list[str]] = {}
-    for permission, reason in _needs(plan, secrets, in_place) if plan.is_foreign else ():
+    for permission, reason in _needs(plan, secrets, chosen, in_place) if plan.is_foreign else ():
         needs.setdefault(permission, []).append(secrets.mask(reason))
     return {name: needs[name] for name in PERMISSIONS if name in needs}
 
 
-def _needs(plan: Plan, secrets: Secrets, in_place: bool) -> Iterator[tuple[str, str]]:
+def _needs(
+    plan: Plan, secrets: Secrets, chosen: Collection[str], in_place: bool
+) -> Iterator[tuple[str, str]]:
     if plan.sandbox.kind == "host":
         yield "host", "it runs outside Docker, with all your rights"
     elif in_place:
         yield "mounts", "it can change this folder, which is not in git and so cannot be cloned"
     channel = settings.TOOLS_CHANNEL.text(plan.variables)
-    if plan.toolchain and channel != settings.TOOLS_CHANNEL.default:
+    is_trusted = channel == settings.TOOLS_CHANNEL.default or settings.TOOLS_CHANNEL.name in chosen
+    if plan.toolchain and not is_trusted:
         yield "host", f"it unpacks packages from {channel} on this machine"
     # The real words: an env file could hide options inside what it calls a secret.
     for name, value in split_options(docker_words(plan, secrets)):

@@ -20,8 +20,11 @@ _CLEARED_IF_REMOTE = (
     *("spawn_strategy", "strategy", "strategy_regexp", "genrule_strategy"),
     *("internal_spawn_scheduler", "jobs"),
 )
+# A stranger's options name helpers and certificates that are not here.
+_CLEARED_IF_FOREIGN = ("credential_helper", "tls_client_certificate", "tls_client_key")
 _FIXED = {
     "remote_upload_local_results": "false",
+    "remote_retries": "0",  # a cache that is out of reach must not slow every action
     "cache_test_results": "no",
     # Or else Bazel uploads each file that an event names, to get its address in the cache.
     **{f"build_event_{form}_file_path_conversion": "false" for form in ("json", "text", "binary")},
@@ -31,6 +34,8 @@ _FIXED = {
 def policy_option(replay: Replay, disk_cache: Path) -> str:
     rules = dict.fromkeys(_CLEARED, "use_default{}")
     rules["spawn_strategy"] = 'disallow_values{disallowed_values:"remote" use_default{}}'
+    if replay.foreign:
+        rules |= dict.fromkeys(_CLEARED_IF_FOREIGN, "use_default{}")
     if replay.was_remote:
         rules |= dict.fromkeys(_CLEARED_IF_REMOTE, "use_default{}")
     for name, value in {**_FIXED, "disk_cache": str(disk_cache)}.items():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tfci.model.errors import UsageError
+from tfci.model.errors import InfrastructureError, TfciError, UsageError
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import GitError, Repository
@@ -18,6 +18,7 @@ _FETCH_ENV = {
     "GIT_NO_LAZY_FETCH": "1",
 }
 _ALL_HISTORY = "--depth=2147483647"
+_PASSING_TROUBLE = re.compile(r"error: 5\d\d|timed out|Connection reset|early EOF")
 _BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 
 
@@ -129,8 +130,10 @@ class Fetcher:
             return False
         return True
 
-    def _unobtainable(self, what: str) -> UsageError:
+    def _unobtainable(self, what: str) -> TfciError:
         tried = "".join(f"\n  {place}: {why}" for place, why in self._complaints.items())
+        if _PASSING_TROUBLE.search(tried):
+            return InfrastructureError(what + tried, "check the network, and run this again.")
         return UsageError(
             what + (tried or ("" if self._remotes else ", and no remote is known")),
             "ask for the run's bundle, which `tfci export` makes; it has what was never pushed. "
