@@ -7,6 +7,8 @@ import pytest
 from support.clones import TRUST, push
 from support.engine import import_image, push_image, running_registry
 
+from tfci.model.paths import Paths
+
 
 def seen(project):
     printed = project.tfci("show", "--log").out
@@ -65,6 +67,20 @@ def test_a_line_is_composed_again_and_tells_if_that_gives_other_values(ci, lapto
     drifted = laptop.tfci("repro", "--json", ci.tfci("run", "-e", "clock", "check").word, *TRUST)
     assert "the envs now give other variables" in drifted.err
     assert drifted.json["differences"][0]["kind"] == "variable"
+
+
+def test_only_whole_paths_move_to_the_other_machine():
+    theirs = Paths(checkout="/home/ci/w", home="/home/ci", search="/usr/bin:/bin")
+    ours = Paths(checkout="/clone", home="/me", search="/mine")
+    values = {
+        "-I/home/ci/w/x --a=/home/ci/.c file:///home/ci/w": "-I/clone/x --a=/me/.c file:///clone",
+        "/home/ci2 /mnt/home/ci /home/ci/w2": "/home/ci2 /mnt/home/ci /me/w2",
+        "--action_env=PATH=/usr/bin:/bin": "--action_env=PATH=/usr/bin:/bin",
+    }
+    assert theirs.move_all({value: value for value in values}, ours) == values
+    assert theirs.move_all({"PATH": "/home/ci/w/t:/usr/bin:/bin"}, ours) == {
+        "PATH": "/clone/t:/mine"
+    }
 
 
 def test_set_changes_one_thing(ci):

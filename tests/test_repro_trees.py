@@ -186,6 +186,8 @@ def test_here_tries_a_fix_with_the_recorded_configuration(ci, laptop, tmp_path):
     before = contents(laptop.root)
     replay = laptop.repro(ci.export(tmp_path / "b.zip"), "--here", *TRUST, code=0)
     assert replay["verdict"] == "different"
+    planned = laptop.repro(tmp_path / "b.zip", "--here", "--dry-run", code=0)["source"]
+    assert planned["changes"] == replay["source"]["changes"] != []
     assert replay["differences"][0]["details"] == ["changed: check.sh", "changed: ci/envs/e"]
     assert log_of(laptop).startswith("recorded\nls: cannot access")
     assert contents(laptop.root) == before

@@ -7,8 +7,9 @@ from tfci.cli.consent import Consent, parse_permissions
 from tfci.cli.invocation import Invocation
 from tfci.model.errors import UsageError
 from tfci.replay.adapt import Choices
+from tfci.replay.caller import Home
 from tfci.replay.original import Original
-from tfci.replay.replayer import Home, Replayer
+from tfci.replay.replayer import Replayer
 
 
 def begin_replay(
@@ -26,6 +27,7 @@ def begin_replay(
     original = invocation.locator.original(wanted, options.job)
     home = Home(
         project=invocation.project_if_any,
+        checkout=invocation.repository,
         environment=os.environ,
         secrets=invocation.secrets,
         store=invocation.store,

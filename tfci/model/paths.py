@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 
@@ -20,7 +20,7 @@ class Paths:
     search: str = ""  # the caller's PATH
 
     def move(self, text: str, to: "Paths") -> str:
-        pairs = reversed(list(zip(astuple(self), astuple(to), strict=True)))
+        pairs = [(self.home, to.home), (self.checkout, to.checkout)]
         moves = {old: new for old, new in pairs if len(old) > 1}
         if not moves:
             return text
@@ -30,7 +30,12 @@ class Paths:
         return re.sub(rf"{start}(?:{longest_first})(?![\w.-])", lambda at: moves[at[0]], text)
 
     def move_all(self, variables: Mapping[str, str], to: "Paths") -> dict[str, str]:
-        return {name: self.move(value, to) for name, value in variables.items()}
+        moved = {name: self.move(value, to) for name, value in variables.items()}
+        # Elsewhere, an equal list of folders is more likely to be meant as written.
+        if self.search and "PATH" in variables:
+            pieces = variables["PATH"].split(self.search)
+            moved["PATH"] = to.search.join(self.move(piece, to) for piece in pieces)
+        return moved
 
 
 # Values that are moved here compare equal across machines.

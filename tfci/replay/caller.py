@@ -1,24 +1,43 @@
 """How much of the caller a replay gets: the machine's settings, and only its own secrets."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
+from tfci.config.project import Project
+from tfci.model.folders import Cache
 from tfci.model.masking import Secrets
 from tfci.replay.original import Original
 from tfci.run.environment import CERTIFICATES, PROXIES
+from tfci.source.git import Repository
+from tfci.store.runs import Store
 
 _OF_THE_MACHINE = ("HOME", "PATH", "TERM", *PROXIES, *CERTIFICATES)
 
 
-def caller_of_replay(
-    original: Original,
-    settings: Mapping[str, str],
-    environment: Mapping[str, str],
-    secrets: Secrets,
-) -> tuple[dict[str, str], Secrets]:
-    """The variables that a replay may draw on, and the secrets that it may refill.
+@dataclass(frozen=True, kw_only=True)
+class Home:
+    """Where the user is."""
 
-    `secrets`, which masks all that tfci prints, learns those that turn up.
-    """
+    project: Project | None
+    checkout: Repository | None
+    environment: Mapping[str, str]
+    secrets: Secrets  # masks all that tfci prints
+    store: Store
+    cache: Cache
+
+    @property
+    def root(self) -> str:
+        """The project's folder within the checkout."""
+        if self.project and self.checkout:
+            return self.project.root.relative_to(self.checkout.top).as_posix()
+        return "."
+
+
+def caller_of_replay(
+    original: Original, settings: Mapping[str, str], home: Home
+) -> tuple[dict[str, str], Secrets]:
+    """The variables that a replay may draw on, and the secrets that it may refill."""
+    environment, secrets = home.environment, home.secrets
     caller = {name: environment[name] for name in _OF_THE_MACHINE if name in environment}
     record = original.record
     declared = {name for step in original.recipe.steps for name in step.secrets}

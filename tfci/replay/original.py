@@ -1,10 +1,12 @@
 """The run to be replayed, as far as it is known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path, PurePosixPath
 
 from tfci.model.errors import UsageError
+from tfci.model.paths import Paths
+from tfci.model.plan import COMMAND_JOB, Plan, Step
 from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
 from tfci.store.runs import RunFolder
@@ -24,6 +26,35 @@ class Original:
 
     def noting(self, note: str) -> "Original":
         return replace(self, notes=(*self.notes, note))
+
+    def plan_at(self, paths: Paths) -> Plan | None:
+        """The recorded Plan, with the paths of another machine."""
+        if (record := self.record) is None:
+            return None
+        theirs = record.machine.paths
+        steps = [Step(**{f.name: getattr(s, f.name) for f in fields(Step)}) for s in record.steps]
+        return replace(
+            Plan(**{field.name: getattr(record, field.name) for field in fields(Plan)}),
+            variables=theirs.move_all(record.variables, paths),
+            passed_env=theirs.move_all(record.passed_env, paths),
+            steps=self._moved(steps, theirs, paths),
+            warnings=(),
+        )
+
+    def recipe_at(self, paths: Paths) -> Recipe:
+        recipe = self.recipe
+        return replace(
+            recipe,
+            overrides=recipe.paths.move_all(recipe.overrides, paths),
+            passed_env=recipe.paths.move_all(recipe.passed_env, paths),
+            steps=self._moved(recipe.steps, recipe.paths, paths),
+        )
+
+    def _moved(self, steps: Sequence[Step], theirs: Paths, ours: Paths) -> tuple[Step, ...]:
+        """The caller's shell put the paths into a command. Those in a job are meant as written."""
+        if self.recipe.job != COMMAND_JOB:
+            return tuple(steps)
+        return tuple(replace(step, run=theirs.move(step.run, ours)) for step in steps)
 
     def packs(self) -> list[Path]:
         return self.folder.packs(self.record.source) if self.folder and self.record else []
