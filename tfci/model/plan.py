@@ -62,7 +62,7 @@ class Source:
     tree: str | None = None  # the commit's tree with `changes` applied
     commit_tree: str | None = None  # given only if there are changes
     changes: tuple[Change, ...] = ()
-    submodules: tuple["Submodule", ...] = ()
+    submodules: "tuple[Submodule, ...]" = ()  # Python 3.10 resolves only a whole quoted type
 
     def with_submodules(self) -> list["Source"]:
         return [self, *(each for sub in self.submodules for each in sub.source.with_submodules())]
