@@ -6,23 +6,15 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from support.archives import members, zipped
 from support.clones import TRUST, contents
 from support.project import files_containing
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-def members(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
 def rewritten(path, changes):
-    everything = members(path) | changes
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in everything.items():
-            archive.writestr(name, content)
-    return path
+    return zipped(path, members(path) | changes)
 
 
 def test_a_bundle_has_the_record_the_log_and_on_request_the_artifacts(ci, laptop, tmp_path):

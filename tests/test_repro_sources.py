@@ -4,13 +4,13 @@ import base64
 import json
 import os
 import re
-import zipfile
 from pathlib import Path
 
 import fsspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.archives import members, zipped
 from support.clones import PASSES, TRUST, push
 from support.servers import S3_OWNER, s3_service, web_folder
 
@@ -19,13 +19,6 @@ from tfci.model.plan import Step
 from tfci.model.recipe import Recipe
 
 FIXTURES = Path(__file__).parent / "fixtures"
-
-
-def zipped(path, members):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return str(path)
 
 
 def recipe_in(word):
@@ -64,9 +57,8 @@ def test_a_record_a_bundle_an_artifact_and_their_urls_all_replay(ci, laptop, tmp
     bundle = Path(ci.export(site / "bundle.zip"))
     (site / "saved.json").write_text(json.dumps(record, sort_keys=True), encoding="utf-8-sig")
     artifact = zipped(site / "artifact.zip", {"a.whl": "PK", "out/b.zip": bundle.read_bytes()})
-    with zipfile.ZipFile(bundle) as archive:
-        members = {f"folder/{name}": archive.read(name) for name in archive.namelist()}
-    rezipped = zipped(site / "rezipped.zip", members)
+    in_a_folder = {f"folder/{name}": content for name, content in members(bundle).items()}
+    rezipped = zipped(site / "rezipped.zip", in_a_folder)
     with web_folder(site) as (url, _):
         sources = [bundle, site / "saved.json", artifact, rezipped, bundle.as_uri()]
         for source in (*sources, f"{url}/bundle.zip?signature=1", f"{url}/saved.json"):

@@ -5,10 +5,10 @@ import io
 import json
 import socketserver
 import tempfile
-import zipfile
 from pathlib import Path
 
 import pytest
+from support.archives import zipped
 from support.clones import TRUST, push
 from support.engine import need_program
 from support.servers import serving
@@ -135,11 +135,8 @@ def test_no_docker_in_an_actions_log_replays_in_the_jobs_image(
     assert replay["steps"][0]["tail"] == "default|build"
 
 
-def zipped(members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
+def zip_bytes(members):
+    return zipped(io.BytesIO(), members).getvalue()
 
 
 @pytest.fixture
@@ -176,12 +173,12 @@ def test_a_github_url_gives_the_bundle_if_there_is_one_and_else_the_log(
     ci, laptop, github, tmp_path
 ):
     log = ci.write({"untracked": ""}).tfci("run", "check").out
-    github["runs/7/logs"] = zipped({"build/1_Run.txt": stamped(log)})
+    github["runs/7/logs"] = zip_bytes({"build/1_Run.txt": stamped(log)})
     url = "https://github.com/o/r/actions/runs/7"
     from_log = laptop.repro(url, *TRUST)
     assert (from_log["verdict"], from_log["source"]["changes"]) == ("same", [])
 
-    github["zip"] = zipped({"b.zip": Path(ci.export(tmp_path / "b.zip")).read_bytes()})
+    github["zip"] = zip_bytes({"b.zip": Path(ci.export(tmp_path / "b.zip")).read_bytes()})
     address = "https://api.github.com/repos/o/r/actions/zip"
     github["runs/7/artifacts"] = {
         "artifacts": [{"name": "tfci-run", "archive_download_url": address}]
@@ -194,7 +191,7 @@ def test_a_github_url_gives_the_bundle_if_there_is_one_and_else_the_log(
 
 def test_a_github_run_whose_log_names_no_commit_takes_the_runs_head(upstream, laptop, github):
     github["runs/7"]["head_sha"] = upstream
-    github["runs/7/logs"] = zipped({"build/1_Run.txt": stamped(actions_log(""))})
+    github["runs/7/logs"] = zip_bytes({"build/1_Run.txt": stamped(actions_log(""))})
     plan = laptop.repro("https://github.com/o/r/actions/runs/7", "--dry-run", code=0)
     assert (plan["source"]["commit"], plan["source"]["remote"]) == (
         upstream,

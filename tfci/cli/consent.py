@@ -16,7 +16,7 @@ _TTY = Path("/dev/tty")
 
 def parse_permissions(given: list[str]) -> set[str]:
     names = {name for each in given for name in each.replace(",", " ").split()}
-    for name in sorted(names - {*PERMISSIONS}):
+    if name := min(names - {*PERMISSIONS}, default=None):
         raise UsageError(
             f"--allow: unknown permission '{name}'",
             f"{did_you_mean(name, PERMISSIONS)}It takes {', '.join(PERMISSIONS)}.",

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfci.cli.console import Console
-from tfci.cli.live import LiveReporter
 from tfci.config.compose import Config
 from tfci.config.project import Project
 from tfci.config.workspace import Workspace
@@ -22,6 +21,7 @@ from tfci.source.git import Repository
 from tfci.store.runs import Store
 
 if TYPE_CHECKING:
+    from tfci.cli.live import LiveReporter
     from tfci.replay.locate import Locator
     from tfci.replay.original import Original
 
@@ -64,7 +64,9 @@ class Invocation:
         return Cache.of_user()
 
     @cached_property
-    def reporter(self) -> LiveReporter:
+    def reporter(self) -> "LiveReporter":
+        from tfci.cli.live import LiveReporter
+
         return LiveReporter(self.console)
 
     @cached_property

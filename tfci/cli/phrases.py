@@ -59,5 +59,5 @@ def _pinned(spec: SandboxSpec) -> str | None:
 def source(state: Source) -> str:
     if state.tree is None and state.commit is None:
         return "not in git"
-    commit = f"{state.commit[:12]} {state.subject or ''}".strip() if state.commit else "no commit"
+    commit = state.headline or "no commit"
     return commit + (f" (and {len(state.changes)} uncommitted)" if state.changes else "")

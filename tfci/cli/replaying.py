@@ -6,6 +6,7 @@ import re
 from tfci.cli.consent import Consent, parse_permissions
 from tfci.cli.invocation import Invocation
 from tfci.model.errors import UsageError
+from tfci.model.plan import VARIABLE_NAME
 from tfci.replay.adapt import Choices
 from tfci.replay.caller import Home
 from tfci.replay.original import Original
@@ -42,6 +43,6 @@ def begin_replay(
 
 def _setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
-    if not equals or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+    if not equals or not re.fullmatch(VARIABLE_NAME, name):
         raise UsageError(f"--set: '{text}' is not NAME=VALUE", "write it as in --set CC=clang.")
     return name, value

@@ -11,8 +11,8 @@ from tfci.config import yaml_nodes
 from tfci.config.project import JOBS_FILE, Project
 from tfci.config.yaml_nodes import Node
 from tfci.model.errors import did_you_mean
-from tfci.model.paths import stays_within
-from tfci.model.plan import Step
+from tfci.model.paths import has_stars_in_a_name, stays_within
+from tfci.model.plan import VARIABLE_NAME, Step
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
 MAX_CELLS = 10_000
@@ -109,7 +109,7 @@ def _job(name: str, node: Node) -> Job:
                 f"'{item.text()}' is not a glob within the output folder",
                 'write it relative to $TFCI_OUTPUT_DIR, such as "*.whl".',
             )
-        if any("**" in part and part != "**" for part in glob.parts):
+        if has_stars_in_a_name(glob):
             raise item.error(f"'{glob}' has ** inside a name", 'write it as in "**/*.whl".')
     return Job(
         name=name,
@@ -128,7 +128,7 @@ def _step(node: Node, number: int) -> Step:
         if timeout is None:
             raise limit.error(f"'{limit.text()}' is not a time", DURATION_HINT)
     for item in _items(keys, "secrets"):
-        if not re.fullmatch(r"[A-Za-z_]\w*", item.text(), re.ASCII):
+        if not re.fullmatch(VARIABLE_NAME, item.text()):
             raise item.error(
                 "an item of 'secrets' is not a variable's name",
                 "list names only; the values come from the caller's environment.",

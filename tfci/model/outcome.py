@@ -1,15 +1,14 @@
 """How a run ended, reduced to what a faithful replay has in common with it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from tfci.model.plan import Narrowing, fingerprint
-from tfci.model.record import Record, StepResult, TestResult
+from tfci.model.record import RUNS_TESTS, Record, StepResult, TestResult
 from tfci.model.signature import signature
 
 _MOST_FAILURES = 20
-_RUNS_TESTS = ("test", "coverage")
 _BAZEL_BUILD_FAILED = 1
 
 
@@ -54,18 +53,13 @@ def outcome_of(record: Record) -> Outcome | None:
         for test in _last_results(record, step.name)
         if test.status in ("failed", "timeout")
     ]
-    return Outcome(
-        status="failed",
-        step=step.name,
-        exit_code=step.exit_code,
-        how=_how(record, step, has_failed_tests=bool(tests)),
-        tests=first_few(tests),
-        test_count=len(tests),
-    )
+    how = _how(record, step, has_failed_tests=bool(tests))
+    return replace(failure_of(tests), step=step.name, exit_code=step.exit_code, how=how)
 
 
-def first_few(tests: list[FailedTest]) -> tuple[FailedTest, ...]:
-    return tuple(sorted(tests, key=lambda test: test.label)[:_MOST_FAILURES])
+def failure_of(tests: list[FailedTest]) -> Outcome:
+    first_few = sorted(tests, key=lambda test: test.label)[:_MOST_FAILURES]
+    return Outcome(status="failed", tests=tuple(first_few), test_count=len(tests))
 
 
 def _last_results(record: Record, step: str) -> list[TestResult]:
@@ -102,8 +96,8 @@ def narrowings(record: Record) -> Iterator[Narrowing]:
     if unplaced or not broken:
         return
     for number, call in enumerate(record.bazel_calls, start=1):
-        if call.command in _RUNS_TESTS and call.exit_code == 0:
+        if call.command in RUNS_TESTS and call.exit_code == 0:
             yield Narrowing(call=number, command=call.command)
-        elif call.command in ("build", *_RUNS_TESTS) and call.exit_code and call.step == step.name:
+        elif call.command in ("build", *RUNS_TESTS) and call.exit_code and call.step == step.name:
             undone = [f"-{pattern}" for pattern in call.targets if not pattern.startswith("-")]
             yield Narrowing(call=number, command=call.command, patterns=(*undone, *sorted(broken)))

@@ -11,6 +11,11 @@ def stays_within(name: str) -> bool:
     return not name.startswith("/") and ".." not in PurePosixPath(name).parts
 
 
+def has_stars_in_a_name(glob: PurePosixPath) -> bool:
+    """pathlib takes ** only as a whole part."""
+    return any("**" in part and part != "**" for part in glob.parts)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Paths:
     """What an env file can build a value from. An empty field is unknown."""

@@ -10,6 +10,7 @@ SandboxKind = Literal["docker", "host", "auto"]
 Omission = Literal["size", "secret", "unreadable"]
 
 COMMAND_JOB = "command"  # the job's name for `tfci run -- COMMAND`
+VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 
 
 def fingerprint(*parts: object) -> str:
@@ -63,6 +64,10 @@ class Source:
     commit_tree: str | None = None  # given only if there are changes
     changes: tuple[Change, ...] = ()
     submodules: "tuple[Submodule, ...]" = ()  # Python 3.10 resolves only a whole quoted type
+
+    @property
+    def headline(self) -> str | None:
+        return self.commit and f"{self.commit[:12]} {self.subject or ''}".strip()
 
     def with_submodules(self) -> list["Source"]:
         return [self, *(each for sub in self.submodules for each in sub.source.with_submodules())]

@@ -12,6 +12,7 @@ Status = Literal["running", "passed", "failed", "error", "interrupted"]
 TestStatus = Literal["passed", "flaky", "failed", "timeout", "failed_to_build", "skipped"]
 RemoteUse = Literal["execution", "cache_writes", "event_upload"]
 
+RUNS_TESTS = ("test", "coverage")  # of Bazel's commands
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "error": 125, "interrupted": 130}
 
 

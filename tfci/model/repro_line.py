@@ -33,13 +33,13 @@ _COMMON_TEXT = (
 
 def repro_line(record: Record) -> str:
     recipe = recipe_of(record)
+    word = pack(recipe)
     for name in ("failed_only", "passed_env", "overrides", "steps"):
-        if len(pack(recipe)) <= MAX_WORD_LENGTH:
-            break
-        if getattr(recipe, name):
+        if len(word) > MAX_WORD_LENGTH and getattr(recipe, name):
             emptied = {name: getattr(Recipe(), name), "omitted": (*recipe.omitted, name)}
             recipe = replace(recipe, **emptied)
-    return f"tfci repro {pack(recipe)}"
+            word = pack(recipe)
+    return f"tfci repro {word}"
 
 
 def pack(recipe: Recipe) -> str:

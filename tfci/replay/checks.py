@@ -5,14 +5,13 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from tfci.model.errors import UsageError
-from tfci.model.paths import stays_within
-from tfci.model.plan import Source
+from tfci.model.paths import has_stars_in_a_name, stays_within
+from tfci.model.plan import VARIABLE_NAME, Source
 from tfci.model.record import Record
 from tfci.replay.original import Original
 from tfci.toolchain.lock import check_package
 
 _OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
-_VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 _TEXT = r"[^\0\ud800-\udc7f\udd00-\udfff]*"  # what a process can be given
 _IMAGE_PIN = r"([\w][\w.:/-]*@)?sha256:[0-9a-f]{64}"
 
@@ -28,7 +27,7 @@ def check_original(original: Original, name: str) -> None:
         _check_source(recipe.source)
         for step in recipe.steps:
             _match(_TEXT, "step", step.run)
-            _match(_VARIABLE, "secret's name", *step.secrets)
+            _match(VARIABLE_NAME, "secret's name", *step.secrets)
         if recipe.sandbox:
             _match(_IMAGE_PIN, "image digest", *recipe.sandbox.pins)
             _match(r"\w+(/\w+){1,2}", "platform", recipe.sandbox.platform)
@@ -48,15 +47,15 @@ def _check_record(record: Record) -> None:
     _check_source(record.source)
     _match(_TEXT, "step", *(step.run for step in record.steps))
     for glob in record.artifact_globs:
-        parts = PurePosixPath(glob).parts
-        is_valid = bool(parts) and all("**" not in part or part == "**" for part in parts)
+        path = PurePosixPath(glob)
+        is_valid = bool(path.parts) and not has_stars_in_a_name(path)
         _require(is_valid and stays_within(glob), "artifact glob")
     for package in record.toolchain.conda if record.toolchain else ():
         check_package(package)
 
 
 def _check_variables(variables: dict[str, str]) -> None:
-    _match(_VARIABLE, "variable's name", *variables)
+    _match(VARIABLE_NAME, "variable's name", *variables)
     _match(_TEXT, "value", *variables.values())
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tfci.model.paths import ANYWHERE
-from tfci.model.recipe import Recipe, recipe_of
+from tfci.model.recipe import Recipe
 from tfci.model.record import Record
 from tfci.replay.diff import Difference, differences
 from tfci.replay.editor import BY_THE_REPLAY
@@ -20,11 +20,10 @@ def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> lis
         found = source_differences(source, b.record.source, a.packs() + b.packs(), repositories)
     if a.record:
         return differences(a.record, b.record, found)
-    return [*found, *_beside_recipe(a.recipe, b.record)]
+    return [*found, *_beside_recipe(a.recipe, b.recipe, b.record)]
 
 
-def _beside_recipe(recipe: Recipe, record: Record) -> Iterator[Difference]:
-    replayed = recipe_of(record)
+def _beside_recipe(recipe: Recipe, replayed: Recipe, record: Record) -> Iterator[Difference]:
     given = recipe.paths.move_all(recipe.overrides | recipe.passed_env, ANYWHERE)
     for name, value in (replayed.overrides | replayed.passed_env).items():
         origins = record.origins.get(name)

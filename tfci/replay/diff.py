@@ -79,12 +79,10 @@ def _variables(a: Record, b: Record) -> Iterator[Difference]:
         return "the caller's environment" if name in record.passed_env else None
 
     for name, first, second in sorted(_unequal(values(a), values(b))):
-        details: list[str] = []
+        details: tuple[str, ...] = ()
         if first and second and (name.endswith("_ARGS") or name == settings.TOOLS.name):
-            details += [f"only A: {word}" for word in first.split() if word not in second.split()]
-            details += [f"only B: {word}" for word in second.split() if word not in first.split()]
-        places = origin(a, name), origin(b, name)
-        yield Difference("variable", name, first, second, *places, details=tuple(details))
+            details = _on_one_side(first.split(), second.split())
+        yield Difference("variable", name, first, second, origin(a, name), origin(b, name), details)
 
 
 def _commands(a: Record, b: Record) -> Iterator[Difference]:
@@ -198,10 +196,11 @@ def _tests(a: Record, b: Record) -> Iterator[Difference]:
 
 
 def _other_words(a: str | None, b: str | None) -> tuple[str, ...]:
-    if a is None or b is None:
-        return ()
-    first, second = essence(a), essence(b)
+    return () if a is None or b is None else _on_one_side(essence(a), essence(b))
+
+
+def _on_one_side(a: list[str], b: list[str]) -> tuple[str, ...]:
     return (
-        *(f"only A: {line}" for line in first if line not in second),
-        *(f"only B: {line}" for line in second if line not in first),
+        *(f"only A: {item}" for item in a if item not in b),
+        *(f"only B: {item}" for item in b if item not in a),
     )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
 from tfci.model.reporter import Reporter
@@ -24,7 +24,11 @@ def shown(url: str) -> str:
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
 
 
-def save(blocks: Iterable[bytes], destination: Path, name: str) -> None:
+def save(stream: IO[bytes], destination: Path, name: str) -> None:
+    _save_blocks(iter(lambda: stream.read(_BLOCK_BYTES), b""), destination, name)
+
+
+def _save_blocks(blocks: Iterable[bytes], destination: Path, name: str) -> None:
     with destination.open("wb") as file:
         for block in blocks:
             file.write(block)
@@ -60,7 +64,7 @@ def _over_http(url: str, destination: Path) -> None:
                 raise kind(f"{name} answers {response.status_code} {response.reason}", _BY_HAND)
             length = response.headers.get("Content-Length", "")
             _check_size(int(length) if length.isdecimal() else 0, name)
-            save(response.iter_content(_BLOCK_BYTES), destination, name)
+            _save_blocks(response.iter_content(_BLOCK_BYTES), destination, name)
     except ValueError:
         raise UsageError(f"{name} is not a valid URL", "check the address.") from None
     except requests.RequestException as error:
@@ -76,7 +80,7 @@ def _from_bucket(url: str, scheme: str, destination: Path) -> None:
         filesystem, path = fsspec.core.url_to_fs(url, **options)
         _check_size(filesystem.size(path) or 0, url)
         with filesystem.open(path, "rb") as file:
-            save(iter(lambda: file.read(_BLOCK_BYTES), b""), destination, url)
+            save(file, destination, url)
 
     try:
         try:

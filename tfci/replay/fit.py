@@ -42,12 +42,12 @@ def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterat
         yield Lack("disk", f"the run had {free} of free disk; here: {_gib(here.free_disk)}")
 
     wanted = spec.platform.split("/")[1] if spec.platform else theirs.architecture
-    if wanted and docker_architecture(wanted) != docker_architecture(here.architecture):
+    if wanted and _docker_architecture(wanted) != _docker_architecture(here.architecture):
         how = "runs natively" if spec.kind == "host" else "means emulation, which is slow"
         yield Lack("platform", f"the run was on {wanted}; on {here.architecture} this {how}")
 
 
-def docker_architecture(name: str) -> str:
+def _docker_architecture(name: str) -> str:
     return _DOCKER_ARCHITECTURES.get(name, name)
 
 

@@ -52,10 +52,10 @@ class Locator:
         if wanted == "-":
             if sys.stdin.isatty():
                 self.reporter.notice("paste the text, then press Ctrl-D on an empty line.")
-            download.save(iter(lambda: sys.stdin.buffer.read(1 << 20), b""), copy, "standard input")
+            download.save(sys.stdin.buffer, copy, "standard input")
             return self._in_file(copy, "standard input", scratch), "standard input"
         if run := self.store.find(wanted):
-            return [Original.of_record(read_record(run.record_file), run)], f"run {run.id}"
+            return [_stored(run)], f"run {run.id}"
         if os.path.exists(wanted):  # noqa: PTH110 (pasted text is too long for a path)
             return self._at_path(Path(wanted), copy, scratch), wanted
         if page := github.parse_url(wanted):
@@ -78,7 +78,7 @@ class Locator:
                 return []
         if not path.is_file():  # a pipe, as from <(...), can be read only once
             with path.open("rb") as pipe:
-                download.save(iter(lambda: pipe.read(1 << 20), b""), copy, str(path))
+                download.save(pipe, copy, str(path))
             return self._in_file(copy, str(path), scratch)
         return self._in_file(path, str(path), scratch)
 
@@ -144,14 +144,21 @@ class Locator:
     def _own_if_known(self, original: Original) -> Original:
         """The store's own record of it, unless what was given says something else."""
         run_id = original.recipe.id
-        if not run_id or (run := self.store.find(run_id)) is None or run.id != run_id:
+        if not original.foreign or not run_id:
+            return original
+        if (run := self.store.find(run_id)) is None or run.id != run_id:
             return original
         with suppress(UsageError):
-            record = read_record(run.record_file)
-            if original.record in (None, record):
-                own = Original.of_record(record, run)
-                return replace(own, foreign=record.is_foreign, notes=original.notes)
+            stored = _stored(run)
+            if original.record in (None, stored.record):
+                return replace(stored, notes=original.notes)
         return original
+
+
+def _stored(run: RunFolder) -> Original:
+    """A run of this store is the user's own, unless it replayed a foreign one."""
+    record = read_record(run.record_file)
+    return replace(Original.of_record(record, run), foreign=record.is_foreign)
 
 
 def _starts_as_bundle(file: IO[bytes]) -> bool:

@@ -69,7 +69,7 @@ def choose(found: Sequence[Original], job: str | None, where: str) -> Original:
     runs = list(by_run.values())
     jobs = ", ".join(dict.fromkeys(each.recipe.job or "?" for each in runs))
     if job:
-        named = [each for each in runs if _stem(each.recipe.job) == _stem(job)]
+        named = [each for each in runs if job_stem(each.recipe.job) == job_stem(job)]
         # Upstream's text may name no script, or the wrong one.
         runs = named or [each for each in runs if each.recipe.id is None]
         if not runs:
@@ -88,5 +88,5 @@ def _fullness(original: Original) -> tuple[bool, bool]:
     return original.record is not None, original.recipe.outcome is not None
 
 
-def _stem(job: str | None) -> str:
+def job_stem(job: str | None) -> str:
     return PurePosixPath(job or "").name.removesuffix(".sh")

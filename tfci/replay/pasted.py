@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfci.model import repro_line
 from tfci.model.errors import UsageError
-from tfci.model.outcome import FailedTest, Outcome, first_few
+from tfci.model.outcome import FailedTest, failure_of
 from tfci.replay import upstream
 from tfci.replay.original import Original
 from tfci.run.bazel_events import read_events
@@ -61,5 +61,4 @@ def _with_outcome_of_events(original: Original, path: Path) -> Original:
     ]
     if not tests:
         return original
-    outcome = Outcome(status="failed", tests=first_few(tests), test_count=len(tests))
-    return replace(original, recipe=replace(original.recipe, outcome=outcome))
+    return replace(original, recipe=replace(original.recipe, outcome=failure_of(tests)))

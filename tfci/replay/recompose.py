@@ -16,6 +16,7 @@ from tfci.model.masking import Secrets, without_references
 from tfci.model.paths import stays_within
 from tfci.model.plan import COMMAND_JOB, Assignment, Plan, SandboxSpec, Step
 from tfci.model.recipe import Recipe
+from tfci.replay.original import job_stem
 from tfci.run import planner, target
 
 
@@ -47,7 +48,7 @@ def find_job(workspace: Workspace, name: str) -> Job:
     """A job or a script, however loosely it is named."""
     root, jobs = workspace.project.root, workspace.jobs.jobs
     parts = PurePosixPath(name.lstrip("/")).parts
-    stem = PurePosixPath(name).name.removesuffix(".sh")
+    stem = job_stem(name)
     # CI's path to a script starts with folders of its own.
     endings = ["/".join(parts[start:]) for start in range(len(parts))]
     guesses = filter(stays_within, [*endings, stem, f"ci/official/{stem}.sh"])

@@ -34,7 +34,7 @@ def _state(source: Source) -> list[tuple[str | None, str | None]]:
 def _compare(a: Source, b: Source, git: Repository, prefix: str) -> Iterator[Difference]:
     if a.commit != b.commit:
         commits = _commits(a, b, git)
-        yield Difference("source", f"{prefix}commit", _headline(a), _headline(b), details=commits)
+        yield Difference("source", f"{prefix}commit", a.headline, b.headline, details=commits)
     if a.tree != b.tree:
         files = _files(a, b, git)
         yield Difference("source", f"{prefix}files", _describe(a), _describe(b), details=files)
@@ -45,10 +45,6 @@ def _compare(a: Source, b: Source, git: Repository, prefix: str) -> Iterator[Dif
         else:
             then, now = ("checked out" if path in each else None for each in (first, second))
             yield Difference("source", f"{prefix}submodule {path}", then, now)
-
-
-def _headline(source: Source) -> str | None:
-    return source.commit and f"{source.commit[:12]} {source.subject or ''}".strip()
 
 
 def _describe(source: Source) -> str | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from tfci.config import settings
-from tfci.model.outcome import FailedTest, Outcome, first_few
+from tfci.model.outcome import FailedTest, Outcome, failure_of
 from tfci.model.paths import Paths
 from tfci.model.plan import Source
 from tfci.model.recipe import Recipe
@@ -161,6 +161,4 @@ def _outcome(text: str) -> Outcome | None:
         FailedTest(label=label, status="timeout" if word == "TIMEOUT" else "failed")
         for label, word in dict(_FAILED_TEST.findall(text)).items()
     ]
-    return (
-        Outcome(status="failed", tests=first_few(tests), test_count=len(tests)) if tests else None
-    )
+    return failure_of(tests) if tests else None

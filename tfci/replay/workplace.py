@@ -70,8 +70,7 @@ class Workplace:
         source, candidates = self._original.recipe.source, self._original.packs()
         if self._copied:
             source, candidates = self._snapshot(self._copied, scratch)
-        gathered = scratch / "gathered"
-        pack = gathered if packs.gather(source, candidates, gathered) else None
+        pack = packs.gather(source, candidates, scratch)
         checkout = self._home.checkout
         repository, source = clone.check_out(self._top, source, pack, checkout, self._reporter)
         root = self.project.root

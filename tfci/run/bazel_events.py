@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from tfci.model.record import RemoteUse, TestStatus
+from tfci.model.record import RUNS_TESTS, RemoteUse, TestStatus
 from tfci.model.signature import COLOUR
 
 _TEST_STATUSES: dict[str, TestStatus] = {
@@ -23,7 +23,6 @@ _TEST_STATUSES: dict[str, TestStatus] = {
     "REMOTE_FAILURE": "failed",
     "FAILED_TO_BUILD": "failed_to_build",
 }
-_RUNS_TESTS = ("test", "coverage")
 _MOST_CONSOLE_ERRORS = 1000
 _MOST_OTHER_ERRORS = 10
 # With the lines of a Starlark traceback after it.
@@ -94,7 +93,7 @@ def _apply(call: Call, kind: str, identity: dict[str, Any], event: dict[str, Any
         call.targets += identity["pattern"]
     elif kind == "progress":
         _note_console(call, event["progress"].get("stderr", ""))
-    elif kind == "targetConfigured" and call.command in _RUNS_TESTS:
+    elif kind == "targetConfigured" and call.command in RUNS_TESTS:
         if "testSize" in event["configured"]:
             call.tests.setdefault(identity["label"], Test())
     elif kind == "targetCompleted" and label in call.tests and "completed" in event:

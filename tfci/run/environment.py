@@ -8,7 +8,7 @@ from pathlib import Path
 from tfci.config import settings
 from tfci.config.bash import BASH_OWN
 from tfci.config.workspace import Workspace
-from tfci.model.plan import Plan, Step
+from tfci.model.plan import VARIABLE_NAME, Plan, Step
 from tfci.sandbox.base import Sandbox, user_name
 
 BASE = ("HOME", "LANG", "PATH", "SOURCE_DATE_EPOCH", "TZ", "USER")
@@ -36,7 +36,7 @@ def passed_variables(caller: Mapping[str, str], globs: Sequence[str]) -> dict[st
         name: value
         for name, value in sorted(caller.items())
         if any(fnmatch.fnmatchcase(name, glob) for glob in globs)
-        and re.fullmatch(r"(?!TFCI(_|$))[A-Za-z_]\w*", name, re.ASCII)
+        and re.fullmatch(rf"(?!TFCI(_|$)){VARIABLE_NAME}", name)
         and name not in (*BASH_OWN, *PROXIES, *CERTIFICATES)
         and (name not in BASE or name in globs)
     }

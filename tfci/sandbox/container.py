@@ -15,6 +15,7 @@ from tfci.model.plan import fingerprint
 from tfci.sandbox import base
 from tfci.sandbox.docker_args import parse_docker_args
 from tfci.sandbox.engine import (
+    ROOTLESS_CALLER,
     SHAPE_LABEL,
     SLOT_LABEL,
     Engine,
@@ -114,7 +115,7 @@ def start_container(
     hint = "check TFCI_DOCKER_ARGS, and that the engine shares this machine's files."
     with attempting("start the container", hint):
         if engine.is_rootless():
-            config = config | {"User": engine.caller()}
+            config = config | {"User": ROOTLESS_CALLER}
             config["HostConfig"] = config["HostConfig"] | {"GroupAdd": []}
         name = f"tfci-{slot.folder.name}-{os.urandom(3).hex()}"
         created = engine.api.create_container_from_config(

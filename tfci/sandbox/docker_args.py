@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.plan import Limits
+from tfci.model.plan import VARIABLE_NAME, Limits
 
 
 @dataclass
@@ -82,7 +82,7 @@ def _ulimit(text: str) -> dict[str, Any]:
 
 def _variable(text: str) -> dict[str, str | None]:
     name, equals, value = text.partition("=")
-    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+    if not re.fullmatch(VARIABLE_NAME, name):
         raise ValueError
     return {name: value if equals else None}
 

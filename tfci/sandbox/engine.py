@@ -22,6 +22,8 @@ CONFINED_LABEL = "tfci.confined"
 ASSEMBLED_LABEL = "tfci.assembled"
 ASSEMBLED_REPOSITORY = "tfci-assembled"
 
+ROOTLESS_CALLER = "0:0"  # a rootless engine maps the caller to root
+
 _TIMEOUT_SECONDS = 120
 
 
@@ -39,8 +41,8 @@ class Engine:
         return any("rootless" in option for option in self.api.info().get("SecurityOptions") or [])
 
     def caller(self) -> str:
-        """The caller's UID:GID in a container. A rootless engine maps the caller to root."""
-        return "0:0" if self.is_rootless() else f"{os.getuid()}:{os.getgid()}"
+        """The caller's UID:GID in a container."""
+        return ROOTLESS_CALLER if self.is_rootless() else f"{os.getuid()}:{os.getgid()}"
 
 
 def configured_address() -> str:

@@ -28,7 +28,8 @@ class HostSandbox:
         self._request = request
         self._steps: list[_HostProcess] = []
         self.tools = None
-        self.variables = {"PATH": os.environ.get("PATH", base.SYSTEM_PATH)}
+        self._callers_path = {"PATH": os.environ.get("PATH", base.SYSTEM_PATH)}
+        self.variables = dict(self._callers_path)
         if request.toolchain:
             _refuse_unfit_host(request.cache)
             self.tools = install(request.toolchain, None, request.channel, request.cache, reporter)
@@ -40,7 +41,7 @@ class HostSandbox:
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
         process = subprocess.Popen(
             base.step_arguments(self.slot, self._request.root),
-            env={"PATH": os.environ.get("PATH", base.SYSTEM_PATH)},
+            env=self._callers_path,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -54,8 +55,9 @@ class HostSandbox:
 
     def interact(self, command: str, variables: Mapping[str, str]) -> int:
         with base.interactive_arguments(self.slot, self._request.root, command, variables) as words:
-            path = os.environ.get("PATH", base.SYSTEM_PATH)
-            return _shell_code(subprocess.run(words, env={"PATH": path}, check=False).returncode)
+            return _shell_code(
+                subprocess.run(words, env=self._callers_path, check=False).returncode
+            )
 
     def ran_out_of_memory(self) -> bool:
         return False  # the host has no limit of tfci's

@@ -1,8 +1,7 @@
 # Starts a step. Usage: step.bash PID_FILE ROOT [INPUT_FILE]
 #
-# The file, or else standard input, has
-# NAME=VALUE fields, an empty field, then the command, each ending in NUL.
-# That keeps every byte as it is, and keeps secrets out of the process list and the engine.
+# The file, or else standard input, has NAME=VALUE fields, an empty field, then the command, each
+# ending in NUL. That keeps every byte, and keeps secrets out of the process list and the engine.
 echo "$$" >|"$1"
 unset HOSTNAME
 if [[ -n $3 ]]; then

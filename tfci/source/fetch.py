@@ -74,19 +74,21 @@ class Fetcher:
 
     def _fetch(self, commits: Sequence[str]) -> bool:
         """Whether the clone has them all now."""
-        if self._checkout and self._missing(commits):
-            self._fetch_from_checkout(self._checkout, commits)
+        missing = self._missing(commits)
+        if missing and self._checkout:
+            self._fetch_from_checkout(self._checkout, missing)
+            missing = self._missing(missing)
         for remote in self._remotes:
-            if missing := self._missing(commits):
+            if missing:
                 with self._reporter.progress(f"Fetching {missing[0][:12]} from {remote}"):
                     # Some servers give only what a branch leads to.
                     got_them = self._try(remote, _refspecs(missing))
                     if not got_them and _same(remote, self._source.remote):
                         self._try(remote, [_BRANCHES])
-        return not self._missing(commits)
+                missing = self._missing(missing)
+        return not missing
 
-    def _fetch_from_checkout(self, checkout: Repository, commits: Sequence[str]) -> None:
-        missing = self._missing(commits)
+    def _fetch_from_checkout(self, checkout: Repository, missing: Sequence[str]) -> None:
         wanted = _refspecs(filter(checkout.has, missing))
         if len(wanted) < len(missing):
             # The remote then has to send only what is new.

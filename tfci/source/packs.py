@@ -26,20 +26,22 @@ def scratch_repository(packs: Sequence[Path], like: str) -> Iterator[Repository]
         yield repository
 
 
-def gather(source: Source, packs: Sequence[Path], destination: Path) -> bool:
-    """Writes one pack with this source's objects and no other run's. False if there are none."""
+def gather(source: Source, packs: Sequence[Path], folder: Path) -> Path | None:
+    """Writes one pack with this source's objects and no other run's, if there are any."""
     if not packs or source.tree is None:
-        return False
+        return None
     with scratch_repository(packs, source.tree) as repository:
         tips: list[str] = []
         for each in source.with_submodules():
             tips += held_history(repository, each.commit) if each.commit else []
             tips += [each.tree] if each.tree and repository.has(each.tree) else []
-        if tips:
-            options = ("--objects", "--no-walk", "--missing=allow-any", "--stdin")
-            objects = repository.git("rev-list", *options, stdin="\n".join([*tips, ""]))
-            repository.write_pack(objects, destination)
-    return bool(tips)
+        if not tips:
+            return None
+        options = ("--objects", "--no-walk", "--missing=allow-any", "--stdin")
+        objects = repository.git("rev-list", *options, stdin="\n".join([*tips, ""]))
+        gathered = folder / "gathered.pack"
+        repository.write_pack(objects, gathered)
+    return gathered
 
 
 def held_history(repository: Repository, commit: str) -> dict[str, list[str]]:

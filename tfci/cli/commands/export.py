@@ -21,8 +21,7 @@ def execute(invocation: Invocation) -> int:
         raise UsageError(f"-o: {destination} is not a plain file", "give a file's name.")
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        pack = Path(scratch, "pack")
-        gathered = pack if gather(record.source, original.packs(), pack) else None
+        gathered = gather(record.source, original.packs(), Path(scratch))
         write_bundle(record, original.folder, gathered, destination, artifacts=options.artifacts)
 
     if record.source.changes and not gathered:

@@ -1,7 +1,6 @@
 """tfci lock"""
 
 from tfci.cli.invocation import Invocation
-from tfci.cli.live import LiveReporter
 from tfci.config.project import LOCK_FILE
 from tfci.toolchain.update import update_lock
 
@@ -14,7 +13,7 @@ def execute(invocation: Invocation) -> int:
         invocation.project,
         [invocation.compose(selection) for selection in selections],
         invocation.cache,
-        LiveReporter(console),
+        invocation.reporter,
         upgrade=invocation.options.upgrade,
         prune=invocation.options.prune,
     )
