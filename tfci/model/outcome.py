@@ -81,7 +81,7 @@ def _how(record: Record, step: StepResult, has_failed_tests: bool) -> str | None
 def narrowings(record: Record) -> Iterator[Narrowing]:
     """What makes the run's Bazel calls cover only the targets that failed. Nothing if unknown."""
     step = failed_step(record)
-    if step is None or (record.replay and record.replay.only):
+    if step is None or record.narrowed_to:
         return
     errors = [error.label for error in record.build_errors if error.step == step.name]
     broken = {label for label in errors if label} | {

@@ -11,6 +11,7 @@ Omission = Literal["size", "secret", "unreadable"]
 
 COMMAND_JOB = "command"  # the job's name for `tfci run -- COMMAND`
 VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+GIT_OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
 
 
 def fingerprint(*parts: object) -> str:
@@ -165,3 +166,7 @@ class Plan:
     @property
     def is_foreign(self) -> bool:
         return self.replay is not None and self.replay.foreign
+
+    @property
+    def narrowed_to(self) -> tuple[Narrowing, ...]:
+        return self.replay.only if self.replay else ()

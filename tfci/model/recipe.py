@@ -100,7 +100,7 @@ def recipe_of(record: Record) -> Recipe:
             gpus=machine.gpus,
         ),
         remote_uses=tuple(sorted({use for call in record.bazel_calls for use in call.remote})),
-        only=record.replay.only if record.replay else (),
+        only=record.narrowed_to,
         failed_only=tuple(narrowings(record)),
         outcome=outcome_of(record),
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 
 from tfci.model.errors import UsageError
-from tfci.model.plan import COMMAND_JOB, Source, Submodule
+from tfci.model.plan import COMMAND_JOB, GIT_OBJECT_ID, Source, Submodule
 from tfci.replay.adapt import Choices
 from tfci.replay.original import Original
 from tfci.source.git import Repository
@@ -57,7 +57,7 @@ def _settle_text(original: Original, choices: Choices, root: str) -> Original:
 def _settle_source(
     original: Original, revision: str | None, checkout: Repository | None
 ) -> tuple[Original, Source]:
-    source = original.record.source if original.record else original.recipe.source
+    source = original.fullest_source
     if revision:
         if source.commit and len(revision) >= 7 and source.commit.startswith(revision):
             return original, _committed(source)
@@ -108,7 +108,7 @@ def _committed(source: Source) -> Source:
 def _at(revision: str, source: Source, checkout: Repository | None) -> Source:
     options = ("--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     commit = checkout.git("rev-parse", *options, check=False).strip() if checkout else ""
-    if not commit and not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", revision):
+    if not commit and not re.fullmatch(GIT_OBJECT_ID, revision):
         raise UsageError(
             f"--commit: this checkout has no commit '{revision}'",
             "fetch it first, or give its full id.",

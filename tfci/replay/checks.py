@@ -6,12 +6,11 @@ from pathlib import PurePosixPath
 
 from tfci.model.errors import UsageError
 from tfci.model.paths import has_stars_in_a_name, stays_within
-from tfci.model.plan import VARIABLE_NAME, Source
+from tfci.model.plan import GIT_OBJECT_ID, VARIABLE_NAME, Source
 from tfci.model.record import Record
 from tfci.replay.original import Original
 from tfci.toolchain.lock import check_package
 
-_OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
 _TEXT = r"[^\0\ud800-\udc7f\udd00-\udfff]*"  # what a process can be given
 _IMAGE_PIN = r"([\w][\w.:/-]*@)?sha256:[0-9a-f]{64}"
 
@@ -61,7 +60,7 @@ def _check_variables(variables: dict[str, str]) -> None:
 
 def _check_source(source: Source) -> None:
     for each in source.with_submodules():
-        _match(_OBJECT_ID, "git id", each.commit, each.tree, each.commit_tree, *each.parents)
+        _match(GIT_OBJECT_ID, "git id", each.commit, each.tree, each.commit_tree, *each.parents)
         _match(r"(?!\w+::)[^-\0\n][^\0\n]*", "remote", each.remote)
         _match(r"(?!.*\.\.)[^\0\s~^:?*\[\\]+", "branch", each.branch)
         paths = [item.path for item in each.submodules] + [item.path for item in each.changes]

@@ -15,7 +15,7 @@ from tfci.source.git import Repository
 def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> list[Difference]:
     """`b` has a record. Of an `a` without one, only what its Recipe says is compared."""
     assert b.record
-    source, found = a.record.source if a.record else a.recipe.source, []
+    source, found = a.fullest_source, []
     if a.record or source.tree:
         found = source_differences(source, b.record.source, a.packs() + b.packs(), repositories)
     if a.record:

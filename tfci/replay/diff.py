@@ -91,7 +91,7 @@ def _commands(a: Record, b: Record) -> Iterator[Difference]:
         return {
             "job": record.job,
             **{f"step '{step.name}'": move(step.run, ANYWHERE) for step in record.steps},
-            "only the failed targets": "yes" if record.replay and record.replay.only else None,
+            "only the failed targets": "yes" if record.narrowed_to else None,
             "Bazel's local settings": ", ".join(record.local_settings) or None,
         }
 
@@ -181,7 +181,7 @@ def _tests(a: Record, b: Record) -> Iterator[Difference]:
         return {test.label: test for test in record.tests}
 
     then, now = results(a), results(b)
-    if any(record.replay and record.replay.only for record in (a, b)):
+    if a.narrowed_to or b.narrowed_to:
         then, now = ({n: tests[n] for n in then.keys() & now.keys()} for tests in (then, now))
     found = []
     for label in sorted(then.keys() | now.keys()):

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from tfci.model.errors import UsageError
 from tfci.model.paths import Paths
-from tfci.model.plan import COMMAND_JOB, Plan, Step
+from tfci.model.plan import COMMAND_JOB, Plan, Source, Step
 from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
 from tfci.store.runs import RunFolder
@@ -23,6 +23,11 @@ class Original:
     @classmethod
     def of_record(cls, record: Record, folder: RunFolder | None) -> "Original":
         return cls(recipe_of(record), record, folder)
+
+    @property
+    def fullest_source(self) -> Source:
+        """A Recipe names only the first few changes."""
+        return self.record.source if self.record else self.recipe.source
 
     def noting(self, note: str) -> "Original":
         return replace(self, notes=(*self.notes, note))
