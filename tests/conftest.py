@@ -1,13 +1,13 @@
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support.checkouts import SMALL_WORKLOAD, copy_build
 from support.clones import FAILS, another_user, push_to_new_remote
 from support.engine import any_engine, import_image
-from support.project import REPOSITORY, TFCI, Project, base_environment
+from support.project import REPOSITORY, Project, base_environment, remove_sandboxes
 
 from tfci.model import files
 from tfci.model.folders import Cache
@@ -19,10 +19,15 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
     parser.addoption("--update", action="store_true", help="rewrite golden and generated files")
+    parser.addoption("--tensorflow", action="store_true", help="also compare with TensorFlow")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--tensorflow"):
+        optional = [item for item in items if item.get_closest_marker("tensorflow")]
+        config.hook.pytest_deselected(items=optional)
+        items[:] = [item for item in items if item not in optional]
     for item in items:
         for fixture, marker in (("engine", "docker"), ("toolchain_cache", "toolchain")):
             if fixture in item.fixturenames:
@@ -73,11 +78,6 @@ def toolchain_cache():
     (folder / "tfci/packages").symlink_to(downloads)
     yield folder
     files.remove(folder)
-
-
-def remove_sandboxes(project):
-    if Path(project.env["XDG_CACHE_HOME"], "tfci/slots").exists():
-        subprocess.run([*TFCI, "clean"], env=project.env, capture_output=True, check=True)
 
 
 @pytest.fixture
@@ -134,13 +134,8 @@ def with_toolchain(engine, toolchain_cache, project):
 
 @pytest.fixture(scope="module")
 def repository_copy(toolchain_cache, tmp_path_factory):
-    """This repository's own workload in a new checkout, whose path has spaces and punctuation."""
-    top = tmp_path_factory.mktemp("copy")
-    made = Project(top / "it's a (copy), $HOME & co", base_environment(top, toolchain_cache))
-    for folder in ("ci", "runtime"):
-        shutil.copytree(REPOSITORY / folder, made.root / folder)
-    for file in (".bazelignore", ".bazelrc", ".bazelversion", "MODULE.bazel"):
-        shutil.copy(REPOSITORY / file, made.root)
+    """This repository's jobs and Bazel set-up in a new checkout, with a small workload."""
+    made = copy_build(tmp_path_factory.mktemp("copy"), toolchain_cache).write(SMALL_WORKLOAD)
     for folder in (".venv", "tfci"):
         (made.root / folder).symlink_to(REPOSITORY / folder)
     made.commit()

@@ -16,6 +16,9 @@ from tfci.model.masking import Secrets
 GOLDEN = [
     "ci_default",
     *(f"py3{minor},linux_x86" for minor in range(9, 15)),
+    "py311,linux_x86_cuda",
+    "py311,linux_x86_tpu",
+    "py311,linux_x86,asan",
     "py311,linux_x86,no_docker",
     "py311,linux_x86,disk_cache",
     "py311,linux_x86,enable_pycpp_build",
@@ -37,8 +40,11 @@ def test_every_shipped_env_has_a_golden_plan():
     assert covered == {path.name for path in SHIPPED_ENVS.iterdir()}
 
 
-def test_every_order_gives_the_same_variables_and_no_warning(project):
-    names = ["py312", "linux_x86", "no_docker", "disk_cache", "enable_pycpp_build"]
+@pytest.mark.parametrize(
+    "others", ["linux_x86,disk_cache,enable_pycpp_build", "linux_x86_cuda,asan", "linux_x86_tpu"]
+)
+def test_every_order_gives_the_same_variables_and_no_warning(project, others):
+    names = ["py312", "no_docker", *others.split(",")]
     configs = [
         compose(Project(project.root), ",".join(order), {"PATH": os.environ["PATH"]}, Secrets())
         for order in itertools.permutations(names)
@@ -55,6 +61,18 @@ def test_overriding_a_shipped_setting_is_no_cause_for_a_warning(project):
 def test_two_shipped_pythons_are_an_error(project):
     result = project.tfci("env", TFCI="py311,linux_x86,py312")
     assert result.refused(2, "tfci/envs/py311:2", "tfci/envs/py312:2", "keep one Python")
+
+
+def test_two_shipped_platforms_are_an_error(project):
+    result = project.tfci("env", TFCI="py311,linux_x86_cuda,linux_x86_tpu")
+    assert result.refused(2, "'linux_x86_cuda'", "'linux_x86_tpu'", "keep one platform")
+
+
+def test_the_lock_has_every_job_of_every_cell(project):
+    for name in ("jobs.yaml", "tools.lock"):
+        shutil.copy(REPOSITORY / "ci" / name, project.root / "ci")
+    outcomes = project.tfci("lock", "--json", "--prune").json["toolchains"]
+    assert {each["change"] for each in outcomes} == {"unchanged"}
 
 
 def test_the_reference_page_matches_the_settings_table(assert_matches_file, tmp_path):

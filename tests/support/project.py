@@ -179,3 +179,8 @@ def files_containing(text, *folders):
     )
     plain = (path for path in paths if path.is_file() and not path.is_symlink())
     return [path for path in plain if text.encode() in path.read_bytes()]
+
+
+def remove_sandboxes(project):
+    if Path(project.env["XDG_CACHE_HOME"], "tfci/slots").exists():
+        subprocess.run([*TFCI, "clean"], env=project.env, capture_output=True, check=True)

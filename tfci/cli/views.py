@@ -30,7 +30,7 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
             ("sandbox", " ".join([phrases.sandbox(plan.sandbox), *plan.sandbox.docker_args]))
         )
     if plan.toolchain:
-        count = f" ({len(plan.toolchain.conda)} packages)" if plan.toolchain.conda else ""
+        count = f" ({len(plan.toolchain.packages)} packages)" if plan.toolchain.conda else ""
         rows.append(("tools", " ".join(plan.toolchain.specs) + count))
     if isinstance(plan, Record):
         machine = plan.machine
@@ -75,6 +75,7 @@ def print_outcome(out: Stream, record: Record, folder: Path | None) -> None:
             "  " + ", ".join(f"{count} {word}" for word, count in counts.most_common()),
             f" ({cached} from a cache)" if cached else "",
         )
+        _print_skips(out, record)
     if record.artifacts:
         heading(out, "Artifacts")
         shown = record.artifacts[:_MOST_LISTED]
@@ -112,6 +113,14 @@ def _print_failures(out: Stream, record: Record, folder: Path | None) -> None:
         out.line("  ", status(test.status), " ", (test.label, "bold"), attempts)
         _print_log(out, test.log, folder)
     _print_rest(out, len(troubled))
+
+
+def _print_skips(out: Stream, record: Record) -> None:
+    skipped = [test for test in record.tests if test.reason]
+    for test in skipped[:_MOST_LISTED]:
+        out.line("  ", status(test.status), " ", (test.label, "bold"))
+        _print_quoted(out, str(test.reason))
+    _print_rest(out, len(skipped))
 
 
 def _why(step: StepResult, record: Record) -> str:

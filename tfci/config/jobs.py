@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from tfci.config import yaml_nodes
 from tfci.config.project import JOBS_FILE, Project
+from tfci.config.settings import TOOL_SPEC, TOOL_SPEC_HINT
 from tfci.config.yaml_nodes import Node
 from tfci.model.errors import did_you_mean
 from tfci.model.paths import has_stars_in_a_name, stays_within
@@ -26,6 +27,7 @@ class Job:
     artifacts: tuple[str, ...] = EVERYTHING
     pass_env: tuple[str, ...] = ()
     description: str = ""
+    tools: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,9 @@ def _texts(keys: Mapping[str, Node], key: str) -> tuple[str, ...]:
 
 
 def _job(name: str, node: Node) -> Job:
-    keys = node.mapping(["description", "steps", "artifacts", "pass_env"], required=["steps"])
+    keys = node.mapping(
+        ["description", "steps", "artifacts", "pass_env", "tools"], required=["steps"]
+    )
     steps: dict[str, Step] = {}
     for number, item in enumerate(keys["steps"].items(), start=1):
         step = _step(item, number)
@@ -111,12 +115,16 @@ def _job(name: str, node: Node) -> Job:
             )
         if has_stars_in_a_name(glob):
             raise item.error(f"'{glob}' has ** inside a name", 'write it as in "**/*.whl".')
+    for item in _items(keys, "tools"):
+        if not re.fullmatch(TOOL_SPEC, item.text()):
+            raise item.error(f"'{item.text()}' is not a package", TOOL_SPEC_HINT)
     return Job(
         name=name,
         steps=tuple(steps.values()),
         artifacts=_texts(keys, "artifacts") if "artifacts" in keys else EVERYTHING,
         pass_env=_texts(keys, "pass_env"),
         description=keys["description"].text() if "description" in keys else "",
+        tools=_texts(keys, "tools"),
     )
 
 

@@ -47,7 +47,8 @@ PYTHON_VERSION = _add(
 TOOLS = _add(
     Setting(
         "TFCI_TOOLS",
-        "conda-forge packages for the toolchain. If empty, the image's or the host's own tools.",
+        "conda-forge packages and `pypi:` wheels for the toolchain. "
+        "If empty, the image's or the host's own tools.",
         "list",
     )
 )
@@ -75,6 +76,15 @@ DOCKER_PULL = _add(
 DOCKER_ARGS = _add(
     Setting("TFCI_DOCKER_ARGS", "Options of `docker run`, such as `--memory 4g`.", "list")
 )
+GPU_ENABLE = _add(
+    Setting(
+        "TFCI_GPU_ENABLE",
+        "`auto` passes this machine's NVIDIA GPUs into the container, if it has any. "
+        "`1` also makes a missing GPU an error.",
+        "switch",
+        also_accepts=("auto",),
+    )
+)
 IDLE_SECONDS = _add(
     Setting(
         "TFCI_IDLE_SECONDS",
@@ -101,6 +111,13 @@ DISK_CACHE = _add(
         "switch",
     )
 )
+ASAN = _add(
+    Setting(
+        "TFCI_BAZEL_ASAN_ENABLE",
+        "Give every Bazel build the flags of the address and undefined-behaviour sanitizers.",
+        "switch",
+    )
+)
 _add(Setting("TFCI_BAZEL_BAZELRC_ARGS", "For scripts: Bazel's startup options.", "list"))
 _add(Setting("TFCI_BAZEL_COMMON_ARGS", "For scripts: options for each build and test.", "list"))
 _add(
@@ -115,10 +132,18 @@ _add(
         "TFCI_PYCPP_SWAP_TO_BUILD_ENABLE", "For scripts: build the tests and stop there.", "switch"
     )
 )
+_add(Setting("TFCI_WHL_AUDIT_PLAT", "For scripts: the platform tag that a wheel must fit."))
+_add(Setting("TFCI_WHL_SIZE_LIMIT", "For scripts: a wheel's greatest size, such as `5M`."))
+_add(Setting("TFCI_LIB_SUFFIX", "For scripts: the end of a library archive's name."))
 
 # tfci sets these for each step, so they are never part of a configuration.
 ROOT_VARIABLE = "TFCI_GIT_DIR"
 SLOT_VARIABLE = "TFCI_SLOT_DIR"
 DATE_VARIABLE = "TFCI_RUN_DATE"
 SHELL_VARIABLE = "TFCI_IN_SHELL"
-SET_FOR_STEPS = frozenset({ROOT_VARIABLE, SLOT_VARIABLE, DATE_VARIABLE, SHELL_VARIABLE})
+TOOLS_VARIABLE = "TFCI_TOOLS_DIR"
+SET_FOR_STEPS = frozenset(
+    {ROOT_VARIABLE, SLOT_VARIABLE, DATE_VARIABLE, SHELL_VARIABLE, TOOLS_VARIABLE}
+)
+TOOL_SPEC = r"(pypi:)?\w[\w.-]*([=<>!~][\w.*=<>!~,|+]+)?"
+TOOL_SPEC_HINT = "a package is a word such as `cmake`, `gxx=13` or `pypi:libtpu==0.0.55`."

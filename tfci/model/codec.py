@@ -56,6 +56,8 @@ def decode(kind: type[T], data: object) -> T:
 
 
 def _decode(kind: Any, data: object, where: str) -> Any:
+    if type(data) is kind or (kind is float and type(data) is int):
+        return data
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (typing.Union, types.UnionType):
         *others, last = sorted(arguments, key=lambda option: option is not type(None))
@@ -73,8 +75,6 @@ def _decode(kind: Any, data: object, where: str) -> Any:
         return {key: _decode(arguments[1], item, f"{where}.{key}") for key, item in data.items()}
     if dataclasses.is_dataclass(kind) and isinstance(data, dict):
         return _decode_fields(kind, data, where)
-    if type(data) is kind or (kind is float and type(data) is int):
-        return data
     raise ValueError(f"{where} has an unexpected value")
 
 

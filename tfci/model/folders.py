@@ -29,6 +29,10 @@ class Cache:
         return self.folder / "packages"
 
     @property
+    def wheels(self) -> Path:
+        return self.packages / "pypi"
+
+    @property
     def repodata(self) -> Path:
         return self.folder / "repodata"
 

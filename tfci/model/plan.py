@@ -98,14 +98,28 @@ class CondaPackage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PypiPackage:
+    name: str
+    version: str
+    file: str
+    sha256: str
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Toolchain:
     platform: str
     specs: tuple[str, ...]
     conda: tuple[CondaPackage, ...]
+    pypi: tuple[PypiPackage, ...] = ()
+
+    @property
+    def packages(self) -> tuple[CondaPackage | PypiPackage, ...]:
+        return (*self.conda, *self.pypi)
 
     @property
     def id(self) -> str:
-        return fingerprint(sorted(package.sha256 for package in self.conda))
+        return fingerprint(sorted(package.sha256 for package in self.packages))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +176,7 @@ class Plan:
     artifact_globs: tuple[str, ...]
     warnings: tuple[str, ...]
     replay: Replay | None = None
+    job_tools: tuple[str, ...] = ()  # what the job added to the toolchain's specs
 
     @property
     def is_foreign(self) -> bool:

@@ -55,6 +55,7 @@ class TestResult:
     seconds: float = 0
     attempts: int = 0
     cached: bool = False
+    reason: str | None = None  # why it skipped itself
     log: Log | None = None
 
 

@@ -65,7 +65,12 @@ class Adapter:
         )
         toolchain = self._toolchain(plan, config) if is_complete else None
         kind = self._kind(plan, config, toolchain, is_complete, host_allowed)
+        needs_gpu = not self._sets(settings.GPU_ENABLE) and fit.fit_gpu_switch(
+            editor, recipe, self.machine
+        )
         asked = self._spec(kind, editor, is_complete)
+        if needs_gpu:
+            asked = replace(asked, limits=replace(asked.limits, gpus="all"))
         lacks = [*fit.hardware_lacks(asked, recipe.hardware, self.machine)]
         if kind != "host":
             restrict.drop_credential_mounts(editor)
@@ -94,7 +99,7 @@ class Adapter:
     def _toolchain(self, plan: Plan, config: Config) -> Toolchain | None:
         if not self._sets(settings.TOOLS, settings.PYTHON_VERSION):
             return plan.toolchain
-        specs = requested_specs(config)
+        specs = requested_specs(config, plan.job_tools)
         if plan.toolchain and plan.toolchain.specs == specs:
             return plan.toolchain
         # Its packages come from the commit's lock, once that is checked out.

@@ -49,7 +49,7 @@ def _check_record(record: Record) -> None:
         path = PurePosixPath(glob)
         is_valid = bool(path.parts) and not has_stars_in_a_name(path)
         _require(is_valid and stays_within(glob), "artifact glob")
-    for package in record.toolchain.conda if record.toolchain else ():
+    for package in record.toolchain.packages if record.toolchain else ():
         check_package(package)
 
 

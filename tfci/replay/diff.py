@@ -11,7 +11,7 @@ from tfci.model.paths import ANYWHERE
 from tfci.model.record import Record, TestResult
 from tfci.model.signature import essence
 from tfci.replay.editor import BY_THE_REPLAY
-from tfci.toolchain.specs import package_name
+from tfci.toolchain.specs import PYPI_PREFIX, package_name
 
 T = TypeVar("T")
 Kind = Literal[
@@ -100,8 +100,15 @@ def _commands(a: Record, b: Record) -> Iterator[Difference]:
 
 def _tools(a: Record, b: Record) -> Iterator[Difference]:
     def versions(record: Record) -> dict[str, str | None]:
-        packages = record.toolchain.conda if record.toolchain else ()
-        return {each.name: f"{each.version} ({each.build})" for each in packages}
+        if record.toolchain is None:
+            return {}
+        return {
+            **{each.name: f"{each.version} ({each.build})" for each in record.toolchain.conda},
+            **{
+                PYPI_PREFIX + each.name: f"{each.version} ({each.sha256[:12]})"
+                for each in record.toolchain.pypi
+            },
+        }
 
     def bazel(record: Record) -> str | None:
         return next((call.version for call in record.bazel_calls if call.version), None)

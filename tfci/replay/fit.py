@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from tfci.config import settings
 from tfci.model.plan import SandboxSpec, Source
-from tfci.model.recipe import Hardware
+from tfci.model.recipe import Hardware, Recipe
 from tfci.model.record import Machine
 from tfci.replay.editor import Editor
 from tfci.sandbox.docker_args import mount_source
@@ -60,6 +61,17 @@ def source_lacks(source: Source) -> Iterator[Lack]:
         if paths := [change.path for change in each.changes if change.omitted]:
             more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
             yield Lack("files", f"the record left out changes to {', '.join(paths[:3])}{more}")
+
+
+def fit_gpu_switch(editor: Editor, recipe: Recipe, here: Machine) -> bool:
+    """Makes the replay use a GPU only if the original did, and returns whether it did."""
+    switch = settings.GPU_ENABLE.text(editor.variables)
+    used = switch == "1" or (switch == "auto" and bool(recipe.hardware.gpus))
+    cannot_have_one = switch == "1" and not here.gpus
+    would_gain_one = switch == "auto" and here.gpus and not used and recipe.id is not None
+    if cannot_have_one or would_gain_one:
+        editor.assign(settings.GPU_ENABLE.name, "0")
+    return used
 
 
 def fit_docker_options(editor: Editor, here: Machine, checkout: str) -> list[Lack]:

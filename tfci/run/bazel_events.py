@@ -36,6 +36,7 @@ class Test:
     attempts: int = 0
     cached: bool = False
     log: Path | None = None  # of the last attempt that failed
+    reports: list[Path | None] = field(default_factory=list)  # the XML of each attempt
 
 
 @dataclass
@@ -145,11 +146,12 @@ def _note_attempt(test: Test, result: dict[str, Any]) -> None:
     test.attempts += 1
     test.seconds += int(result.get("testAttemptDurationMillis", 0)) / 1000
     status = _TEST_STATUSES.get(result.get("status", ""), "skipped")
+    outputs = {file["name"]: _local_file(file) for file in result.get("testActionOutput", [])}
+    test.reports.append(outputs.get("test.xml"))
     if status in ("failed", "timeout"):
         # The summary has the last word, but an interrupted call may never send it.
         test.status = status
-        logs = [file for file in result.get("testActionOutput", []) if file["name"] == "test.log"]
-        test.log = _local_file(logs[0]) if logs else None
+        test.log = outputs.get("test.log")
 
 
 def _local_file(file: dict[str, str]) -> Path | None:

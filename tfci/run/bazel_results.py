@@ -8,11 +8,13 @@ from pathlib import Path
 
 from tfci.model.masking import Secrets
 from tfci.model.record import BazelCall, BuildError, Log, TestResult
-from tfci.run.bazel_events import Call, read_events
+from tfci.run.bazel_events import Call, Test, read_events
+from tfci.run.skips import skip_reason
 from tfci.store.logs import read_end, tail
 from tfci.store.runs import RunFolder
 
 MAX_LOG_MB = 10
+_LONGEST_REASON = 1000
 _TEST_LOG_PREAMBLE = re.compile(rb"\Aexec \$\{PAGER.*\nExecuting tests from .*\n-+\n")
 
 # The exit codes that blame a cache, an executor, a download or the machine, and not the code.
@@ -70,18 +72,7 @@ class BazelResults:
             )
         )
         self.rc_files.update(call.rc_files)
-        self.tests += [
-            TestResult(
-                label=mask(label),
-                status=test.status,
-                step=step,
-                seconds=round(test.seconds, 3),
-                attempts=test.attempts,
-                cached=test.cached,
-                log=self._keep_log(test.log),
-            )
-            for label, test in sorted(call.tests.items())
-        ]
+        self.tests += [self._result(label, call.tests[label], step) for label in sorted(call.tests)]
         self.build_errors += [
             BuildError(
                 label=action.label and mask(action.label),
@@ -95,12 +86,31 @@ class BazelResults:
             message = mask("\n".join(other_errors))
             self.build_errors.append(BuildError(label=None, message=message, step=step))
 
-    def _keep_log(self, path: Path | None) -> Log | None:
+    def _result(self, label: str, test: Test, step: str) -> TestResult:
+        reports = (self._read(path) or b"" for path in test.reports)
+        reason = skip_reason(reports) if test.status == "passed" else None
+        return TestResult(
+            label=self._secrets.mask(label),
+            status="skipped" if reason else test.status,
+            step=step,
+            seconds=round(test.seconds, 3),
+            attempts=test.attempts,
+            cached=test.cached,
+            reason=reason and self._secrets.mask(reason)[:_LONGEST_REASON],
+            log=self._keep_log(test.log),
+        )
+
+    def _read(self, path: Path | None) -> bytes | None:
         if path is None or not path.is_file():
             return None
         if not any(path.resolve().is_relative_to(folder) for folder in self._readable):
             return None
-        text = self._secrets.stream().feed(read_end(path, MAX_LOG_MB << 20), last=True)
+        return read_end(path, MAX_LOG_MB << 20)
+
+    def _keep_log(self, path: Path | None) -> Log | None:
+        if (raw := self._read(path)) is None:
+            return None
+        text = self._secrets.stream().feed(raw, last=True)
         self._logs_kept += 1
         name = f"logs/{self._logs_kept}.log"
         (self._run.path / "logs").mkdir(exist_ok=True)

@@ -10,6 +10,15 @@ from tfci.sandbox.base import Request, Sandbox
 _SHIM = Path(__file__).with_name("bazel.sh")
 # To Bazel 0 means for ever. tfci ends the server itself then, so this counts only if it is killed.
 _IDLE_SECONDS_IF_NOT_WARM = 60
+_SANITIZER_OPTIONS = (
+    "--copt=-fsanitize=address,undefined",
+    "--linkopt=-fsanitize=address,undefined",
+    # Or else undefined behaviour is only printed, and its test passes.
+    "--copt=-fno-sanitize-recover=all",
+    "--copt=-fno-omit-frame-pointer",
+    "--copt=-g1",
+    "--strip=never",
+)
 
 
 def shims_folder(sandbox: Sandbox) -> Path:
@@ -76,6 +85,8 @@ def _rc_lines(sandbox: Sandbox, request: Request) -> list[tuple[str, ...]]:
     ]
     if request.disk_cache:
         lines.append(("build", f"--disk_cache={_disk_cache(sandbox, request)}"))
+    if request.sanitize:
+        lines.append(("build", *_SANITIZER_OPTIONS))
     if sandbox.tools:
         # With a strict action environment, actions and tests would get the system's tools.
         path = sandbox.variables["PATH"]

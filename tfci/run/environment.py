@@ -60,6 +60,8 @@ def step_variables(
         **{name: caller[name] for name in (*PROXIES, *CERTIFICATES) if name in caller},
         **sandbox.variables,
     }
+    if sandbox.tools:
+        variables[settings.TOOLS_VARIABLE] = str(sandbox.tools)
     if plan.source.commit_time is not None:
         variables["SOURCE_DATE_EPOCH"] = str(plan.source.commit_time)
     variables |= {name: value for name, value in planned.items() if name not in secrets.declared}

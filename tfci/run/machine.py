@@ -10,7 +10,6 @@ from tfci.model.record import Machine
 
 
 def describe_machine(root: Path) -> Machine:
-    gpus = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
     return Machine(
         system=_system(),
         kernel=platform.release(),
@@ -18,11 +17,16 @@ def describe_machine(root: Path) -> Machine:
         cpus=os.cpu_count(),
         memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
         free_disk=shutil.disk_usage(root).free,
-        gpus=tuple(name for gpu in gpus for name in re.findall(r"Model:\s*(.*)", gpu.read_text())),
+        gpus=gpu_models(),
         checkout=str(root),
         home=str(Path.home()),
         search_path=os.environ.get("PATH", ""),
     )
+
+
+def gpu_models() -> tuple[str, ...]:
+    gpus = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
+    return tuple(name for gpu in gpus for name in re.findall(r"Model:\s*(.*)", gpu.read_text()))
 
 
 def _system() -> str:

@@ -11,6 +11,7 @@ from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
 from tfci.model.plan import Plan, SandboxKind, SandboxSpec, Source
 from tfci.run import environment, scripts
+from tfci.run.machine import gpu_models
 from tfci.sandbox.docker_args import DockerOptions, parse_docker_args
 from tfci.source.snapshot import omissions
 from tfci.toolchain.lock import locked_toolchain
@@ -28,7 +29,7 @@ def selection_for(job: Job, selection: str, workspace: Workspace) -> str:
 def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan:
     """The Plan, less its source: see `with_source`."""
     caller, secrets = workspace.caller, workspace.secrets
-    specs = requested_specs(config)
+    specs = requested_specs(config, job.tools)
     kind = sandbox_kind(config, has_toolchain=bool(specs))
 
     passed = environment.passed_variables(caller, job.pass_env)
@@ -40,6 +41,11 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan
     secrets.learn_within([*passed.values(), *proxies, *(step.run for step in job.steps)])
 
     warnings = [*config.warnings, *_step_warnings(workspace, job, {*passed, *config.variables})]
+    if job.tools and not specs:
+        warnings.append(
+            f"{settings.TOOLS.name} is empty, so tfci does not install the tools of job "
+            f"'{job.name}' either. A platform such as linux_x86 sets it."
+        )
     return Plan(
         job=job.name,
         envs=config.envs,
@@ -54,6 +60,7 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan
         steps=tuple(replace(step, run=secrets.refer(step.run)) for step in job.steps),
         artifact_globs=job.artifacts,
         warnings=tuple(warnings),
+        job_tools=job.tools,
     )
 
 
@@ -72,11 +79,16 @@ def docker_options(kind: SandboxKind, config: Config) -> DockerOptions:
 def sandbox_spec(kind: SandboxKind, config: Config) -> SandboxSpec:
     if kind == "host":
         return SandboxSpec(kind=kind)
+    words = settings.DOCKER_ARGS.words(config.variables)
+    limits = docker_options(kind, config).limits
+    wants_gpus = settings.GPU_ENABLE.text(config.values) in ("1", "auto")
+    if wants_gpus and not limits.gpus and gpu_models():
+        words, limits = [*words, "--gpus=all"], replace(limits, gpus="all")
     return SandboxSpec(
         kind=kind,
         image=settings.DOCKER_IMAGE.text(config.variables) or None,
-        docker_args=tuple(settings.DOCKER_ARGS.words(config.variables)),
-        limits=docker_options(kind, config).limits,
+        docker_args=tuple(words),
+        limits=limits,
     )
 
 

@@ -40,6 +40,7 @@ def sandbox_request(plan: Plan, site: Site) -> Request:
         if plan.is_foreign
         else cache.bazel,
         disk_cache=settings.DISK_CACHE.is_on(values),
+        sanitize=settings.ASAN.is_on(values),
         # Untrusted code must be gone before tfci touches the clone or the slot again.
         idle_seconds=0 if plan.is_foreign else settings.IDLE_SECONDS.seconds(values),
     )

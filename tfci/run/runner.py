@@ -108,6 +108,11 @@ class _Run:
             files.make_ignored(self._output_folder)
         for warning in self._site.keep_source(self._record.source, self._folder):
             self._warn(warning)
+        if settings.GPU_ENABLE.is_on(self._record.variables) and not self._record.machine.gpus:
+            raise InfrastructureError(
+                f"{settings.GPU_ENABLE.name} is 1, but this machine has no NVIDIA GPU or no driver",
+                f"check `nvidia-smi`, or set {settings.GPU_ENABLE.name}=auto to go on without one.",
+            )
 
     def _run_in(self, sandbox: Sandbox, shell_on_failure: bool) -> None:
         keep_warm = outputs_are_kept = False

@@ -36,6 +36,7 @@ class Request:
     purpose: Literal["run", "replay", "foreign"]  # each has slots of its own
     bazel_cache: Path
     disk_cache: bool
+    sanitize: bool
     idle_seconds: int
 
 

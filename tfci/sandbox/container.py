@@ -113,6 +113,10 @@ def start_container(
 ) -> str:
     labels = {SLOT_LABEL: str(slot.folder), SHAPE_LABEL: _shape(config)}
     hint = "check TFCI_DOCKER_ARGS, and that the engine shares this machine's files."
+    if config["HostConfig"].get("DeviceRequests"):
+        hint = (
+            f"a GPU needs NVIDIA's Container Toolkit; TFCI_GPU_ENABLE=0 does without. Also {hint}"
+        )
     with attempting("start the container", hint):
         if engine.is_rootless():
             config = config | {"User": ROOTLESS_CALLER}

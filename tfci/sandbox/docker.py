@@ -44,6 +44,8 @@ class DockerSandbox:
             installed = install(
                 request.toolchain, self.tools, request.channel, request.cache, reporter
             )
+            if request.spec.limits.gpus and not request.image:
+                image = images.assembled_gpu_image(engine, request.cache, installed)
         search_path = f"{self.tools}/bin:{image.path}" if self.tools else image.path
         self.variables = {
             "PATH": search_path,

@@ -105,20 +105,32 @@ def assembled_image(engine: Engine, cache: Cache) -> Image:
     return _imported_image(engine, cache, _LINKS)
 
 
+def assembled_gpu_image(engine: Engine, cache: Cache, installed: Path) -> Image:
+    """NVIDIA's runtime mounts its driver into two folders, so those cannot be read-only links."""
+    opened = {"usr/bin": ("bin", "*"), "usr/lib64": ("lib", "*.so*")}
+    links = {name: target for name, target in _LINKS.items() if name not in opened}
+    for folder, (source, pattern) in opened.items():
+        for path in (installed / source).glob(pattern):
+            links[f"{folder}/{path.name}"] = f"{TOOLS_MOUNT}/{source}/{path.name}"
+    return _imported_image(engine, cache, links, _FOLDERS | dict.fromkeys(opened, 0o755))
+
+
 def empty_image(engine: Engine, cache: Cache) -> Image:
     """An image with no programs, for a container that mounts its own."""
     return _imported_image(engine, cache, {})
 
 
-def _imported_image(engine: Engine, cache: Cache, links: dict[str, str]) -> Image:
+def _imported_image(
+    engine: Engine, cache: Cache, links: dict[str, str], folders: dict[str, int] = _FOLDERS
+) -> Image:
     # Importing the same files twice gives two ids, so its inputs identify it.
-    tag = fingerprint(_FOLDERS, _FILES, links)
+    tag = fingerprint(folders, _FILES, links)
     name = f"{ASSEMBLED_REPOSITORY}:{tag}"
     with files.lock(cache.folder / "image.lock"), attempting("assemble an image"):
         details = _inspect(engine, name)
         if details is None:
             engine.api.import_image_from_data(
-                archive(_FILES, _FOLDERS, links),
+                archive(_FILES, folders, links),
                 repository=ASSEMBLED_REPOSITORY,
                 tag=tag,
                 changes=[f"LABEL {ASSEMBLED_LABEL}={tag}"],

@@ -20,7 +20,9 @@ _VIRTUAL_PACKAGES = {"__glibc": GLIBC, "__linux": "4.18", "__unix": "0"}
 _NETWORK_HINT = f"check the network and proxy settings, or set {TOOLS_CHANNEL.name} to a mirror."
 
 
-def solve(specs: tuple[str, ...], like: Toolchain | None, channel: str, cache: Cache) -> Toolchain:
+def solve(
+    specs: Sequence[str], like: Toolchain | None, channel: str, cache: Cache
+) -> tuple[CondaPackage, ...]:
     """Picks the newest packages, except that those of `like` stay as they are if they can."""
     kept = []
     if like:
@@ -38,14 +40,13 @@ def solve(specs: tuple[str, ...], like: Toolchain | None, channel: str, cache: C
     except (exceptions.SolverError, exceptions.InvalidMatchSpecError) as error:
         raise UsageError(
             f"no set of packages satisfies {' '.join(specs)}\n{str(error).strip()}",
-            f"check the names and versions in {TOOLS.name}.",
+            f"check the names and versions in {TOOLS.name} and the job's tools.",
         ) from None
     except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
         raise InfrastructureError(
             f"cannot read the channel {channel}: {_one_line(error)}", _NETWORK_HINT
         ) from None
-    packages = sorted(map(_package, records), key=lambda package: package.name)
-    return Toolchain(platform=PLATFORM, specs=specs, conda=tuple(packages))
+    return tuple(sorted(map(_package, records), key=lambda package: package.name))
 
 
 def _solve(

@@ -29,10 +29,10 @@ def install(
     if folder.exists():
         return folder
 
-    from tfci.toolchain import conda
+    from tfci.toolchain import conda, pypi
 
-    size = sum(package.size for package in toolchain.conda)
-    title = f"Installing the toolchain ({len(toolchain.conda)} packages, {size / 1e6:.0f} MB)"
+    size = sum(package.size for package in toolchain.packages)
+    title = f"Installing the toolchain ({len(toolchain.packages)} packages, {size / 1e6:.0f} MB)"
     with reporter.progress(title, size) as on_progress, files.lock(folder.with_suffix(".lock")):
         if folder.exists():
             return folder
@@ -41,6 +41,10 @@ def install(
         # The folder appears in one move, so one that exists is complete.
         draft = folder.with_suffix(f".draft-{os.urandom(4).hex()}")
         conda.link(toolchain, draft, prefix or folder, channel, cache, on_progress)
+        done = sum(package.size for package in toolchain.conda)
+        for package in toolchain.pypi:
+            pypi.link(package, draft / "pypi", cache)
+            on_progress(done := done + package.size)
         _finish(draft, prefix or folder)
         draft.rename(folder)
     return folder

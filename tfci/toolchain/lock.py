@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from tfci.config.project import LOCK_FILE, Project
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
 from tfci.model.paths import stays_within
-from tfci.model.plan import CondaPackage, Toolchain
+from tfci.model.plan import CondaPackage, PypiPackage, Toolchain
 from tfci.toolchain.specs import package_name
 
 LOCK_FORMAT = 1
@@ -26,6 +26,7 @@ class _Entry:
 class _Lock:
     toolchains: tuple[_Entry, ...]
     conda: dict[str, CondaPackage]
+    pypi: dict[str, PypiPackage] = field(default_factory=dict)
 
 
 def read_lock(project: Project) -> list[Toolchain]:
@@ -34,8 +35,9 @@ def read_lock(project: Project) -> list[Toolchain]:
         return []
     try:
         lock = codec.decode(_Lock, codec.read_versioned(path, LOCK_FORMAT))
-        for package in lock.conda.values():
-            check_package(package)
+        for table in (lock.conda, lock.pypi):
+            for package in table.values():
+                check_package(package)
         return [_toolchain(entry, lock) for entry in lock.toolchains]
     except ValueError as problem:
         raise UsageError(
@@ -44,50 +46,61 @@ def read_lock(project: Project) -> list[Toolchain]:
         ) from None
 
 
-def check_package(package: CondaPackage) -> None:
-    """Raises ValueError. Its names become parts of URLs and of paths in the cache."""
+def check_package(package: CondaPackage | PypiPackage) -> None:
+    """Raises ValueError. Its names become parts of URLs, of commands and of paths in the cache."""
     key = _key(package)
-    names = (package.name, package.version, package.build, package.subdir, package.file)
+    names = [package.name, package.version, package.file]
+    if isinstance(package, CondaPackage):
+        names += [package.build, package.subdir]
+        if not stays_within(package.site_packages or ""):
+            raise ValueError(f"{key} has an invalid site_packages")
+    elif not re.fullmatch(r"([^-]+-){4,5}[^-]+\.whl", package.file):
+        raise ValueError(f"{key} is not a wheel")
     if not all(re.fullmatch(r"\w[\w.+!-]*", name) for name in names):
         raise ValueError(f"{key} has an invalid name")
-    if not stays_within(package.site_packages or ""):
-        raise ValueError(f"{key} has an invalid site_packages")
     if not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
         raise ValueError(f"{key} has an invalid sha256")
 
 
 def _toolchain(entry: _Entry, lock: _Lock) -> Toolchain:
-    if entry.pypi:
-        raise ValueError("its PyPI packages need a newer tfci")
-    for key in entry.conda:
-        if key not in lock.conda:
-            raise ValueError(f"it has no details for {key}")
-    packages = tuple(lock.conda[key] for key in entry.conda)
-    return Toolchain(platform=entry.platform, specs=entry.specs, conda=packages)
+    try:
+        conda = tuple(lock.conda[key] for key in entry.conda)
+        pypi = tuple(lock.pypi[key] for key in entry.pypi)
+    except KeyError as missing:
+        raise ValueError(f"it has no details for {missing.args[0]}") from None
+    return Toolchain(platform=entry.platform, specs=entry.specs, conda=conda, pypi=pypi)
 
 
 def write_lock(project: Project, toolchains: Iterable[Toolchain]) -> None:
     ordered = sorted(toolchains, key=lambda toolchain: toolchain.specs)
-    details = {
-        _key(package): {name: value for name, value in asdict(package).items() if value is not None}
-        for toolchain in ordered
-        for package in toolchain.conda
-    }
     document = {
         "format": LOCK_FORMAT,
         "toolchains": [
-            _Entry(each.platform, each.specs, tuple(map(_key, each.conda))) for each in ordered
+            _Entry(each.platform, each.specs, _keys(each.conda), _keys(each.pypi))
+            for each in ordered
         ],
-        "conda": dict(sorted(details.items())),
-        "pypi": {},
+        "conda": _details(package for each in ordered for package in each.conda),
+        "pypi": _details(package for each in ordered for package in each.pypi),
     }
     path = project.root / LOCK_FILE
     path.parent.mkdir(exist_ok=True)
     files.write_atomically(path, codec.to_json(document))
 
 
-def _key(package: CondaPackage) -> str:
-    return f"{package.name}={package.version}={package.build}"
+def _details(packages: Iterable[CondaPackage | PypiPackage]) -> dict[str, object]:
+    return {
+        _key(package): {name: value for name, value in asdict(package).items() if value is not None}
+        for package in sorted(packages, key=_key)
+    }
+
+
+def _keys(packages: Iterable[CondaPackage | PypiPackage]) -> tuple[str, ...]:
+    return tuple(map(_key, packages))
+
+
+def _key(package: CondaPackage | PypiPackage) -> str:
+    last = f"={package.build}" if isinstance(package, CondaPackage) else ""
+    return f"{package.name}={package.version}{last}"
 
 
 def closest(toolchains: Sequence[Toolchain], specs: Sequence[str]) -> Toolchain | None:

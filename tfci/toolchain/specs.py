@@ -1,6 +1,7 @@
 """Which packages a configuration asks for."""
 
 import re
+from collections.abc import Sequence
 
 from tfci.config import settings
 from tfci.config.compose import Config
@@ -8,26 +9,26 @@ from tfci.model.errors import UsageError
 
 PLATFORM = "linux-64"
 GLIBC = "2.28"
+PYPI_PREFIX = "pypi:"
 
 # Steps are bash, and an assembled image has no C library of its own.
 _BASE = ("bash", "coreutils", f"sysroot_{PLATFORM}={GLIBC}")
 
 
 def package_name(spec: str) -> str:
-    return re.split(r"[^\w.-]", spec, maxsplit=1)[0].lower()
+    return re.split(r"[^\w.:-]", spec, maxsplit=1)[0].lower()
 
 
-def requested_specs(config: Config) -> tuple[str, ...]:
+def requested_specs(config: Config, job_tools: Sequence[str] = ()) -> tuple[str, ...]:
     """Sorted, so that they identify a toolchain. Empty if the configuration needs none."""
     tools = settings.TOOLS.words(config.values)
     if not tools:
         return ()
     for spec in tools:
-        if not re.fullmatch(r"\w[\w.-]*([=<>!~][\w.*=<>!~,|+]+)?", spec):
+        if not re.fullmatch(settings.TOOL_SPEC, spec):
             raise UsageError(
                 f"{config.place(settings.TOOLS.name)}: '{spec}' is not a package",
-                f"{settings.TOOLS.name} holds words such as `cmake` or `gxx=13`. "
-                f"A mirror goes in {settings.TOOLS_CHANNEL.name}.",
+                f"{settings.TOOL_SPEC_HINT} A mirror goes in {settings.TOOLS_CHANNEL.name}.",
             )
     if python := settings.PYTHON_VERSION.text(config.values):
         if not re.fullmatch(r"\d+(\.\d+){1,2}", python):
@@ -36,5 +37,7 @@ def requested_specs(config: Config) -> tuple[str, ...]:
                 "give one such as 3.11.",
             )
         tools.append(f"python={python}")
-    named = set(map(package_name, tools))
-    return tuple(sorted({*tools, *(spec for spec in _BASE if package_name(spec) not in named)}))
+    for defaults in (job_tools, _BASE):
+        named = set(map(package_name, tools))
+        tools += [spec for spec in defaults if package_name(spec) not in named]
+    return tuple(sorted(set(tools)))

@@ -7,11 +7,20 @@ from tfci.toolchain.update import update_lock
 
 def execute(invocation: Invocation) -> int:
     console, defined = invocation.console, invocation.workspace.jobs
-    cells = [selection for matrix in defined.matrices.values() for selection in matrix.selections()]
-    selections = dict.fromkeys([invocation.selection, defined.default, *cells])
+    jobs_of = {selection: {*defined.jobs} for selection in (invocation.selection, defined.default)}
+    for matrix in defined.matrices.values():
+        for selection in matrix.selections():
+            jobs_of.setdefault(selection, set()).update(matrix.jobs)
+    configs = {selection: invocation.compose(selection) for selection in jobs_of}
+    # No tools stands for scripts and commands.
+    needs = [
+        (configs[selection], tools)
+        for selection, names in jobs_of.items()
+        for tools in [(), *(defined.jobs[name].tools for name in sorted(names))]
+    ]
     change = update_lock(
         invocation.project,
-        [invocation.compose(selection) for selection in selections],
+        needs,
         invocation.cache,
         invocation.reporter,
         upgrade=invocation.options.upgrade,
@@ -28,7 +37,7 @@ def execute(invocation: Invocation) -> int:
         for each in change.after
     ] + [("removed", each) for each in change.before if each.specs not in kept]
     console.out.table(
-        [(word, f"{len(each.conda)} packages", " ".join(each.specs)) for word, each in outcomes]
+        [(word, f"{len(each.packages)} packages", " ".join(each.specs)) for word, each in outcomes]
     )
     if not outcomes:
         console.notice("no configuration sets TFCI_TOOLS, so there is nothing to lock.")
