@@ -1,46 +1,49 @@
-// What the C API's implementation files share.
+// The structs that several of the C API's files share.
 #pragma once
 
-#include <new>
-#include <string>
-#include <type_traits>
+#include <memory>
+#include <vector>
 
-#include "runtime/c/tf_status.h"
-#include "runtime/core/error.h"
-#include "runtime/core/tensor.h"
+#include "runtime/c/c_api_experimental.h"
+#include "runtime/core/arguments.h"
+#include "runtime/core/device.h"
+#include "runtime/core/function.h"
+#include "runtime/core/status.h"
 
 struct TF_Tensor {
   runtime::Tensor value;
 };
 
+struct TF_Function {
+  std::shared_ptr<const runtime::Function> function;
+};
+
+struct TF_DeviceList {
+  std::vector<const runtime::Device*> devices;
+};
+
 namespace runtime {
 
-template <typename T>
-T& Required(T* pointer, const char* what) {
-  if (!pointer) throw InvalidArgument(std::string(what) + " is null");
-  return *pointer;
-}
+std::vector<PartialShape> ShapesOf(const TF_ShapeAndTypeList* list);
 
-// Runs `body` and reports in `status`, so that no exception reaches a C caller.
-template <typename Body>
-void Guarded(TF_Status* status, Body body) noexcept {
-  try {
-    body();
-    TF_SetStatus(status, TF_OK, "");
-  } catch (const Error& error) {
-    TF_SetStatus(status, error.code(), error.what());
-  } catch (const std::bad_alloc&) {
-    TF_SetStatus(status, TF_RESOURCE_EXHAUSTED, "out of memory");
-  } catch (const std::exception& error) {
-    TF_SetStatus(status, TF_INTERNAL, error.what());
+// Keeps the first fault of the setters that have no status, until a call that has one.
+class DeferredError {
+ public:
+  template <typename Body>
+  void Try(Body body) noexcept {
+    try {
+      body();
+    } catch (const std::exception&) {
+      if (!error_) error_ = std::current_exception();
+    }
   }
-}
 
-template <typename Body, typename Result = std::invoke_result_t<Body>>
-Result Guarded(TF_Status* status, std::common_type_t<Result> on_error, Body body) noexcept {
-  Result result = on_error;
-  Guarded(status, [&] { result = body(); });
-  return result;
-}
+  void Rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  std::exception_ptr error_;
+};
 
 }  // namespace runtime

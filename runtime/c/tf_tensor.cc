@@ -1,7 +1,5 @@
 #include "runtime/c/tf_tensor.h"
 
-#include <cstring>
-
 #include "runtime/c/internal.h"
 
 using runtime::Guarded;
@@ -11,8 +9,8 @@ using runtime::Tensor;
 namespace {
 
 Shape ShapeThatFits(TF_DataType dtype, const int64_t* dims, int num_dims, size_t len) {
-  if (num_dims < 0 || (num_dims > 0 && !dims)) throw runtime::InvalidArgument("invalid dims");
-  Shape shape(dims, dims + num_dims);
+  if (num_dims < 0) throw runtime::InvalidArgument("a tensor needs a rank");
+  const Shape shape = *runtime::ToPartialShape(dims, num_dims);
   if (len < runtime::ByteSize(dtype, shape)) throw runtime::InvalidArgument("len is too small");
   return shape;
 }
@@ -28,13 +26,9 @@ TF_Tensor* TF_NewTensor(TF_DataType dtype, const int64_t* dims, int num_dims, vo
     const std::shared_ptr<void> buffer(data, [=](void* owned) {
       if (deallocator) deallocator(owned, len, deallocator_arg);
     });
-    const Shape shape = ShapeThatFits(dtype, dims, num_dims, data ? len : 0);
-    if (reinterpret_cast<uintptr_t>(data) % runtime::SizeOf(dtype) == 0) {
-      return new TF_Tensor{Tensor(dtype, shape, buffer)};
-    }
-    const Tensor aligned(dtype, shape);
-    std::memcpy(aligned.data<void>(), data, aligned.byte_size());
-    return new TF_Tensor{aligned};
+    const Tensor given(dtype, ShapeThatFits(dtype, dims, num_dims, data ? len : 0), buffer);
+    const bool is_aligned = data && reinterpret_cast<uintptr_t>(data) % runtime::SizeOf(dtype) == 0;
+    return new TF_Tensor{is_aligned ? given : given.Clone()};
   });
 }
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "runtime/c/tf_datatype.h"
+#include "tf_datatype.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,19 +1,43 @@
+package(default_visibility = ["//runtime:__subpackages__"])
+
+exports_files(["op_code.h"])
+
+cc_library(
+    name = "error",
+    hdrs = [
+        "arguments.h",
+        "error.h",
+        "status.h",
+    ],
+    deps = ["//runtime/c:headers"],
+)
+
 cc_library(
     name = "core",
     srcs = [
+        "device_name.cc",
+        "executor.cc",
+        "inference.cc",
+        "inference.h",
         "ops.cc",
         "shape.cc",
         "tensor.cc",
     ],
     hdrs = [
-        "context.h",
-        "error.h",
+        "device.h",
+        "device_name.h",
+        "executor.h",
+        "function.h",
+        "op_code.h",
         "ops.h",
         "shape.h",
         "tensor.h",
     ],
-    visibility = ["//runtime:__subpackages__"],
-    deps = ["//runtime/c:headers"],
+    linkopts = ["-pthread"],
+    deps = [
+        ":error",
+        "//runtime/ops:definitions",
+    ],
 )
 
 cc_test(

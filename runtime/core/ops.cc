@@ -1,67 +1,83 @@
 #include "runtime/core/ops.h"
 
-#include <utility>
-
-#include "runtime/core/error.h"
+#include "runtime/core/inference.h"
 
 namespace runtime {
 namespace {
 
-Shape Unchanged(const Operation& op) { return op.inputs[0].shape(); }
-
-Shape Elementwise(const Operation& op) {
-  return Broadcast(op.inputs[0].shape(), op.inputs[1].shape());
-}
-
-Shape MatrixProduct(const Operation& op) {
-  Shape a = op.inputs[0].shape();
-  Shape b = op.inputs[1].shape();
-  const std::string shapes = ToString(a) + " and " + ToString(b);
-  if (a.size() != 2 || b.size() != 2) throw InvalidArgument("MatMul needs matrices, not " + shapes);
-  if (op.Flag("transpose_a")) std::swap(a[0], a[1]);
-  if (op.Flag("transpose_b")) std::swap(b[0], b[1]);
-  if (a[1] != b[0]) throw InvalidArgument("MatMul cannot multiply " + shapes);
-  return {a[0], b[1]};
-}
+constexpr int kList = OpDefinition::kList;
 
 constexpr OpDefinition kOps[] = {
-    {"Add", 2, Elementwise},
-    {"AddV2", 2, Elementwise},
-    {"Identity", 1, Unchanged},
-    {"MatMul", 2, MatrixProduct},
-    {"Mul", 2, Elementwise},
+#define RUNTIME_OP(name, ...) {OpCode::k##name, #name, __VA_ARGS__},
+#include "runtime/ops/definitions.inc"
+#undef RUNTIME_OP
 };
+
+void CheckInputCount(const Operation& op, size_t count) {
+  const OpDefinition& definition = *op.definition;
+  const size_t expected = definition.data_inputs + (definition.index_type ? 1 : 0);
+  if (definition.data_inputs == kList) {
+    if (count == 0) throw op.Problem("it needs at least one input");
+  } else if (count != expected) {
+    throw op.Problem("it takes " + std::to_string(expected) + " inputs, not " +
+                     std::to_string(count));
+  }
+}
 
 }  // namespace
 
-const OpDefinition& FindOp(std::string_view name) {
+TensorSpec TensorSpec::WithValues(const Tensor& tensor) {
+  TensorSpec spec{tensor.dtype(), tensor.shape()};
+  if (tensor.dtype() == TF_INT32 && tensor.element_count() <= kMaxRank) {
+    spec.values = Shape(tensor.data<int32_t>(), tensor.data<int32_t>() + tensor.element_count());
+  }
+  return spec;
+}
+
+const OpDefinition* FindOp(const std::string& name) {
   for (const OpDefinition& op : kOps) {
-    if (name == op.name) return op;
+    if (name == op.name) return &op;
   }
-  throw Error(TF_NOT_FOUND, "there is no op named '" + std::string(name) + "'");
+  return nullptr;
 }
 
-bool Operation::Flag(const std::string& name) const {
-  const auto found = attributes.find(name);
-  if (found == attributes.end()) return false;
-  if (const bool* flag = std::get_if<bool>(&found->second)) return *flag;
-  throw InvalidArgument("attribute " + name + " must be a bool");
+Error NoSuchOp(const std::string& name, TF_Code code) {
+  return {code, "there is no op named '" + name + "'"};
 }
 
-Shape Operation::OutputShape() const {
-  const std::string name = definition->name;
-  if (inputs.size() != definition->input_count) {
-    throw InvalidArgument(name + " takes " + std::to_string(definition->input_count) +
-                          " inputs, not " + std::to_string(inputs.size()));
-  }
-  const auto declared = attributes.find("T");
-  const Attribute dtype = declared == attributes.end() ? inputs[0].dtype() : declared->second;
-  for (const Tensor& input : inputs) {
-    if (Attribute(input.dtype()) != dtype) {
-      throw InvalidArgument("every input of " + name + " must have the type T");
+Types Operation::OutputTypes(const Types& inputs) const {
+  CheckInputCount(*this, inputs.size());
+  Types data = inputs;
+  if (definition->index_type) {
+    const TF_DataType* declared = Find<TF_DataType>(definition->index_type);
+    if (data.back() != TF_INT32 || (declared && *declared != TF_INT32)) {
+      throw Problem("its last input must be TF_INT32");
     }
+    data.pop_back();
   }
-  return definition->output_shape(*this);
+  return definition->types(*this, data);
+}
+
+std::vector<PartialShape> Operation::OutputShapes(const Specs& inputs) const {
+  CheckInputCount(*this, inputs.size());
+  const std::vector<PartialShape> shapes = definition->shapes(*this, inputs);
+  for (const PartialShape& shape : shapes) {
+    if (shape) ToPartialShape(shape->data(), shape->size());  // throws if it is too large
+  }
+  return shapes;
+}
+
+Specs Operation::Outputs(const Specs& inputs) const {
+  Types input_types;
+  for (const TensorSpec& input : inputs) input_types.push_back(input.dtype);
+  const Types types = OutputTypes(input_types);
+  if (code() == OpCode::kConst) return {TensorSpec::WithValues(Get<Tensor>("value"))};
+  if (code() == OpCode::kIdentity || code() == OpCode::kIdentityN) return inputs;
+  Specs outputs;
+  for (const PartialShape& shape : OutputShapes(inputs)) {
+    outputs.push_back({types[outputs.size()], shape});
+  }
+  return outputs;
 }
 
 }  // namespace runtime

@@ -14,6 +14,8 @@ void CountsElements() {
 void RefusesImpossibleShapes() {
   CHECK_THROWS(ElementCount({-1}), TF_INVALID_ARGUMENT);
   CHECK_THROWS(ElementCount({int64_t{1} << 32, int64_t{1} << 32}), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(ElementCount({0, int64_t{1} << 32, int64_t{1} << 32}), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(ElementCount(Shape(kMaxRank + 1, 1)), TF_INVALID_ARGUMENT);
   CHECK_THROWS(ByteSize(TF_FLOAT, {int64_t{1} << 62}), TF_INVALID_ARGUMENT);
 }
 
@@ -24,10 +26,19 @@ void Broadcasts() {
   CHECK_THROWS(Broadcast({2, 3}, {2}), TF_INVALID_ARGUMENT);
 }
 
+void KeepsWhatIsKnown() {
+  CHECK((Broadcast({kUnknown, kUnknown, 1}, {4, 1, kUnknown}) == Shape{4, kUnknown, kUnknown}));
+  CHECK((Merge(Shape{2, kUnknown}, Shape{kUnknown, 3}) == Shape{2, 3}));
+  CHECK((Merge(std::nullopt, Shape{3}) == Shape{3}));
+  CHECK_THROWS(Merge(Shape{2}, Shape{3}), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(Merge(Shape{2}, Shape{2, 1}), TF_INVALID_ARGUMENT);
+}
+
 }  // namespace runtime
 
 int main() {
   runtime::CountsElements();
   runtime::RefusesImpossibleShapes();
   runtime::Broadcasts();
+  runtime::KeepsWhatIsKnown();
 }

@@ -19,10 +19,16 @@ size_t SizeOf(TF_DataType dtype) {
   return 0;
 }
 
+TF_DataType Supported(TF_DataType dtype) {
+  if (SizeOf(dtype) == 0) {
+    throw InvalidArgument("data type " + std::to_string(dtype) + " is not TF_FLOAT or TF_INT32");
+  }
+  return dtype;
+}
+
 size_t ByteSize(TF_DataType dtype, const Shape& shape) {
-  if (SizeOf(dtype) == 0) throw InvalidArgument("unsupported data type " + std::to_string(dtype));
-  size_t bytes;
-  if (__builtin_mul_overflow(ElementCount(shape), SizeOf(dtype), &bytes)) {
+  int64_t bytes;
+  if (__builtin_mul_overflow(ElementCount(shape), SizeOf(Supported(dtype)), &bytes)) {
     throw InvalidArgument("shape " + ToString(shape) + " is too large");
   }
   return bytes;
@@ -35,5 +41,11 @@ Tensor::Tensor(TF_DataType dtype, Shape shape) : dtype_(dtype), shape_(std::move
 
 Tensor::Tensor(TF_DataType dtype, Shape shape, std::shared_ptr<void> buffer)
     : dtype_(dtype), shape_(std::move(shape)), buffer_(std::move(buffer)) {}
+
+Tensor Tensor::Clone() const {
+  const Tensor copy(dtype_, shape_);
+  std::copy_n(data<char>(), byte_size(), copy.data<char>());
+  return copy;
+}
 
 }  // namespace runtime

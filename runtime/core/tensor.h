@@ -11,22 +11,30 @@ namespace runtime {
 // Zero for a type that the runtime does not have.
 size_t SizeOf(TF_DataType dtype);
 
+// Throws for a type that the runtime does not have.
+TF_DataType Supported(TF_DataType dtype);
+
 // Throws for an unknown type or an impossible shape.
 size_t ByteSize(TF_DataType dtype, const Shape& shape);
 
-// A dense, row-major array. Copies share their elements.
+// A dense, row-major array. Copies share their elements, which can be in a device's memory.
 class Tensor {
  public:
-  // Filled with zeros.
+  // In host memory, filled with zeros.
   Tensor(TF_DataType dtype, Shape shape);
 
-  // `buffer` must hold ByteSize(dtype, shape) bytes.
+  // `buffer` holds ByteSize(dtype, shape) bytes, or is a device's own name for them.
   Tensor(TF_DataType dtype, Shape shape, std::shared_ptr<void> buffer);
 
   TF_DataType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t element_count() const { return ElementCount(shape_); }
   size_t byte_size() const { return ByteSize(dtype_, shape_); }
+
+  // Of a tensor in host memory, with elements of its own.
+  Tensor Clone() const;
+
+  Tensor WithShape(const Shape& shape) const { return {dtype_, shape, buffer_}; }
 
   template <typename T>
   T* data() const {

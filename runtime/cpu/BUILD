@@ -1,17 +1,22 @@
+package(default_visibility = ["//runtime:__subpackages__"])
+
 cc_library(
     name = "cpu",
     srcs = ["cpu_device.cc"],
     hdrs = ["cpu_device.h"],
-    visibility = ["//runtime:__subpackages__"],
+    deps = ["//runtime/kernels"],
+)
+
+cc_library(
+    name = "no_accelerators",
+    srcs = ["no_accelerators.cc"],
     deps = ["//runtime/core"],
+    alwayslink = True,
 )
 
 cc_test(
     name = "cpu_device_test",
     size = "small",
-    srcs = ["cpu_device_test.cc"],
-    deps = [
-        ":cpu",
-        "//runtime/testing:throws",
-    ],
+    args = ["CPU:0"],
+    deps = ["//runtime/testing:op_tests"],
 )

@@ -1,15 +1,19 @@
 #pragma once
 
-#include "runtime/core/context.h"
+#include "runtime/core/device.h"
 
 namespace runtime {
 
-inline constexpr char kCpuName[] = "/job:localhost/replica:0/task:0/device:CPU:0";
-
 class CpuDevice : public Device {
  public:
-  const char* name() const override { return kCpuName; }
-  Tensor Compute(const Operation& op, const Shape& output_shape) const override;
+  using Device::Device;
+
+  Tensor FromHost(const Tensor& tensor) const override { return tensor; }
+  Tensor ToHost(const Tensor& tensor) const override { return tensor; }
+  Tensor Compute(const Operation& op, const std::vector<Tensor>& inputs,
+                 const Shape& output) const override;
 };
+
+const Device& HostCpu();
 
 }  // namespace runtime

@@ -13,6 +13,27 @@ cc_library(
     hdrs = ["throws.h"],
     deps = [
         ":check",
-        "//runtime/core",
+        "//runtime/core:error",
+    ],
+)
+
+cc_library(
+    name = "eager",
+    hdrs = ["eager.h"],
+    deps = [
+        ":throws",
+        "//runtime/ops:wrappers",
+    ],
+)
+
+cc_library(
+    name = "op_tests",
+    srcs = [
+        "op_tests.cc",
+        "skip.h",
+    ],
+    deps = [
+        ":eager",
+        "//runtime/c:shared",
     ],
 )

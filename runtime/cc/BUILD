@@ -1,0 +1,9 @@
+cc_library(
+    name = "cc",
+    hdrs = ["eager.h"],
+    visibility = ["//runtime:__subpackages__"],
+    deps = [
+        "//runtime/c:headers",
+        "//runtime/core:error",
+    ],
+)

@@ -1,0 +1,67 @@
+// Choosing an op's kernel, for a device whose memory has plain addresses.
+#pragma once
+
+#include "runtime/core/ops.h"
+#include "runtime/kernels/kernels.h"
+
+namespace runtime::kernels {
+
+inline Walk Broadcasting(const Shape& input, const Shape& output) {
+  Walk walk{};
+  int64_t stride = 1;
+  for (size_t back = 1; back <= input.size(); ++back) {
+    const int64_t size = input[input.size() - back];
+    walk.AddDimension(output[output.size() - back], size == 1 ? 0 : stride);
+    stride *= size;
+  }
+  return walk;
+}
+
+template <typename T>
+Sum<T> SumOf(const Tensor& input, const Tensor& axes, T* output) {
+  const Shape& shape = input.shape();
+  const std::vector<bool> summed = NamedAxes(*TensorSpec::WithValues(axes).values, shape.size());
+  Sum<T> kernel{input.data<T>(), {}, {}, output};
+  int64_t stride = 1;
+  for (size_t i = shape.size(); i-- > 0; stride *= shape[i]) {
+    (summed[i] ? kernel.summed : kernel.kept).AddDimension(shape[i], stride);
+  }
+  return kernel;
+}
+
+template <typename T, typename Launch>
+void DispatchAs(const Operation& op, const std::vector<Tensor>& inputs, const Tensor& output,
+                Launch launch) {
+  const Tensor& a = inputs.front();
+  const Tensor& b = inputs.back();
+  const Shape& shape = output.shape();
+  if (op.code() == OpCode::kSum) {
+    launch(SumOf(a, b, output.data<T>()));
+  } else if (op.code() == OpCode::kMatMul) {
+    const bool transpose_a = op.Flag("transpose_a");
+    launch(MatMul<T>{a.data<T>(), b.data<T>(), transpose_a, op.Flag("transpose_b"), shape[0],
+                     a.shape()[transpose_a ? 0 : 1], shape[1], output.data<T>()});
+  } else {
+    launch(Elementwise<T>{op.code(), a.data<T>(), b.data<T>(), Broadcasting(a.shape(), shape),
+                          Broadcasting(b.shape(), shape), output.data<T>()});
+  }
+}
+
+// Device::Compute, given `allocate(dtype, shape)` and `launch(kernel, element_count)`.
+template <typename Allocate, typename Launch>
+Tensor Compute(const Operation& op, const std::vector<Tensor>& inputs, const Shape& shape,
+               Allocate allocate, Launch launch) {
+  if (op.code() == OpCode::kReshape) return inputs[0].WithShape(shape);
+  const Tensor output = allocate(inputs[0].dtype(), shape);
+  const auto launch_all = [&](const auto& kernel) {
+    if (const int64_t count = output.element_count()) launch(kernel, count);
+  };
+  if (output.dtype() == TF_FLOAT) {
+    DispatchAs<float>(op, inputs, output, launch_all);
+  } else {
+    DispatchAs<uint32_t>(op, inputs, output, launch_all);
+  }
+  return output;
+}
+
+}  // namespace runtime::kernels

@@ -1,0 +1,6 @@
+{
+  global:
+    PyInit__c_api;
+  local:
+    *;
+};

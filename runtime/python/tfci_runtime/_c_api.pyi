@@ -1,0 +1,9 @@
+version: str
+has_tpu_support: int
+
+class StatusError(Exception): ...
+
+def devices() -> tuple[str, ...]: ...
+def execute(
+    op: str, device: str, buffers: tuple[object, ...], true_attributes: tuple[str, ...], /
+) -> tuple[tuple[str, tuple[int, ...], bytearray], ...]: ...
