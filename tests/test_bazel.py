@@ -1,4 +1,4 @@
-"""This repository's own jobs with the locked Bazel and compiler, and what tfci records of them."""
+"""A small workload under the locked Bazel and compiler, and what tfci records of it."""
 
 import os
 import shutil
@@ -7,17 +7,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support.checkouts import SMALL_TESTS, edit, statuses
 from support.engine import need_program
 from support.project import command_lines, files_containing, finish, wait_until
 
 from tfci.model import files
-
-RUNTIME_TESTS = [
-    "//runtime/c:c_api_test",
-    "//runtime/core:shape_test",
-    "//runtime/cpu:cpu_device_test",
-    "//runtime/python:eager_test",
-]
 
 
 @pytest.fixture
@@ -41,16 +35,6 @@ def either(request, toolchain_cache):
     return request.getfixturevalue(request.param)
 
 
-def statuses(record):
-    return {test["label"]: test["status"] for test in record["tests"]}
-
-
-def edit(checkout, name, old, new):
-    text = (checkout.root / name).read_text()
-    assert old in text
-    (checkout.root / name).write_text(text.replace(old, new))
-
-
 def probes(checkout, **bodies):
     """Adds a Python test //probe:NAME for each body."""
     rules = [f'python_test(name = "{name}", src = "{name}.py")' for name in bodies]
@@ -63,7 +47,7 @@ def probes(checkout, **bodies):
 def test_pycpp_passes_and_the_next_run_is_warm(either):
     record = either.run("pycpp", TFCI="py311,linux_x86")
     assert record["sandbox"]["kind"] == ("docker" if "TFCI_DOCKER_ARGS" in either.env else "host")
-    assert statuses(record) == dict.fromkeys(RUNTIME_TESTS, "passed")
+    assert statuses(record) == dict.fromkeys(SMALL_TESTS, "passed")
     assert [(call["command"], call["exit_code"]) for call in record["bazel_calls"]] == [("test", 0)]
     assert record["bazel_calls"][0]["version"].startswith("7.7.1")
     assert either.git("status", "--porcelain") == ""
@@ -74,26 +58,26 @@ def test_pycpp_passes_and_the_next_run_is_warm(either):
 
 
 def test_a_broken_test_is_named_in_the_summary_and_the_record(docker):
-    edit(docker, "runtime/cpu/cpu_device_test.cc", "{321, -546}", "{321, 546}")
+    edit(docker, "runtime/math/product_test.cc", "== 6", "== 7")
     result = docker.tfci("run", "pycpp")
     assert result.code == 1
     summary = result.out.partition("Tests that did not simply pass")[2]
-    assert "failed //runtime/cpu:cpu_device_test" in summary
-    assert "check failed: Holds<int>" in summary
+    assert "failed //runtime/math:product_test" in summary
+    assert "Product(2, 3) == 7" in summary
 
     record = docker.tfci("show", "--json").json
     (failed,) = [test for test in record["tests"] if test["status"] != "passed"]
-    assert (failed["label"], failed["status"]) == ("//runtime/cpu:cpu_device_test", "failed")
-    assert "check failed" in (docker.run_folder(record) / failed["log"]["file"]).read_text()
-    assert record["source"]["changes"][0]["path"] == "runtime/cpu/cpu_device_test.cc"
+    assert (failed["label"], failed["status"]) == ("//runtime/math:product_test", "failed")
+    assert "Assertion" in (docker.run_folder(record) / failed["log"]["file"]).read_text()
+    assert record["source"]["changes"][0]["path"] == "runtime/math/product_test.cc"
 
 
 def test_a_compile_error_is_shown_with_the_compilers_words(docker):
-    edit(docker, "runtime/core/shape_test.cc", "CHECK(ElementCount({})", "CHECK(Misspelt({})")
+    edit(docker, "runtime/math/sum_test.cc", "assert(Sum", "Misspelt(Sum")
     result = docker.tfci("run", "--json", "pycpp")
-    assert statuses(result.json)["//runtime/core:shape_test"] == "failed_to_build"
+    assert statuses(result.json)["//runtime/math:sum_test"] == "failed_to_build"
     (error,) = result.json["build_errors"]
-    assert error["label"] == "//runtime/core:shape_test"
+    assert error["label"] == "//runtime/math:sum_test"
     assert "'Misspelt' was not declared" in error["log"]["tail"]
     assert "'Misspelt' was not declared" in result.err.partition("Build errors")[2]
 
@@ -117,6 +101,44 @@ def test_flaky_and_timed_out_tests_are_told_apart(docker):
     assert statuses(record) == {"//probe:flaky": "flaky", "//probe:slow": "timeout"}
     assert record["tests"][0]["attempts"] == 2
     assert "first try" in record["tests"][0]["log"]["tail"]
+
+
+def test_a_test_is_skipped_only_if_all_its_cases_are(docker):
+    def reporting(*cases):
+        xml = f"<testsuite>{''.join(f'<testcase>{case}</testcase>' for case in cases)}</testsuite>"
+        return f"import os; open(os.environ['XML_OUTPUT_FILE'], 'w').write({xml!r})"
+
+    skip = '<skipped message="no [bold]TPU &amp; no s3cret-word"/>'
+    probes(
+        docker,
+        every=reporting("<skipped/>", skip),
+        some=reporting(skip, ""),
+        broken=reporting(skip, "<"),
+        failing=reporting(skip) + "; exit(1)",
+    )
+    docker.env |= {"TF_ANY_TARGETS": "//probe:all", "TF_ANY_TOKEN": "s3cret-word"}
+    expected = {"broken": "passed", "every": "skipped", "failing": "failed", "some": "passed"}
+    for is_cached in (False, True):
+        result = docker.tfci("run", "--json", "any")
+        assert statuses(result.json) == {f"//probe:{name}": is_ for name, is_ in expected.items()}
+        skipped = result.json["tests"][1]
+        reason = "no [bold]TPU & no <secret:TF_ANY_TOKEN>"
+        assert (skipped["reason"], skipped["cached"]) == (reason, is_cached)
+        assert f"skipped //probe:every\n    | {reason}" in result.err
+
+
+def test_asan_finds_memory_errors_and_undefined_behaviour(docker):
+    programs = {
+        "overrun": "int main(int n, char**) { volatile int* a = new int[2]; a[n + 1] = 0; }",
+        "overflow": "int main(int n, char**) { volatile int x = 2147483647; x = x + n; }",
+    }
+    build = "".join(f'cc_test(name = "{name}", srcs = ["{name}.cc"])\n' for name in programs)
+    docker.write({"probe/BUILD": build} | {f"probe/{n}.cc": text for n, text in programs.items()})
+    docker.run("--", "bazel", "test", "//probe:all")
+    record = docker.run("-e", "py311,linux_x86,asan", "--", "bazel", "test", "//probe:all", code=1)
+    logs = [(docker.run_folder(record) / t["log"]["file"]).read_text() for t in record["tests"]]
+    assert "overflow.cc:1" in logs[0] and "signed integer overflow" in logs[0]
+    assert "overrun.cc:1" in logs[1] and "heap-buffer-overflow" in logs[1]
 
 
 def test_each_call_of_a_script_is_recorded_with_its_own_log(docker):
@@ -194,7 +216,7 @@ def test_a_second_checkout_takes_its_actions_from_the_disk_cache(docker, tmp_pat
         "build",
         "-c",
         "opt",
-        "//runtime/core",
+        "//runtime/math",
     )
     docker.run(*arguments)
     other = docker.at(shutil.copytree(docker.root, tmp_path / "other", symlinks=True))
@@ -227,15 +249,14 @@ def test_a_caller_whom_the_image_does_not_know_owns_every_output(
         ids = [f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
         stranger.launcher = (need_program("setpriv"), *ids, *caps)
 
-    work = (
-        "whoami; git status; bazel test //runtime/core:all; touch $TFCI_OUTPUT_DIR/a up; sleep 600"
-    )
+    work = "whoami; git status; bazel test //runtime/math:sum_test"
+    work += "; touch $TFCI_OUTPUT_DIR/a up; sleep 600"
     process = stranger.jobs(j=[work]).start("run", "--json", "j", TFCI="py311,linux_x86")
     wait_until(lambda: (stranger.root / "up").exists() or process.poll() is not None)
     process.terminate()
     result = finish(process)
     assert result.code == 130, result.err
-    assert statuses(result.json) == {"//runtime/core:shape_test": "passed"}
+    assert statuses(result.json) == {"//runtime/math:sum_test": "passed"}
     paths = (
         Path(top, name) for top, *lists in os.walk(open_folder) for names in lists for name in names
     )

@@ -1,14 +1,15 @@
-"""Replays of the real runtime, with the locked Bazel and compiler."""
+"""Replays of builds with the locked Bazel and compiler."""
 
 import shutil
 from pathlib import Path
 
 import pytest
+from support.checkouts import SMALL_TESTS, edit, statuses
 from support.clones import TRUST, another_user, contents, push, push_to_new_remote
 from support.servers import remote_executor, web_folder
 
-BROKEN_TEST = "//runtime/cpu:cpu_device_test"
-BROKEN_FILE = "runtime/cpu/cpu_device_test.cc"
+BROKEN_TEST = "//runtime/math:product_test"
+BROKEN_FILE = "runtime/math/product_test.cc"
 
 
 @pytest.fixture(scope="module")
@@ -42,16 +43,11 @@ def docker(engine, a, b):
 
 
 def break_a_test(project):
-    text = (project.root / BROKEN_FILE).read_text()
-    return project.write({BROKEN_FILE: text.replace("{321, -546}", "{321, 546}").encode()})
-
-
-def results(record):
-    return {test["label"]: test["status"] for test in record["tests"]}
+    return edit(project, BROKEN_FILE, "== 6", "== 7")
 
 
 def failures(record):
-    return [label for label, status in results(record).items() if status != "passed"]
+    return [label for label, status in statuses(record).items() if status != "passed"]
 
 
 def test_an_uncommitted_failure_replays_from_its_bundle_and_is_fixed_here(docker, a, b, tmp_path):
@@ -67,10 +63,10 @@ def test_an_uncommitted_failure_replays_from_its_bundle_and_is_fixed_here(docker
             replay = b.repro(source, "--yes")
             assert (replay["verdict"], failures(replay)) == ("same", [BROKEN_TEST])
             assert (replay["sandbox"]["kind"], replay["differences"]) == ("docker", [])
-            assert len(replay["tests"]) == 4
+            assert len(replay["tests"]) == len(SMALL_TESTS)
             assert not any(test["cached"] for test in replay["tests"])
     fixed = b.repro(bundle, "--yes", "--here", "--failed", code=0)
-    assert (fixed["verdict"], results(fixed)) == ("different", {BROKEN_TEST: "passed"})
+    assert (fixed["verdict"], statuses(fixed)) == ("different", {BROKEN_TEST: "passed"})
     assert f"changed: {BROKEN_FILE}" in fixed["differences"][1]["details"]
     assert contents(b.root) == before
 
@@ -81,7 +77,7 @@ def test_a_committed_failure_replays_from_the_end_of_its_log_or_its_events(docke
     a.env["TFCI_BAZEL_COMMON_ARGS"] = events.replace("$O/", "user.bazelrc.")
     last_lines = "\n".join(a.tfci("run", "pycpp").out.splitlines()[-20:])
     replay = b.repro("-", "--yes", "--failed", text=last_lines)
-    assert (replay["verdict"], results(replay)) == ("same", {BROKEN_TEST: "failed"})
+    assert (replay["verdict"], statuses(replay)) == ("same", {BROKEN_TEST: "failed"})
 
     from_events = b.repro(a.root / "user.bazelrc.json", "--yes")
     assert (from_events["verdict"], failures(from_events)) == ("same", [BROKEN_TEST])
@@ -91,7 +87,7 @@ def test_a_committed_failure_replays_from_the_end_of_its_log_or_its_events(docke
 def test_failed_skips_calls_that_passed_and_covers_what_did_not_build(docker, a):
     rule = 'genrule(name = "{0}", outs = ["{0}.out"], cmd = "{1}")'
     build = [rule.format("bad", "echo error: no; false"), rule.format("good", "touch $@")]
-    script = "bazel test //runtime/core:all; bazel test -k -- //probe:all //runtime/core:all"
+    script = "bazel test //runtime/math:all; bazel test -k -- //probe:all //runtime/math:all"
     a.write({"probe/BUILD": "\n".join(build)}).run("--", "bash", "-c", script, code=1)
     original = a.tfci("show", "--json").json["id"]
     replay = a.repro(original, "--failed")

@@ -14,6 +14,5 @@ elif [[ -n ${TF_ANY_TARGETS-} ]]; then
   # shellcheck disable=SC2086
   run_bazel "${TF_ANY_MODE:-test}" $TF_ANY_TARGETS
 else
-  echo "any.sh needs TF_ANY_TARGETS or TF_ANY_SCRIPT: try TF_ANY_TARGETS=//runtime/..." >&2
-  exit 1
+  fail "it needs TF_ANY_TARGETS or TF_ANY_SCRIPT: try TF_ANY_TARGETS=//runtime/..."
 fi

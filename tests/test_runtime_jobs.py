@@ -1,0 +1,159 @@
+"""This repository's jobs on the real runtime: each platform, in Docker with no network."""
+
+import shutil
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+from support.checkouts import copy_build, edit, statuses
+from support.project import remove_sandboxes
+
+from tfci.run.machine import gpu_models
+
+GPU_TEST = "//runtime/cuda:gpu_device_test"
+ON_EVERY_PLATFORM = {
+    "//runtime/c:c_api_test",
+    "//runtime/c/tests:exports_test",
+    "//runtime/c/tests:null_test",
+    "//runtime/c/tests:parallel_device_test",
+    "//runtime/c/tests:tape_test",
+    "//runtime/cpu:cpu_device_test",
+    "//runtime/python:eager_test",
+}
+
+
+@pytest.fixture(scope="module")
+def committed(engine, toolchain_cache, tmp_path_factory):
+    also = ("runtime", "LICENSE", ".clang-format", "pyproject.toml")
+    made = copy_build(tmp_path_factory.mktemp("runtime"), toolchain_cache, *also)
+    made.commit()
+    made.env |= {
+        "DOCKER_HOST": engine.address,
+        "TFCI_DOCKER_ENABLE": "1",
+        "TFCI_DOCKER_ARGS": "--network none",
+        "TFCI_IDLE_SECONDS": "0",
+        # These toolchains have one compiler, so they can share what it built.
+        "TFCI_BAZEL_COMMON_ARGS": f"--disk_cache={toolchain_cache}/tfci/bazel/shared",
+    }
+    yield made
+    remove_sandboxes(made)
+
+
+@pytest.fixture
+def checkout(committed):
+    first = committed.git("rev-parse", "HEAD")
+    yield committed.at(committed.root)
+    committed.git("reset", "--quiet", "--hard", first)
+    committed.git("clean", "--quiet", "--force", "-dx")
+
+
+def only_artifact(checkout, record):
+    (artifact,) = record["artifacts"]
+    return checkout.root / "build_output" / artifact["name"]
+
+
+@pytest.mark.parametrize(
+    ("envs", "also"),
+    [
+        ("linux_x86", []),
+        ("linux_x86,asan", []),
+        ("linux_x86_tpu", ["//runtime/tpu:compiler_test", "//runtime/tpu:pjrt_device_test"]),
+    ],
+)
+def test_pycpp_passes(checkout, envs, also):
+    results = statuses(checkout.run("pycpp", TFCI=f"py311,{envs}"))
+    assert {*ON_EVERY_PLATFORM, *also} <= results.keys()
+    assert set(results.values()) == {"passed"}
+
+
+def test_pycpp_with_cuda_passes_and_says_why_it_skips_a_gpus_tests(checkout):
+    result = checkout.tfci("run", "--json", "pycpp", TFCI="py311,linux_x86_cuda")
+    assert result.code == 0, result.err
+    tests = {test["label"]: test for test in result.json["tests"]}
+    assert {*ON_EVERY_PLATFORM, GPU_TEST, "//runtime/cuda:no_gpu_test"} <= tests.keys()
+    others = {
+        label: (t["status"], t["reason"]) for label, t in tests.items() if t["status"] != "passed"
+    }
+    reason = "there is no device GPU:0: no NVIDIA driver is installed"
+    assert others == ({} if gpu_models() else {GPU_TEST: ("skipped", reason)})
+    assert "PASSED" not in checkout.log()
+
+
+def test_a_gpu_worker_whose_tests_cannot_see_the_gpu_fails(checkout):
+    options = "--test_env=TFCI_GPU_ENABLE=1 --test_env=CUDA_VISIBLE_DEVICES="
+    record = checkout.run(
+        "any", code=1, TFCI="py311,linux_x86_cuda", TF_ANY_TARGETS=f"{options} {GPU_TEST}"
+    )
+    assert statuses(record) == {GPU_TEST: "failed"}
+    assert "needs its device" in record["tests"][0]["log"]["tail"]
+
+
+@pytest.mark.parametrize(
+    ("python", "platform", "name"),
+    [
+        ("311", "linux_x86", "tfci_runtime"),
+        ("311", "linux_x86_tpu", "tfci_runtime_tpu"),
+        ("39", "linux_x86", "tfci_runtime"),
+        ("314", "linux_x86", "tfci_runtime"),
+    ],
+)
+def test_wheel_passes(checkout, python, platform, name):
+    wheel = only_artifact(checkout, checkout.run("wheel", TFCI=f"py{python},{platform}"))
+    version = (checkout.root / "runtime/VERSION").read_text().strip()
+    assert wheel.name == f"{name}-{version}-cp{python}-cp{python}-manylinux_2_28_x86_64.whl"
+    libraries = [each for each in zipfile.ZipFile(wheel).namelist() if ".so" in each]
+    assert libraries == ["tfci_runtime/_c_api.so"]
+    assert ("XLA_CPU" in checkout.log()) == (platform == "linux_x86_tpu")
+
+
+def test_a_wheel_that_is_too_large_or_sanitized_fails(checkout):
+    checkout.run("wheel", code=1, TFCI_WHL_SIZE_LIMIT="1K")
+    assert "TFCI_WHL_SIZE_LIMIT allows 1K" in checkout.log()
+    assert checkout.run("wheel", code=1, TFCI="py311,linux_x86,asan")["bazel_calls"] == []
+    assert "drop asan" in checkout.log()
+
+
+def test_cuda_packages_are_the_same_from_another_path_umask_and_sandbox(checkout, tmp_path):
+    checkout.env["TFCI"] = "py311,linux_x86_cuda"
+    other = checkout.at(shutil.copytree(checkout.root, tmp_path / "other"))
+    subprocess.run(["chmod", "-R", "go=", other.root], check=True)
+    other.env |= {
+        "TFCI_DOCKER_ENABLE": "0",
+        "TFCI_BAZEL_COMMON_ARGS": "",
+    }
+    for job, name in (("wheel", "tfci_runtime_cuda-"), ("libtensorflow", "libtensorflow-cuda-")):
+        first, second = checkout.run(job), other.run(job)
+        assert first["artifacts"][0]["name"].startswith(name)
+        assert second["artifacts"] == first["artifacts"]
+        assert "disk cache hit" not in second["bazel_calls"][0]["actions"]
+
+
+def test_libtensorflow_has_tensorflows_layout(checkout):
+    archive = only_artifact(checkout, checkout.run("libtensorflow"))
+    assert archive.name == "libtensorflow-cpu-linux-x86_64.tar.gz"
+    with tarfile.open(archive) as tar:
+        assert {"include/tensorflow/c/eager/c_api.h", "lib/libtensorflow.so"} < {*tar.getnames()}
+    assert "checks against the archive" in checkout.log()
+
+
+def test_code_checks_pass_and_find_each_kind_of_fault(checkout):
+    checkout.run("code_check_full")
+    edit(checkout, "runtime/core/shape.h", "using Shape =", "using  Shape =").commit()
+    checkout.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    checkout.run("code_check_changed_files")
+    checkout.run("code_check_full", code=1)
+    assert "runtime/core/shape.h" in checkout.log()
+
+    edit(checkout, "runtime/cpu/BUILD", 'name = "cpu"', 'name="cpu"').commit()
+    checkout.write({"new one.py": "import os\n", "-x.sh": "#!/bin/sh\necho $1\n"})
+    checkout.git("rm", "--quiet", "runtime/cpu/cpu_device.h")
+    checkout.run("code_check_changed_files", code=1)
+    assert "what buildifier ruff shellcheck found" in checkout.log()
+    checkout.run("code_check_changed_files", code=1, CODE_CHECK_BASE="no-such-branch")
+    assert "shares no commit with 'no-such-branch'" in checkout.log()
+
+    checkout.git("clean", "--quiet", "--force")
+    checkout.run("code_check_changed_files", CODE_CHECK_BASE="HEAD~2", CODE_CHECK_FIX="1")
+    assert checkout.git("diff", "--name-only", "--diff-filter=M", "HEAD~2") == ""
+    checkout.git("update-ref", "-d", "refs/remotes/origin/main")
