@@ -75,6 +75,15 @@ def test_a_wheel_with_the_wrong_hash_is_refused(locked, index):
     assert locked.tfci("run", "--", "true").refused(125, "my_plugin-1", "the pinned one is")
 
 
+def test_a_wheel_that_would_fill_the_disk_is_refused(locked, index):
+    publish(index, "2")
+    with zipfile.ZipFile(index / "my-plugin/my_plugin-2-py3-none-any.whl", "a") as wheel:
+        wheel.writestr("plugin/huge", "")
+        wheel.getinfo("plugin/huge").file_size = 5 << 30
+    assert locked.tfci("lock", "--upgrade").refused(2, "holds over 4 GB")
+    assert locked.output_of(SHOW) == "1"
+
+
 def test_a_missing_wheel_is_bad_input_and_a_missing_index_is_not(locked):
     assert locked.tfci("lock", TFCI_TOOLS="pypi:my-plugin==9").refused(2, "no wheel", "==9")
     assert locked.tfci("lock", TFCI_TOOLS="pypi:unknown").refused(2, "no wheel", "unknown")
