@@ -34,11 +34,14 @@ def _answering(address=None):
 @contextmanager
 def any_engine():
     """The one that answers here, or else a private one."""
-    if engine := _answering():
+    # Parallel workers would remove each other's images.
+    is_parallel = "PYTEST_XDIST_WORKER" in os.environ
+    if not is_parallel and (engine := _answering()):
         yield engine
         return
     if os.geteuid() != 0:
-        pytest.skip("no Docker engine answers, and only root can start a private one")
+        why = "each worker needs a Docker engine" if is_parallel else "no Docker engine answers"
+        pytest.skip(f"{why}, and only root can start a private one")
     dockerd = need_program("dockerd")
     folder = Path(tempfile.mkdtemp(prefix="engine", dir="/tmp"))  # socket paths must be short
     address = f"unix://{folder}/docker.sock"
