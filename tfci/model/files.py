@@ -1,6 +1,7 @@
 """File operations that stay safe when tfci is interrupted or runs twice at once."""
 
 import fcntl
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -23,6 +24,15 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def sha256(path: Path, prefix: str = "") -> str:
+    """Of `prefix`, then the file's bytes."""
+    digest = hashlib.sha256(prefix.encode())
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def lock(path: Path, *, shared: bool = False) -> BinaryIO:

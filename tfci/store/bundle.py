@@ -1,6 +1,5 @@
 """Bundles: one run as one portable zip file. docs/records.md has the format."""
 
-import hashlib
 import json
 import os
 import re
@@ -84,7 +83,7 @@ def unpack(path: Path, cache: Cache, shown_as: str, prefix: str = "") -> RunFold
     Only plain files with known names come out.
     """
     with open_zip(path, shown_as) as bundle:
-        folder = cache.bundles / _digest(path, prefix)
+        folder = cache.bundles / files.sha256(path, prefix)[:32]
         if folder.exists():
             return RunFolder(folder)
         files.make_ignored(cache.folder, 0o700)
@@ -106,11 +105,3 @@ def unpack(path: Path, cache: Cache, shown_as: str, prefix: str = "") -> RunFold
         finally:
             files.remove(draft)
     return RunFolder(folder)
-
-
-def _digest(path: Path, prefix: str) -> str:
-    digest = hashlib.sha256(prefix.encode())
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()[:32]

@@ -1,6 +1,5 @@
 """Wheels from PyPI, for what conda-forge lacks. pip fetches them, with its own settings."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -38,7 +37,7 @@ def resolve(spec: str, cache: Cache) -> PypiPackage:
                 name=name.lower().replace("_", "-"),
                 version=version,
                 file=wheel.name,
-                sha256=_sha256(wheel),
+                sha256=files.sha256(wheel),
                 size=wheel.stat().st_size,
             )
             _unpack(wheel, cache.wheels / package.sha256)
@@ -71,7 +70,7 @@ def _fetch(package: PypiPackage, unpacked: Path, cache: Cache) -> None:
     tags = [f"--python-version={python[2:]}", f"--abi={abi}", f"--platform={platform}"]
     try:
         with _downloaded(f"{package.name}=={package.version}", tags, cache) as wheel:
-            if (actual := _sha256(wheel)) != package.sha256:
+            if (actual := files.sha256(wheel)) != package.sha256:
                 raise InfrastructureError(
                     f"cannot install {package.file}: its hash is {actual}, "
                     f"and the pinned one is {package.sha256}",
@@ -119,10 +118,6 @@ def _unpack(wheel: Path, destination: Path) -> None:
                 path.chmod(0o755)
     if not destination.exists():
         draft.rename(destination)
-
-
-def _sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _last_line(text: str) -> str:
