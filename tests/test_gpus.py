@@ -1,7 +1,5 @@
 """TFCI_GPU_ENABLE. CI has no GPU, so where one is needed only its name is made up."""
 
-import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -22,9 +20,8 @@ raise SystemExit(main())
 
 
 def with_a_gpu(project, *arguments, **env):
-    process = project.start(*arguments, program=[sys.executable, "-I", "-c", _WITH_A_GPU], **env)
-    out, err = process.communicate()
-    return process.returncode, json.loads(out), os.fsdecode(err)
+    result = project.tfci(*arguments, program=[sys.executable, "-I", "-c", _WITH_A_GPU], **env)
+    return result.code, result.json, result.err
 
 
 @pytest.fixture

@@ -45,6 +45,16 @@ Error NoSuchOp(const std::string& name, TF_Code code) {
   return {code, "there is no op named '" + name + "'"};
 }
 
+Specs Operation::InputSpecs(const std::vector<Tensor>& inputs) const {
+  Specs specs;
+  for (const Tensor& input : inputs) {
+    const bool is_index = definition->IsIndexInput(specs.size());
+    specs.push_back(is_index ? TensorSpec::WithValues(input)
+                             : TensorSpec{input.dtype(), input.shape()});
+  }
+  return specs;
+}
+
 Types Operation::OutputTypes(const Types& inputs) const {
   CheckInputCount(*this, inputs.size());
   Types data = inputs;

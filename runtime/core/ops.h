@@ -74,6 +74,9 @@ struct Operation {
 
   bool Flag(const std::string& name) const { return Find<bool>(name) && Get<bool>(name); }
 
+  // The index input, if there is one, is in host memory.
+  Specs InputSpecs(const std::vector<Tensor>& inputs) const;
+
   Types OutputTypes(const Types& inputs) const;
   std::vector<PartialShape> OutputShapes(const Specs& inputs) const;
   Specs Outputs(const Specs& inputs) const;

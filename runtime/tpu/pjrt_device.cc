@@ -93,17 +93,11 @@ class PjrtDevice : public Device {
 
   Tensor Compute(const Operation& op, const std::vector<Tensor>& inputs,
                  const Shape& output) const override {
-    Specs specs;
     std::vector<PJRT_Buffer*> buffers;
-    for (const Tensor& input : inputs) {
-      if (op.definition->IsIndexInput(specs.size())) {
-        specs.push_back(TensorSpec::WithValues(input));
-      } else {
-        specs.push_back({input.dtype(), input.shape()});
-        buffers.push_back(input.data<PJRT_Buffer>());
-      }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!op.definition->IsIndexInput(i)) buffers.push_back(inputs[i].data<PJRT_Buffer>());
     }
-    const std::shared_ptr<PJRT_LoadedExecutable> program = programs_->Get(Lower(op, specs));
+    const auto program = programs_->Get(Lower(op, op.InputSpecs(inputs)));
 
     PJRT_ExecuteOptions options{};
     options.struct_size = sizeof options;

@@ -24,12 +24,9 @@ Types OutputTypes(const TFE_Op& op) {
 
 std::vector<Tensor> Compute(const Operation& op, const Device& device, const Values& values) {
   std::vector<Tensor> inputs;
-  Specs specs;
   for (const auto& value : values) {
     const bool is_index = op.definition->IsIndexInput(inputs.size());
-    const Tensor& input = inputs.emplace_back(value->On(is_index ? HostCpu() : device));
-    specs.push_back(is_index ? TensorSpec::WithValues(input)
-                             : TensorSpec{input.dtype(), input.shape()});
+    inputs.push_back(value->On(is_index ? HostCpu() : device));
   }
   switch (op.code()) {
     case OpCode::kIdentity:
@@ -43,7 +40,7 @@ std::vector<Tensor> Compute(const Operation& op, const Device& device, const Val
     case OpCode::kTPUReplicatedOutput:
       throw Error(TF_NOT_FOUND, std::string(op.definition->name) + " needs a parallel device");
     default:
-      return {device.Compute(op, inputs, *op.OutputShapes(specs)[0])};
+      return {device.Compute(op, inputs, *op.OutputShapes(op.InputSpecs(inputs))[0])};
   }
 }
 

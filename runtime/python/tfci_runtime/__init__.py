@@ -118,8 +118,7 @@ def _indices(numbers: ArrayLike) -> Array:
 
 
 def _offer_installed_libtpu() -> None:
-    spec = importlib.util.find_spec("libtpu")
-    if _c_api.has_tpu_support and spec and spec.origin:
+    if _c_api.has_tpu_support and (spec := importlib.util.find_spec("libtpu")) and spec.origin:
         os.environ.setdefault("TPU_LIBRARY_PATH", str(Path(spec.origin).with_name("libtpu.so")))
 
 
