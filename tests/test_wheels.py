@@ -1,5 +1,6 @@
 """`pypi:` packages and a job's own tools, with pip against an index on loopback."""
 
+import http.server
 import json
 import shutil
 import zipfile
@@ -7,7 +8,7 @@ import zipfile
 import pytest
 from support.channel import Channel
 from support.clones import push_to_new_remote
-from support.servers import web_folder
+from support.servers import serving, web_folder
 
 SHOW = 'cat "$TFCI_TOOLS_DIR/pypi/plugin/version.txt"'
 
@@ -92,6 +93,20 @@ def test_a_missing_wheel_is_bad_input_and_a_missing_index_is_not(locked):
     locked.env["PIP_INDEX_URL"] = "http://127.0.0.1:9"
     assert locked.tfci("lock", "--upgrade").refused(125, "does not answer", "PIP_INDEX_URL")
     assert locked.tfci("run", "--", "true").refused(125, "cannot download my-plugin==1")
+
+
+@pytest.mark.parametrize(("status", "denied"), [(403, "/"), (401, "/"), (403, ".whl")])
+def test_an_index_that_refuses_a_wheel_is_not_called_down(locked, index, status, denied):
+    class Refusing(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            self.directory = index
+            self.send_error(status) if self.path.endswith(denied) else super().do_GET()
+
+    forget_downloads(locked)
+    with serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Refusing)) as server:
+        url = f"http://127.0.0.1:{server.server_port}"
+        result = locked.tfci("run", "--", "true", PIP_INDEX_URL=url)
+    assert result.refused(125, "my-plugin==1", f"refuses it (HTTP {status})")
 
 
 def test_a_jobs_tools_are_locked_and_reach_only_that_job_and_its_replays(locked):

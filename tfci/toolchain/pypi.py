@@ -23,6 +23,7 @@ _PYTHON = "3.12"
 # Past the toolchain's own glibc, because some wheels claim a newer one than they need.
 _PLATFORMS = [*(f"manylinux_2_{minor}_x86_64" for minor in range(17, 32)), "manylinux2014_x86_64"]
 _MOST_GB = 4
+_REFUSED = re.compile(rb"(?:Could not fetch URL \S+|ERROR: HTTP error) (40[13])\b")
 _UNREACHABLE = re.compile(rb"Could not fetch URL \S+ (?!404)|ERROR: .*(HTTP error|[Cc]onnection)")
 _NETWORK_HINT = "check the network, and pip's own settings, such as PIP_INDEX_URL for a mirror."
 
@@ -95,14 +96,24 @@ def _downloaded(requirement: str, tags: Sequence[str], cache: Cache) -> Iterator
         done = subprocess.run(pip, cwd=folder, check=False, capture_output=True, errors="replace")
         if done.returncode:
             log = Path(folder, "pip.log")
-            # On its console, pip says the same of an index that is down as of a missing package.
-            if log.exists() and _UNREACHABLE.search(log.read_bytes()):
-                raise InfrastructureError(
-                    f"cannot download {requirement}: the package index fails or does not answer",
-                    _NETWORK_HINT,
-                )
+            if log.exists():
+                _raise_index_fault(requirement, log.read_bytes())
             done.check_returncode()
         yield next(Path(folder).glob("*.whl"))
+
+
+def _raise_index_fault(requirement: str, log: bytes) -> None:
+    """On its console, pip says the same of such a fault as of a missing package."""
+    if refusal := _REFUSED.search(log):
+        raise InfrastructureError(
+            f"cannot download {requirement}: the package index refuses it (HTTP {int(refusal[1])})",
+            "check pip's credentials, or ask whoever runs the index to allow the package.",
+        )
+    if _UNREACHABLE.search(log):
+        raise InfrastructureError(
+            f"cannot download {requirement}: the package index fails or does not answer",
+            _NETWORK_HINT,
+        )
 
 
 def _unpack(wheel: Path, destination: Path) -> None:
