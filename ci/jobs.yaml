@@ -62,3 +62,9 @@ matrices:
     axes:
       python: [py39, py310, py311, py312, py313, py314]
       platform: [linux_x86, linux_x86_cuda, linux_x86_tpu]
+  no_libtpu:
+    jobs: [pycpp, wheel]
+    axes:
+      python: [py311]
+      platform: [linux_x86_tpu]
+    envs: [no_libtpu]

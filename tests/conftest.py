@@ -37,7 +37,8 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--no-skips"):
+    may_skip = item.get_closest_marker("libtpu") or not item.config.getoption("--no-skips")
+    if report.skipped and not may_skip:
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure under --no-skips. {report.longrepr[2]}"
     return report

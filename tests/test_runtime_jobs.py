@@ -1,5 +1,6 @@
 """This repository's jobs on the real runtime: each platform, in Docker with no network."""
 
+import re
 import shutil
 import subprocess
 import tarfile
@@ -12,6 +13,8 @@ from support.project import remove_sandboxes
 from tfci.run.machine import gpu_models
 
 GPU_TEST = "//runtime/cuda:gpu_device_test"
+LIBTPU_TEST = "//runtime/tpu:compiler_test"
+PJRT_TEST = "//runtime/tpu:pjrt_device_test"
 ON_EVERY_PLATFORM = {
     "//runtime/c:c_api_test",
     "//runtime/c/tests:exports_test",
@@ -53,30 +56,42 @@ def only_artifact(checkout, record):
     return checkout.root / "build_output" / artifact["name"]
 
 
-@pytest.mark.parametrize(
-    ("envs", "also"),
-    [
-        ("linux_x86", []),
-        ("linux_x86,asan", []),
-        ("linux_x86_tpu", ["//runtime/tpu:compiler_test", "//runtime/tpu:pjrt_device_test"]),
-    ],
-)
-def test_pycpp_passes(checkout, envs, also):
-    results = statuses(checkout.run("pycpp", TFCI=f"py311,{envs}"))
-    assert {*ON_EVERY_PLATFORM, *also} <= results.keys()
-    assert set(results.values()) == {"passed"}
+def not_passed(record):
+    tests = record["tests"]
+    return {t["label"]: (t["status"], t["reason"]) for t in tests if t["status"] != "passed"}
+
+
+@pytest.mark.parametrize("envs", ["linux_x86", "linux_x86,asan"])
+def test_pycpp_passes(checkout, envs):
+    record = checkout.run("pycpp", TFCI=f"py311,{envs}")
+    assert statuses(record).keys() >= ON_EVERY_PLATFORM
+    assert not_passed(record) == {}
+
+
+@pytest.mark.libtpu
+def test_pycpp_and_wheel_pass_with_libtpu(checkout):
+    checkout.env["TFCI"] = "py311,linux_x86_tpu"
+    result = checkout.tfci("run", "--json", "pycpp")
+    if refusal := re.search(r"cannot download libtpu\S+ the package index refuses.*", result.err):
+        pytest.skip(refusal[0])
+    assert result.code == 0, result.err
+    assert {*ON_EVERY_PLATFORM, LIBTPU_TEST, PJRT_TEST} <= statuses(result.json).keys()
+    assert not_passed(result.json) == {}
+    assert only_artifact(checkout, checkout.run("wheel")).name.startswith("tfci_runtime_tpu-")
+
+
+def test_pycpp_without_libtpu_runs_the_pjrt_device_and_says_what_it_skips(checkout):
+    record = checkout.run("pycpp", TFCI="py311,linux_x86_tpu,no_libtpu")
+    assert {*ON_EVERY_PLATFORM, PJRT_TEST} <= statuses(record).keys()
+    assert not_passed(record) == {LIBTPU_TEST: ("skipped", "the toolchain has no libtpu")}
+    assert "PASSED" not in checkout.log()
 
 
 def test_pycpp_with_cuda_passes_and_says_why_it_skips_a_gpus_tests(checkout):
-    result = checkout.tfci("run", "--json", "pycpp", TFCI="py311,linux_x86_cuda")
-    assert result.code == 0, result.err
-    tests = {test["label"]: test for test in result.json["tests"]}
-    assert {*ON_EVERY_PLATFORM, GPU_TEST, "//runtime/cuda:no_gpu_test"} <= tests.keys()
-    others = {
-        label: (t["status"], t["reason"]) for label, t in tests.items() if t["status"] != "passed"
-    }
+    record = checkout.run("pycpp", TFCI="py311,linux_x86_cuda")
+    assert {*ON_EVERY_PLATFORM, GPU_TEST, "//runtime/cuda:no_gpu_test"} <= statuses(record).keys()
     reason = "there is no device GPU:0: no NVIDIA driver is installed"
-    assert others == ({} if gpu_models() else {GPU_TEST: ("skipped", reason)})
+    assert not_passed(record) == ({} if gpu_models() else {GPU_TEST: ("skipped", reason)})
     assert "PASSED" not in checkout.log()
 
 
@@ -93,7 +108,7 @@ def test_a_gpu_worker_whose_tests_cannot_see_the_gpu_fails(checkout):
     ("python", "platform", "name"),
     [
         ("311", "linux_x86", "tfci_runtime"),
-        ("311", "linux_x86_tpu", "tfci_runtime_tpu"),
+        ("311", "linux_x86_tpu,no_libtpu", "tfci_runtime_tpu"),
         ("39", "linux_x86", "tfci_runtime"),
         ("314", "linux_x86", "tfci_runtime"),
     ],
@@ -104,7 +119,7 @@ def test_wheel_passes(checkout, python, platform, name):
     assert wheel.name == f"{name}-{version}-cp{python}-cp{python}-manylinux_2_28_x86_64.whl"
     libraries = [each for each in zipfile.ZipFile(wheel).namelist() if ".so" in each]
     assert libraries == ["tfci_runtime/_c_api.so"]
-    assert ("XLA_CPU" in checkout.log()) == (platform == "linux_x86_tpu")
+    assert ("XLA_CPU" in checkout.log()) == (name == "tfci_runtime_tpu")
 
 
 def test_a_wheel_that_is_too_large_or_sanitized_fails(checkout):

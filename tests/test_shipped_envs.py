@@ -69,8 +69,7 @@ def test_two_shipped_platforms_are_an_error(project):
 
 
 def test_the_lock_has_every_job_of_every_cell(project):
-    for name in ("jobs.yaml", "tools.lock"):
-        shutil.copy(REPOSITORY / "ci" / name, project.root / "ci")
+    shutil.copytree(REPOSITORY / "ci", project.root / "ci", dirs_exist_ok=True)
     outcomes = project.tfci("lock", "--json", "--prune").json["toolchains"]
     assert {each["change"] for each in outcomes} == {"unchanged"}
 

@@ -20,9 +20,12 @@ cc_library(
 def _pjrt_repository(ctx):
     for name, path in _FILES.items():
         source = ctx.path("%s/pypi/%s" % (ctx.getenv("TFCI_TOOLS_DIR", ""), path))
-        if not source.exists:
+        if source.exists:
+            ctx.symlink(source, name)
+        elif name == "libtpu.so":
+            ctx.file(name, "")  # so that its test still builds, and says that it is skipped
+        else:
             fail("%s is missing. Run Bazel through tfci, with the linux_x86_tpu env." % path)
-        ctx.symlink(source, name)
     ctx.file("BUILD", _BUILD)
 
 pjrt_repository = repository_rule(implementation = _pjrt_repository)

@@ -28,12 +28,15 @@ cc_library(
 
 cc_library(
     name = "op_tests",
-    srcs = [
-        "op_tests.cc",
-        "skip.h",
-    ],
+    srcs = ["op_tests.cc"],
     deps = [
         ":eager",
+        ":skip",
         "//runtime/c:shared",
     ],
+)
+
+cc_library(
+    name = "skip",
+    hdrs = ["skip.h"],
 )

@@ -50,7 +50,7 @@ cc_test(
         "TPU_SKIP_MDS_QUERY": "1",
     },
     tags = ["tpu"],
-    deps = TEST_DEPS,
+    deps = TEST_DEPS + ["//runtime/testing:skip"],
 )
 
 cc_test(

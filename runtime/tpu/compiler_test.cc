@@ -1,6 +1,9 @@
 // With the real libtpu, which compiles without a TPU.
+#include <filesystem>
+
 #include "runtime/c/extensions/tpu.h"
 #include "runtime/testing/eager.h"
+#include "runtime/testing/skip.h"
 
 namespace runtime::cc {
 namespace {
@@ -81,6 +84,8 @@ void ReportsLayouts() {
 
 int main() {
   using namespace runtime::cc;
+  const char* library = std::getenv("TPU_LIBRARY_PATH");
+  if (library && std::filesystem::is_empty(library)) runtime::Skip("the toolchain has no libtpu");
   CHECK(TF_TpuIsCompilationEnabled());
   CompilesEveryOp();
   RefusesWhatCannotBeCompiled();
