@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import tfci
+from tfci.cli import release_arguments
+from tfci.cli.values import count
 from tfci.model.errors import UsageError, did_you_mean
 
 _DESCRIPTION = "Composes env files into a build, runs it in Docker or on the host, and records it."
@@ -20,9 +22,15 @@ _RUN = "an id or its start, `last`, or a record or bundle as a file or URL"
 
 _COMMANDS = {
     "run": "run a job, a script or a command, and record it",
+    "matrix": "run every cell of a matrix, and publish it if it is a release",
+    "publish": "publish the staged runs of this commit's release",
+    "verify": "rebuild a job or a run from cold, and compare the files bit for bit",
+    "check": "find what would go wrong in any cell, and run nothing",
+    "workflow": "write a CI service's workflows for the matrices",
     "env": "show the resolved variables, and where each came from",
     "list": "list the envs, jobs and matrices",
     "lock": "pin the toolchains in ci/tools.lock",
+    "tools": "install a toolchain, and print the folder that a remote worker mounts",
     "runs": "list this checkout's runs, newest first",
     "show": "show one run",
     "export": "write one run as a portable bundle",
@@ -66,7 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
     }
     for command in commands.values():
         _add_json(command)
-    for name in ("run", "env", "lock", "shell"):
+    for name in ("run", "env", "lock", "shell", "verify", "tools"):
         commands[name].add_argument(
             "-e",
             "--envs",
@@ -86,6 +94,8 @@ def build_parser() -> argparse.ArgumentParser:
         help="let these variables of yours reach the steps; they are recorded",
     )
     run.add_argument("--timeout", metavar="TIME", help="the limit for each step, such as 30m")
+    commands["tools"].add_argument("job", nargs="?", metavar="JOB", help="with this job's tools")
+    release_arguments.add_to(commands, _RUN)
 
     commands["env"].add_argument(
         "--explain", metavar="NAME", help="show every assignment to one variable"
@@ -118,6 +128,8 @@ def build_parser() -> argparse.ArgumentParser:
     _add_repro(commands["repro"])
     for name in ("repro", "shell"):
         _add_replay_options(commands[name])
+    for name in ("repro", "shell", "verify"):
+        _add_consent(commands[name])
     for name in ("run", "repro"):
         commands[name].add_argument(
             "--shell-on-failure", action="store_true", help="open a shell where a step fails"
@@ -150,6 +162,9 @@ def _add_replay_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--commit", metavar="REV", help="use this commit")
     parser.add_argument("--job", help="the job or script, if the text names none or several")
+
+
+def _add_consent(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--yes", action="store_true", help="let a foreign run use a plain container"
     )
@@ -166,10 +181,3 @@ def _add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print one JSON document; the rest goes to stderr"
     )
-
-
-def count(text: str) -> int:
-    """argparse puts this function's name into its error message."""
-    if int(text) < 1:
-        raise ValueError
-    return int(text)

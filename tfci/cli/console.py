@@ -24,6 +24,10 @@ def text_of(span: Span) -> str:
     return span if isinstance(span, str) else span[0]
 
 
+def harmless(span: Span) -> tuple[str, str]:
+    return _CONTROL.sub("", text_of(span)), "" if isinstance(span, str) else span[1]
+
+
 def _on_one_line(span: Span) -> Span:
     text = text_of(span).replace("\n", " ")
     return text if isinstance(span, str) else (text, span[1])
@@ -63,14 +67,13 @@ class Stream:
         """For rich. Every write is flushed already."""
 
     def line(self, *spans: Span) -> None:
-        styled = [(span, "") if isinstance(span, str) else span for span in spans]
-        harmless = [(_CONTROL.sub("", text), style) for text, style in styled]
+        pieces = [harmless(span) for span in spans]
         if self.is_terminal:
             from rich.text import Text
 
-            self.rich.print(Text.assemble(*harmless), soft_wrap=True)
+            self.rich.print(Text.assemble(*pieces), soft_wrap=True)
         else:
-            self.write("".join(text for text, _ in harmless) + "\n")
+            self.write("".join(text for text, _ in pieces) + "\n")
 
     def table(self, rows: Sequence[Sequence[Span]], indent: str = "") -> None:
         widths = [max(len(text_of(cell)) for cell in column) for column in zip(*rows, strict=True)]
@@ -86,7 +89,7 @@ class Stream:
 
 class Console:
     def __init__(self, secrets: Secrets, *, json_mode: bool) -> None:
-        self._secrets = secrets
+        self.mask = secrets.mask
         self._stdout = Stream(sys.stdout)
         self.json_mode = json_mode
         self.err = Stream(sys.stderr)
@@ -98,20 +101,19 @@ class Console:
             self._stdout.write(to_json(document))
 
     def aside(self, text: str) -> None:
-        self.err.line((self._secrets.mask(text), "dim"))
+        self.err.line((self.mask(text), "dim"))
 
     def notice(self, text: str) -> None:
-        self.err.line(("notice: ", "bold cyan"), self._secrets.mask(text))
+        self.err.line(("notice: ", "bold cyan"), self.mask(text))
 
     def warning(self, text: str) -> None:
-        self.err.line(("warning: ", "bold yellow"), self._secrets.mask(text))
+        self.err.line(("warning: ", "bold yellow"), self.mask(text))
 
     def problem(self, message: str, hint: str) -> None:
-        self.err.line(("error: ", "bold red"), self._secrets.mask(message))
-        self.err.line(("hint: ", "bold cyan"), self._secrets.mask(hint))
+        self.err.line(("error: ", "bold red"), self.mask(message))
+        self.err.line(("hint: ", "bold cyan"), self.mask(hint))
 
     def error(self, message: str, hint: str) -> None:
         """For an error in place of a result."""
         self.problem(message, hint)
-        mask = self._secrets.mask
-        self.json({"error": {"message": mask(message), "hint": mask(hint)}})
+        self.json({"error": {"message": self.mask(message), "hint": self.mask(hint)}})

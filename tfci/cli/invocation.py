@@ -22,8 +22,10 @@ from tfci.store.runs import Store
 
 if TYPE_CHECKING:
     from tfci.cli.live import LiveReporter
+    from tfci.release.tasks import Edition
     from tfci.replay.locate import Locator
     from tfci.replay.original import Original
+    from tfci.run.site import Site
 
 _MOST_ENV_OUTPUT_LINES = 10
 
@@ -52,7 +54,7 @@ class Invocation:
 
     @cached_property
     def workspace(self) -> Workspace:
-        return Workspace.open(self.project, os.environ, self.secrets)
+        return Workspace.open(self.project, dict(os.environ), self.secrets)
 
     @cached_property
     def store(self) -> Store:
@@ -62,6 +64,20 @@ class Invocation:
     @cached_property
     def cache(self) -> Cache:
         return Cache.of_user()
+
+    @cached_property
+    def site(self) -> "Site":
+        from tfci.run.site import Site
+
+        return Site(self.workspace, self.repository, self.store, self.cache)
+
+    def edition(self, *, claim: bool) -> "Edition":
+        from tfci.release.tasks import Edition
+
+        options = self.options
+        return Edition(
+            day=options.date, respin=options.respin, staging=options.staging, claim=claim
+        )
 
     @cached_property
     def reporter(self) -> "LiveReporter":

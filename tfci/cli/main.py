@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from types import FrameType
 from typing import NoReturn
 
 from tfci.cli import arguments
@@ -14,14 +13,13 @@ from tfci.cli.invocation import Invocation
 from tfci.model.errors import TfciError, UsageError, from_os_error
 from tfci.model.masking import Secrets
 from tfci.model.record import EXIT_CODES
-
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from tfci.model.signals import STOP_SIGNALS, catch_stop_signals
 
 
 def main() -> NoReturn:
     exit_code = _execute(sys.argv[1:])
     # Python drops its handlers while it exits, and a late signal would replace the exit code.
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     if "rattler" in sys.modules:
         os._exit(exit_code)  # its threads can crash an interpreter that is shutting down
@@ -34,7 +32,7 @@ def _execute(argv: Sequence[str]) -> int:
     secrets.learn(os.environ.items())
     console = Console(secrets, json_mode="--json" in own)
     try:
-        _catch_stop_signals()
+        catch_stop_signals()
         options = arguments.build_parser().parse_args(own)
         if words is not None and options.command != "run":
             raise UsageError("only `tfci run` takes a command after --", "remove the --.")
@@ -51,16 +49,3 @@ def _execute(argv: Sequence[str]) -> int:
         error = raised if isinstance(raised, TfciError) else from_os_error(raised)
         console.error(error.message, error.hint)
         return error.exit_code
-
-
-def _catch_stop_signals() -> None:
-    def interrupt(_number: int, _frame: FrameType | None) -> None:
-        # Terminals and CI workers send several. A second must not cut the clean-up short.
-        for number in _STOP_SIGNALS:
-            signal.signal(number, lambda *_: None)
-        raise KeyboardInterrupt
-
-    for number in _STOP_SIGNALS:
-        under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
-        if not under_nohup:
-            signal.signal(number, interrupt)

@@ -8,7 +8,7 @@ from tfci.model.plan import Plan, SandboxSpec, Source
 from tfci.model.record import SandboxFacts
 
 _STYLES = {"passed": "green", "flaky": "yellow", "interrupted": "yellow", "running": "cyan"}
-_STYLES |= {"skipped": "dim"}
+_STYLES |= {"skipped": "dim", "waiting": "dim"}
 
 
 def status(word: str) -> Span:

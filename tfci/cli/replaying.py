@@ -24,9 +24,21 @@ def begin_replay(
         commit=options.commit,
         job=options.job,
     )
-    allowed = parse_permissions(options.allow)
+    consent = consent_of(invocation, wanted)
     original = invocation.locator.original(wanted, options.job)
-    home = Home(
+    replayer = Replayer(original, choices, home_of(invocation), invocation.reporter)
+    for note in replayer.original.notes:
+        invocation.console.notice(note)
+    return original, replayer, consent
+
+
+def consent_of(invocation: Invocation, wanted: str) -> Consent:
+    yes, allowed = invocation.options.yes, parse_permissions(invocation.options.allow)
+    return Consent(invocation.console, yes=yes, allowed=allowed, piped=wanted == "-")
+
+
+def home_of(invocation: Invocation) -> Home:
+    return Home(
         project=invocation.project_if_any,
         checkout=invocation.repository,
         environment=os.environ,
@@ -34,11 +46,6 @@ def begin_replay(
         store=invocation.store,
         cache=invocation.cache,
     )
-    replayer = Replayer(original, choices, home, invocation.reporter)
-    for note in replayer.original.notes:
-        invocation.console.notice(note)
-    consent = Consent(invocation.console, yes=options.yes, allowed=allowed, piped=wanted == "-")
-    return original, replayer, consent
 
 
 def _setting(text: str) -> tuple[str, str]:

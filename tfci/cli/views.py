@@ -22,6 +22,9 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
         ("envs", ",".join(plan.envs) or "none"),
         ("source", phrases.source(plan.source)),
     ]
+    if plan.release:
+        rows.append(("release", f"{plan.release.channel} {plan.release.version}"))
+    rows += [("input", f"{each.path} sha256:{each.sha256}") for each in plan.inputs[:_MOST_LISTED]]
     if plan.replay:
         rows.insert(0, ("replays", f"run {plan.replay.of}" if plan.replay.of else "pasted text"))
         rows += [("remote", each.remote) for each in plan.source.with_submodules() if each.remote]
@@ -63,7 +66,7 @@ def print_end_of_log(out: Stream, log: Path) -> None:
 
 def print_outcome(out: Stream, record: Record, folder: Path | None) -> None:
     """Failures first, the verdict last, where the eye lands."""
-    _print_failures(out, record, folder)
+    print_failures(out, record, folder)
     heading(out, "Steps")
     steps = [(status(s.status), s.name, duration(s.seconds), _why(s, record)) for s in record.steps]
     out.table(steps, indent="  ")
@@ -76,6 +79,11 @@ def print_outcome(out: Stream, record: Record, folder: Path | None) -> None:
             f" ({cached} from a cache)" if cached else "",
         )
         _print_skips(out, record)
+    if any(call.remote for call in record.bazel_calls) or record.actions.cached:
+        heading(out, "Bazel's actions")
+        out.line(
+            "  ", ", ".join(f"{count} {where}" for where, count in vars(record.actions).items())
+        )
     if record.artifacts:
         heading(out, "Artifacts")
         shown = record.artifacts[:_MOST_LISTED]
@@ -96,7 +104,7 @@ def print_ending(console: Console, record: Record) -> None:
         console.problem(record.error.message, record.error.hint)
 
 
-def _print_failures(out: Stream, record: Record, folder: Path | None) -> None:
+def print_failures(out: Stream, record: Record, folder: Path | None) -> None:
     if record.build_errors:
         heading(out, "Build errors")
     for error in record.build_errors[:_MOST_LISTED]:

@@ -1,22 +1,22 @@
 """ci/jobs.yaml: a project's jobs and matrices."""
 
-import itertools
-import math
+import graphlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tfci.config import yaml_nodes
+from tfci.config.matrix import Matrix, read_matrix
 from tfci.config.project import JOBS_FILE, Project
 from tfci.config.settings import TOOL_SPEC, TOOL_SPEC_HINT
+from tfci.config.workflows import Workflows, read_workflows
 from tfci.config.yaml_nodes import Node
 from tfci.model.errors import did_you_mean
 from tfci.model.paths import has_stars_in_a_name, stays_within
 from tfci.model.plan import VARIABLE_NAME, Step
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
-MAX_CELLS = 10_000
 DURATION_HINT = "give a time with its unit, such as 90s, 30m or 1h30m."
 
 
@@ -28,21 +28,7 @@ class Job:
     pass_env: tuple[str, ...] = ()
     description: str = ""
     tools: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Matrix:
-    jobs: tuple[str, ...]
-    axes: dict[str, tuple[str, ...]]
-    envs: tuple[str, ...]
-    exclude: tuple[dict[str, str], ...]
-
-    def selections(self) -> Iterator[str]:
-        """Each cell's value of TFCI."""
-        for values in itertools.product(*self.axes.values()):
-            cell = dict(zip(self.axes, values, strict=True))
-            if not any(rule.items() <= cell.items() for rule in self.exclude):
-                yield ",".join((*values, *self.envs))
+    needs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +37,8 @@ class JobsFile:
     pass_env: tuple[str, ...] = ()
     jobs: dict[str, Job] = field(default_factory=dict)
     matrices: dict[str, Matrix] = field(default_factory=dict)
+    version_file: str = "VERSION"
+    workflows: Workflows = field(default_factory=Workflows)
 
     def secret_names(self) -> set[str]:
         return {name for job in self.jobs.values() for step in job.steps for name in step.secrets}
@@ -70,8 +58,10 @@ def load_jobs(project: Project) -> JobsFile:
     document = yaml_nodes.load(path, JOBS_FILE) if path.is_file() else None
     if document is None:
         return JobsFile()
-    top = document.mapping(["default", "pass_env", "jobs", "matrices"])
+    top = document.mapping(["default", "pass_env", "version_file", "jobs", "matrices", "workflows"])
     jobs = {name: _job(name, node) for name, node in _named(top, "jobs").items()}
+    needs = _needs(jobs, _named(top, "jobs"))
+    matrices = {name: read_matrix(node, needs) for name, node in _named(top, "matrices").items()}
     default = ""
     if node := top.get("default"):
         default = ",".join(node.texts()) if node.is_list else node.text()
@@ -79,8 +69,38 @@ def load_jobs(project: Project) -> JobsFile:
         default=default,
         pass_env=_texts(top, "pass_env"),
         jobs=jobs,
-        matrices={name: _matrix(node, jobs) for name, node in _named(top, "matrices").items()},
+        matrices=matrices,
+        version_file=_version_file(top["version_file"]) if "version_file" in top else "VERSION",
+        workflows=read_workflows(top["workflows"], matrices) if "workflows" in top else Workflows(),
     )
+
+
+def _version_file(node: Node) -> str:
+    if not stays_within(node.text()):
+        raise node.error(f"'{node.text()}' is outside the project", "give a path from its root.")
+    return node.text()
+
+
+def _needs(jobs: Mapping[str, Job], nodes: Mapping[str, Node]) -> dict[str, tuple[str, ...]]:
+    needs = {name: job.needs for name, job in jobs.items()}
+    for name, needed in ((job, each) for job in needs for each in needs[job]):
+        if needed not in jobs:
+            raise nodes[name].error(
+                f"job '{name}' needs the unknown job '{needed}'",
+                did_you_mean(needed, jobs) + "`needs` names jobs of this file.",
+            )
+        if not stays_within(needed):
+            raise nodes[name].error(
+                f"'{needed}' cannot name a folder of inputs", "rename that job."
+            )
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as cycle:
+        circle = cycle.args[1]
+        raise nodes[circle[0]].error(
+            f"jobs need each other in a circle: {', '.join(circle)}", "remove one of these needs."
+        ) from None
+    return needs
 
 
 def _named(keys: Mapping[str, Node], key: str) -> dict[str, Node]:
@@ -97,7 +117,7 @@ def _texts(keys: Mapping[str, Node], key: str) -> tuple[str, ...]:
 
 def _job(name: str, node: Node) -> Job:
     keys = node.mapping(
-        ["description", "steps", "artifacts", "pass_env", "tools"], required=["steps"]
+        ["description", "steps", "artifacts", "pass_env", "tools", "needs"], required=["steps"]
     )
     steps: dict[str, Step] = {}
     for number, item in enumerate(keys["steps"].items(), start=1):
@@ -125,6 +145,7 @@ def _job(name: str, node: Node) -> Job:
         pass_env=_texts(keys, "pass_env"),
         description=keys["description"].text() if "description" in keys else "",
         tools=_texts(keys, "tools"),
+        needs=tuple(dict.fromkeys(_texts(keys, "needs"))),
     )
 
 
@@ -147,28 +168,3 @@ def _step(node: Node, number: int) -> Step:
         timeout=timeout,
         secrets=_texts(keys, "secrets"),
     )
-
-
-def _matrix(node: Node, jobs: Mapping[str, Job]) -> Matrix:
-    keys = node.mapping(["jobs", "axes", "envs", "exclude"], required=["jobs"])
-    for item in keys["jobs"].items():
-        if item.text() not in jobs:
-            raise item.error(
-                f"unknown job '{item.text()}'",
-                did_you_mean(item.text(), jobs) + "A matrix names jobs of this file.",
-            )
-    axes = {name: values.texts() for name, values in _named(keys, "axes").items()}
-    if not 0 < math.prod(map(len, axes.values())) <= MAX_CELLS:
-        raise keys["axes"].error(
-            f"{node.what} must have 1 to {MAX_CELLS} cells", "check the length of each axis."
-        )
-    exclude = []
-    for rule in _items(keys, "exclude"):
-        values = rule.mapping(list(axes))
-        for axis, value in values.items():
-            if value.text() not in axes[axis]:
-                raise value.error(
-                    f"axis '{axis}' has no '{value.text()}'", f"it has {', '.join(axes[axis])}."
-                )
-        exclude.append({axis: value.text() for axis, value in values.items()})
-    return Matrix(keys["jobs"].texts(), axes, _texts(keys, "envs"), tuple(exclude))

@@ -118,6 +118,82 @@ ASAN = _add(
         "switch",
     )
 )
+RBE = _add(Setting("TFCI_BAZEL_RBE_ENABLE", "Send Bazel's actions to the executor.", "switch"))
+CACHE_READ = _add(Setting("TFCI_BAZEL_REMOTE_CACHE_ENABLE", "Read the remote cache.", "switch"))
+CACHE_PUSH = _add(
+    Setting(
+        "TFCI_BAZEL_REMOTE_CACHE_PUSH_ENABLE", "Write local results to that cache too.", "switch"
+    )
+)
+REMOTE_EXECUTOR = _add(
+    Setting("TFCI_REMOTE_EXECUTOR", "A Remote Execution API service, as `grpcs://HOST:PORT`.")
+)
+REMOTE_CACHE = _add(
+    Setting("TFCI_REMOTE_CACHE", "A gRPC or HTTP cache for Bazel. If empty, the executor's own.")
+)
+REMOTE_INSTANCE = _add(Setting("TFCI_REMOTE_INSTANCE", "The instance's name on both."))
+REMOTE_PROPERTIES = _add(
+    Setting(
+        "TFCI_REMOTE_PROPERTIES",
+        "Platform properties, as `NAME=VALUE`. `{toolchain}` stands for the toolchain's id.",
+        "list",
+    )
+)
+REMOTE_HELPER = _add(
+    Setting("TFCI_REMOTE_CREDENTIAL_HELPER", "The program that gives Bazel credentials for both.")
+)
+RELEASE_CHANNEL = _add(
+    Setting(
+        "TFCI_RELEASE_CHANNEL",
+        "Makes the run part of a release. `nightly` and `versions` are the shipped envs' names.",
+        selects="release channel",
+    )
+)
+BASE_VERSION = _add(
+    Setting("TFCI_BASE_VERSION", "The project's version. If empty, that in its `version_file`.")
+)
+NIGHTLY_VERSION = _add(
+    Setting(
+        "TFCI_NIGHTLY_UPDATE_VERSION_ENABLE", "End the release's version in `.devDATE`.", "switch"
+    )
+)
+STAGING_ENABLE = _add(
+    Setting("TFCI_ARTIFACT_STAGING_GCS_ENABLE", "Stage the run for publishing.", "switch")
+)
+STAGING_URI = _add(
+    Setting(
+        "TFCI_ARTIFACT_STAGING_GCS_URI",
+        "A folder, or a `file`, `s3` or `gs` URL. If empty, `staging` in the output folder.",
+    )
+)
+FINAL_ENABLE = _add(
+    Setting("TFCI_ARTIFACT_FINAL_GCS_ENABLE", "Publish to a folder or bucket.", "switch")
+)
+FINAL_URI = _add(
+    Setting(
+        "TFCI_ARTIFACT_FINAL_GCS_URI",
+        "That folder or URL. If empty, `published/CHANNEL` in the output folder.",
+    )
+)
+INDEX_ENABLE = _add(
+    Setting(
+        "TFCI_ARTIFACT_FINAL_PYPI_ENABLE",
+        "Publish to a package index. `auto` does so if twine's arguments or variables name one.",
+        "switch",
+        also_accepts=("auto",),
+    )
+)
+INDEX_ARGS = _add(Setting("TFCI_ARTIFACT_FINAL_PYPI_ARGS", "Options of `twine upload`.", "list"))
+INDEX_URL = _add(
+    Setting(
+        "TFCI_ARTIFACT_FINAL_PYPI_INDEX_URL",
+        "Where pip reads that index. If empty, `simple/` at the upload's address.",
+    )
+)
+OF_A_RELEASE = (
+    *(RELEASE_CHANNEL, BASE_VERSION, NIGHTLY_VERSION, STAGING_ENABLE, STAGING_URI),
+    *(FINAL_ENABLE, FINAL_URI, INDEX_ENABLE, INDEX_ARGS, INDEX_URL),
+)
 _add(Setting("TFCI_BAZEL_BAZELRC_ARGS", "For scripts: Bazel's startup options.", "list"))
 _add(Setting("TFCI_BAZEL_COMMON_ARGS", "For scripts: options for each build and test.", "list"))
 _add(
@@ -142,6 +218,8 @@ SLOT_VARIABLE = "TFCI_SLOT_DIR"
 DATE_VARIABLE = "TFCI_RUN_DATE"
 SHELL_VARIABLE = "TFCI_IN_SHELL"
 TOOLS_VARIABLE = "TFCI_TOOLS_DIR"
+VERSION_VARIABLE = "TFCI_RELEASE_VERSION"
+INPUT_VARIABLE = "TFCI_INPUT_DIR"
 SET_FOR_STEPS = frozenset(
     {ROOT_VARIABLE, SLOT_VARIABLE, DATE_VARIABLE, SHELL_VARIABLE, TOOLS_VARIABLE}
 )

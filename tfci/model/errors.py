@@ -20,6 +20,12 @@ class UsageError(TfciError):
     exit_code = 2
 
 
+class ReleaseError(TfciError):
+    """A release is incomplete, or clashes with what is published."""
+
+    exit_code = 1
+
+
 class InfrastructureError(TfciError):
     """The engine, a download or the machine failed; nothing is known about the code."""
 

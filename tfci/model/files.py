@@ -11,12 +11,15 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
     """Yields a path to write. It becomes `path` in one move, and only if the block succeeds."""
     draft = path.with_name(f".tfci-{os.urandom(6).hex()}")
     try:
         yield draft
-        draft.replace(path)
+        if overwrite:
+            draft.replace(path)
+        else:
+            path.hardlink_to(draft)  # or FileExistsError
     finally:
         draft.unlink(missing_ok=True)
 

@@ -11,6 +11,8 @@ Omission = Literal["size", "secret", "unreadable"]
 
 COMMAND_JOB = "command"  # the job's name for `tfci run -- COMMAND`
 VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+RELEASE_CHANNEL = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+STEP_UMASK = 0o022
 GIT_OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
 
 
@@ -158,6 +160,29 @@ class Replay:
     dropped: tuple[str, ...] = ()
     was_remote: bool = False  # whether its Bazel calls were set up for remote execution
     only: tuple[Narrowing, ...] = ()
+    cold: bool = False  # with no earlier build's results, to verify one
+    umask: int = STEP_UMASK
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    channel: str
+    version: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    """An artifact of a job that this one needs."""
+
+    job: str
+    run: str
+    name: str
+    sha256: str
+    size: int
+
+    @property
+    def path(self) -> str:
+        return f"{self.job}/{self.name}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,6 +202,12 @@ class Plan:
     warnings: tuple[str, ...]
     replay: Replay | None = None
     job_tools: tuple[str, ...] = ()  # what the job added to the toolchain's specs
+    release: Release | None = None
+    inputs: tuple[Input, ...] = ()
+
+    @property
+    def is_cold(self) -> bool:
+        return self.replay is not None and self.replay.cold
 
     @property
     def is_foreign(self) -> bool:

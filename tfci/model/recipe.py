@@ -7,8 +7,10 @@ from tfci.model.outcome import Outcome, narrowings, outcome_of
 from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import (
     COMMAND_JOB,
+    Input,
     Narrowing,
     Plan,
+    Release,
     SandboxSpec,
     Source,
     Step,
@@ -49,6 +51,8 @@ class Recipe:
     only: tuple[Narrowing, ...] = ()  # in force, because this was a replay with --failed
     failed_only: tuple[Narrowing, ...] = ()  # what --failed would apply
     outcome: Outcome | None = None
+    release: Release | None = None
+    inputs: tuple[Input, ...] = ()
     omitted: tuple[str, ...] = ()  # fields that were too long for the line
 
 
@@ -103,6 +107,8 @@ def recipe_of(record: Record) -> Recipe:
         only=record.narrowed_to,
         failed_only=tuple(narrowings(record)),
         outcome=outcome_of(record),
+        release=record.release,
+        inputs=record.inputs,
     )
 
 

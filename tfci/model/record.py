@@ -1,5 +1,7 @@
 """A Record: a Plan plus what happened. docs/records.md describes its JSON."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -79,6 +81,24 @@ class BazelCall:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Actions:
+    """How many of Bazel's actions ran where. Its own bookkeeping does not count."""
+
+    remote: int = 0
+    cached: int = 0
+    local: int = 0
+
+    @classmethod
+    def of(cls, calls: Iterable[BazelCall]) -> "Actions":
+        counts: Counter[str] = Counter()
+        for runner, count in (item for call in calls for item in call.actions.items()):
+            if runner not in ("total", "internal"):
+                elsewhere = "cached" if "cache hit" in runner else "local"
+                counts["remote" if runner == "remote" else elsewhere] += count
+        return cls(**counts)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Artifact:
     name: str
     sha256: str
@@ -124,7 +144,9 @@ class Record(Plan):
     tests: tuple[TestResult, ...] = ()
     build_errors: tuple[BuildError, ...] = ()
     bazel_calls: tuple[BazelCall, ...] = ()
+    actions: Actions = Actions()
     artifacts: tuple[Artifact, ...] = ()
+    unmatched_globs: tuple[str, ...] = ()  # of `artifact_globs`, if it passed
     local_settings: tuple[str, ...] = ()  # what steered Bazel from outside the recorded tree
     error: Problem | None = None
 

@@ -34,7 +34,7 @@ _COMMON_TEXT = (
 def repro_line(record: Record) -> str:
     recipe = recipe_of(record)
     word = pack(recipe)
-    for name in ("failed_only", "passed_env", "overrides", "steps"):
+    for name in ("failed_only", "inputs", "passed_env", "overrides", "steps"):
         if len(word) > MAX_WORD_LENGTH and getattr(recipe, name):
             emptied = {name: getattr(Recipe(), name), "omitted": (*recipe.omitted, name)}
             recipe = replace(recipe, **emptied)

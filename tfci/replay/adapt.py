@@ -15,6 +15,7 @@ from tfci.replay.editor import BY_THE_REPLAY, Editor
 from tfci.replay.fit import Lack
 from tfci.replay.original import Original
 from tfci.replay.permissions import needed_permissions
+from tfci.replay.rebuild import Rebuild
 from tfci.run import planner
 from tfci.toolchain.specs import PLATFORM, requested_specs
 
@@ -28,6 +29,7 @@ class Choices:
     settings: dict[str, str] = field(default_factory=dict)
     commit: str | None = None
     job: str | None = None
+    rebuild: Rebuild | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ class Adapter:
             was_remote="execution" in recipe.remote_uses,
             only=self._narrowings(),
         )
+        if rebuild := self.choices.rebuild:
+            replay = replace(replay, cold=True, umask=rebuild.umask)
         spec = self._spec(kind, editor, is_complete)
         adapted = replace(editor.plan(), toolchain=toolchain, sandbox=spec, replay=replay)
         needs = needed_permissions(

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from tfci.model.errors import UsageError
 from tfci.model.paths import has_stars_in_a_name, stays_within
-from tfci.model.plan import GIT_OBJECT_ID, VARIABLE_NAME, Source
+from tfci.model.plan import GIT_OBJECT_ID, RELEASE_CHANNEL, VARIABLE_NAME, Source
 from tfci.model.record import Record
 from tfci.replay.original import Original
 from tfci.toolchain.lock import check_package
@@ -30,6 +30,10 @@ def check_original(original: Original, name: str) -> None:
         if recipe.sandbox:
             _match(_IMAGE_PIN, "image digest", *recipe.sandbox.pins)
             _match(r"\w+(/\w+){1,2}", "platform", recipe.sandbox.platform)
+        if recipe.release:
+            _match(RELEASE_CHANNEL, "channel", recipe.release.channel)
+            _match(r"\d[\w.!+]*", "version", recipe.release.version)
+        _check_names("input", *(name for i in recipe.inputs for name in (i.job, i.name)))
         narrowings = (*recipe.only, *recipe.failed_only)
         _match(r"[a-z]+", "Bazel command", *(each.command for each in narrowings))
         if original.record:
@@ -45,6 +49,7 @@ def _check_record(record: Record) -> None:
     _check_variables(record.variables)
     _check_source(record.source)
     _match(_TEXT, "step", *(step.run for step in record.steps))
+    _check_names("artifact", *(artifact.name for artifact in record.artifacts))
     for glob in record.artifact_globs:
         path = PurePosixPath(glob)
         is_valid = bool(path.parts) and not has_stars_in_a_name(path)
@@ -64,7 +69,12 @@ def _check_source(source: Source) -> None:
         _match(r"(?!\w+::)[^-\0\n][^\0\n]*", "remote", each.remote)
         _match(r"(?!.*\.\.)[^\0\s~^:?*\[\\]+", "branch", each.branch)
         paths = [item.path for item in each.submodules] + [item.path for item in each.changes]
-        _require(all(stays_within(path) and "\0" not in path for path in paths), "path")
+        _check_names("path", *paths)
+
+
+def _check_names(what: str, *paths: str) -> None:
+    _match(_TEXT, what, *paths)
+    _require(all(map(stays_within, paths)), what)
 
 
 def _is_a_day(text: str | None) -> bool:

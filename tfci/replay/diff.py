@@ -91,6 +91,8 @@ def _commands(a: Record, b: Record) -> Iterator[Difference]:
         return {
             "job": record.job,
             **{f"step '{step.name}'": move(step.run, ANYWHERE) for step in record.steps},
+            "version": record.release.version if record.release else None,
+            **{f"input {each.path}": f"sha256:{each.sha256}" for each in record.inputs},
             "only the failed targets": "yes" if record.narrowed_to else None,
             "Bazel's local settings": ", ".join(record.local_settings) or None,
         }

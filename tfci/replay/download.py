@@ -9,7 +9,7 @@ from tfci.model.errors import InfrastructureError, UsageError, root_cause
 from tfci.model.reporter import Reporter
 from tfci.store.bundle import MAX_UNPACKED_GB
 
-_BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
+BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
 _TIMEOUT_SECONDS = 60
 _BLOCK_BYTES = 1 << 20
 _BY_HAND = "check the address. If it needs a login, download the file and give tfci its path."
@@ -44,7 +44,7 @@ def _check_size(size: int, name: str) -> None:
 
 def fetch(url: str, destination: Path, reporter: Reporter) -> None:
     scheme = url.partition(":")[0]
-    if scheme not in ("http", "https", "file", *_BUCKET_EXTRAS):
+    if scheme not in ("http", "https", "file", *BUCKET_EXTRAS):
         raise UsageError(f"tfci cannot read {scheme}:// URLs", "it reads http(s), s3, gs and file.")
     with reporter.progress(f"Downloading {shown(url)}"):
         if scheme.startswith("http"):
@@ -92,7 +92,7 @@ def _from_bucket(url: str, scheme: str, destination: Path) -> None:
     except ImportError:
         raise UsageError(
             f"reading {scheme}:// URLs needs a driver that is not installed",
-            f"install tfci with its `{_BUCKET_EXTRAS[scheme]}` extra, or give the https address.",
+            f"install tfci with its `{BUCKET_EXTRAS[scheme]}` extra, or give the https address.",
         ) from None
     except (FileNotFoundError, IsADirectoryError, PermissionError):
         raise UsageError(f"{url} is not a file that you can read", _BY_HAND) from None

@@ -41,6 +41,8 @@ def outline(recipe: Recipe, job: Job | None) -> Plan:
         steps=recipe.steps or guessed,
         artifact_globs=(),
         warnings=(),
+        release=recipe.release,
+        inputs=recipe.inputs,
     )
 
 
@@ -94,4 +96,6 @@ def recompose(
         steps=steps,
         root=recipe.root,
         warnings=(),
+        release=recipe.release or plan.release,
+        inputs=recipe.inputs,
     )

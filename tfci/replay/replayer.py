@@ -18,6 +18,7 @@ from tfci.replay import recompose
 from tfci.replay.adapt import Adapter, Choices, Draft
 from tfci.replay.assumptions import settle
 from tfci.replay.caller import Home, caller_of_replay
+from tfci.replay.inputs import find_inputs
 from tfci.replay.original import Original
 from tfci.replay.workplace import Files, Workplace
 from tfci.run.machine import describe_machine
@@ -37,7 +38,7 @@ class Replayer:
         self._choices = choices
         self._home = home
         self._reporter = reporter
-        self._workplace = Workplace(self.original, home, reporter, here=choices.here)
+        self._workplace = Workplace(self.original, home, reporter, choices)
         self._caller, self._secrets = caller_of_replay(self.original, choices.settings, home)
 
     def preview(self) -> Draft:
@@ -53,6 +54,7 @@ class Replayer:
     def prepared(self, consent: Consent) -> Iterator[tuple[Draft, Site]]:
         """Nothing is fetched, and nothing foreign runs, before `consent` returns."""
         home = self._home
+        inputs = find_inputs(self.original, home.store)
         with self._workplace.reserved():
             host_allowed = "host" in consent(self.preview())
             with self._workplace.filled() as files:
@@ -60,7 +62,8 @@ class Replayer:
                 consent(draft)
                 workspace = Workspace(files.project, JobsFile(), self._caller, self._secrets)
                 pack = files.pack if self.original.foreign else None
-                yield draft, Site(workspace, files.repository, home.store, home.cache, None, pack)
+                site = Site(workspace, files.repository, home.store, home.cache, None, pack, inputs)
+                yield draft, site
 
     def _complete(self, files: Files, host_allowed: bool) -> Draft:
         adapter = self._adapter()

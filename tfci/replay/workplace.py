@@ -10,6 +10,7 @@ from tfci.config.project import Project
 from tfci.model.errors import UsageError
 from tfci.model.plan import Source, fingerprint
 from tfci.model.reporter import Reporter
+from tfci.replay.adapt import Choices
 from tfci.replay.caller import Home
 from tfci.replay.original import Original
 from tfci.run.site import keep_snapshot
@@ -28,7 +29,10 @@ class Files:
 
 
 class Workplace:
-    def __init__(self, original: Original, home: Home, reporter: Reporter, *, here: bool) -> None:
+    def __init__(
+        self, original: Original, home: Home, reporter: Reporter, choices: Choices
+    ) -> None:
+        here, self._rebuild = choices.here, choices.rebuild
         if here and home.project is None:
             raise UsageError("--here needs a checkout", "run this in the project's folder.")
         self._original = original
@@ -41,6 +45,8 @@ class Workplace:
         # Foreign code never shares a clone, and so a sandbox, with the user's own.
         whose = ("foreign", original.recipe.source.remote) if original.foreign else ()
         self._family = fingerprint(home.store.folder, *whose)
+        if self._rebuild:
+            self._family += f"-{self._rebuild.name}"
         self._top = clone.clone_folder(home.cache, self._family)
 
     @property
@@ -73,6 +79,8 @@ class Workplace:
         pack = packs.gather(source, candidates, scratch)
         checkout = self._home.checkout
         repository, source = clone.check_out(self._top, source, pack, checkout, self._reporter)
+        if self._rebuild:
+            self._rebuild.vary(self._top)
         root = self.project.root
         if not root.is_dir() or root.resolve() != root:
             raise UsageError(

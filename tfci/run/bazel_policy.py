@@ -38,7 +38,9 @@ def policy_option(replay: Replay, disk_cache: Path) -> str:
         rules |= dict.fromkeys(_CLEARED_IF_FOREIGN, "use_default{}")
     if replay.was_remote:
         rules |= dict.fromkeys(_CLEARED_IF_REMOTE, "use_default{}")
-    for name, value in {**_FIXED, "disk_cache": str(disk_cache)}.items():
+    if replay.cold:
+        rules["remote_cache"] = "use_default{}"
+    for name, value in {**_FIXED, "disk_cache": "" if replay.cold else str(disk_cache)}.items():
         quoted = json.dumps(value, ensure_ascii=False)
         rules[name] = f"set_value{{flag_value:{quoted} behavior:FINAL_VALUE_IGNORE_OVERRIDES}}"
     policies = (f'flag_policies{{flag_name:"{name}" {rule}}}' for name, rule in rules.items())

@@ -87,6 +87,8 @@ def _rc_lines(sandbox: Sandbox, request: Request) -> list[tuple[str, ...]]:
         lines.append(("build", f"--disk_cache={_disk_cache(sandbox, request)}"))
     if request.sanitize:
         lines.append(("build", *_SANITIZER_OPTIONS))
+    if request.remote_options:
+        lines.append(("build", *request.remote_options))
     if sandbox.tools:
         # With a strict action environment, actions and tests would get the system's tools.
         path = sandbox.variables["PATH"]

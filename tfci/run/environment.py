@@ -9,6 +9,7 @@ from tfci.config import settings
 from tfci.config.bash import BASH_OWN
 from tfci.config.workspace import Workspace
 from tfci.model.plan import VARIABLE_NAME, Plan, Step
+from tfci.run.inputs import inputs_folder
 from tfci.sandbox.base import Sandbox, user_name
 
 BASE = ("HOME", "LANG", "PATH", "SOURCE_DATE_EPOCH", "TZ", "USER")
@@ -67,6 +68,11 @@ def step_variables(
     variables |= {name: value for name, value in planned.items() if name not in secrets.declared}
     available = {**caller, **planned}
     variables |= {name: available[name] for name in step.secrets if name in available}
+
+    if plan.release:
+        variables[settings.VERSION_VARIABLE] = plan.release.version
+    if plan.inputs:
+        variables[settings.INPUT_VARIABLE] = str(inputs_folder(sandbox))
 
     path = variables["PATH"]
     if "PATH" in planned and caller.get("PATH"):

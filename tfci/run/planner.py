@@ -1,23 +1,32 @@
 """A job and a configuration in, a Plan out. Nothing here has a side effect."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
+from typing import TypeVar
 
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.jobs import Job
+from tfci.config.release import is_for_the_upload, release_of
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
 from tfci.model.plan import Plan, SandboxKind, SandboxSpec, Source
-from tfci.run import environment, scripts
+from tfci.run import environment, remote, scripts
 from tfci.run.machine import gpu_models
 from tfci.sandbox.docker_args import DockerOptions, parse_docker_args
 from tfci.source.snapshot import omissions
 from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
 
+T = TypeVar("T")
+
 _EXTRA_ENVS = "TF_ANY_EXTRA_ENV"
+
+
+def with_pass_env(workspace: Workspace, job: Job, more: Collection[str] = ()) -> Job:
+    return replace(job, pass_env=(*workspace.jobs.pass_env, *job.pass_env, *more))
 
 
 def selection_for(job: Job, selection: str, workspace: Workspace) -> str:
@@ -26,8 +35,8 @@ def selection_for(job: Job, selection: str, workspace: Workspace) -> str:
     return f"{selection},{extra}" if extra else selection
 
 
-def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan:
-    """The Plan, less its source: see `with_source`."""
+def make_plan(workspace: Workspace, job: Job, config: Config, day: date, respin: int = 0) -> Plan:
+    """The Plan, less its source (see `with_source`) and inputs."""
     caller, secrets = workspace.caller, workspace.secrets
     specs = requested_specs(config, job.tools)
     kind = sandbox_kind(config, has_toolchain=bool(specs))
@@ -41,6 +50,14 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan
     secrets.learn_within([*passed.values(), *proxies, *(step.run for step in job.steps)])
 
     warnings = [*config.warnings, *_step_warnings(workspace, job, {*passed, *config.variables})]
+    warnings += remote.check_settings(config.values)
+    release = release_of(workspace, config, day, respin)
+    # Left out of the Plan, they reach neither a step nor a published record.
+    withheld = {name for name in (*passed, *config.origins) if release and is_for_the_upload(name)}
+    warnings += [
+        f"{name} is for the upload, so no step of a release gets it."
+        for name in sorted(withheld & passed.keys())
+    ]
     if job.tools and not specs:
         warnings.append(
             f"{settings.TOOLS.name} is empty, so tfci does not install the tools of job "
@@ -49,9 +66,9 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan
     return Plan(
         job=job.name,
         envs=config.envs,
-        variables=config.variables,
-        origins=config.origins,
-        passed_env=secrets.refer_all(passed),
+        variables=_without(withheld, config.variables),
+        origins=_without(withheld, config.origins),
+        passed_env=secrets.refer_all(_without(withheld, passed)),
         date=day.isoformat(),
         source=Source(),
         root=".",
@@ -61,7 +78,12 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date) -> Plan
         artifact_globs=job.artifacts,
         warnings=tuple(warnings),
         job_tools=job.tools,
+        release=release,
     )
+
+
+def _without(names: Collection[str], table: Mapping[str, T]) -> dict[str, T]:
+    return {name: value for name, value in table.items() if name not in names}
 
 
 def with_source(plan: Plan, source: Source, root: str) -> Plan:
@@ -80,7 +102,10 @@ def sandbox_spec(kind: SandboxKind, config: Config) -> SandboxSpec:
     if kind == "host":
         return SandboxSpec(kind=kind)
     words = settings.DOCKER_ARGS.words(config.variables)
-    limits = docker_options(kind, config).limits
+    options = docker_options(kind, config)
+    if remote.is_on_loopback(config.values) and "NetworkMode" not in options.host_config:
+        words = [*words, "--network=host"]
+    limits = options.limits
     wants_gpus = settings.GPU_ENABLE.text(config.values) in ("1", "auto")
     if wants_gpus and not limits.gpus and gpu_models():
         words, limits = [*words, "--gpus=all"], replace(limits, gpus="all")
@@ -107,7 +132,7 @@ def sandbox_kind(config: Config, has_toolchain: bool) -> SandboxKind:
     )
 
 
-def check_output_folder(workspace: Workspace, config: Config) -> None:
+def check_output_folder(workspace: Workspace, config: Config) -> Path:
     root = workspace.project.root
     name = settings.OUTPUT_DIR.text(config.values)
     folder = (root / name).resolve()
@@ -116,6 +141,7 @@ def check_output_folder(workspace: Workspace, config: Config) -> None:
             f"'{name}' cannot be the output folder: it is a file, or it holds the project",
             f"set {settings.OUTPUT_DIR.name} to a folder of its own, such as build_output.",
         )
+    return folder
 
 
 def _step_warnings(workspace: Workspace, job: Job, given: set[str]) -> Iterator[str]:

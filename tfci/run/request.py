@@ -4,6 +4,7 @@ from tfci.config import settings
 from tfci.model.errors import UsageError
 from tfci.model.masking import Secrets
 from tfci.model.plan import Plan, fingerprint
+from tfci.run import remote
 from tfci.run.environment import certificate_paths
 from tfci.run.site import Site
 from tfci.sandbox.base import Request
@@ -23,6 +24,8 @@ def sandbox_request(plan: Plan, site: Site) -> Request:
             f"the cache folder {cache.folder} has a colon, so it cannot be on PATH",
             "set XDG_CACHE_HOME to a path without one.",
         )
+    # Untrusted code must be gone before tfci touches the clone or the slot again.
+    keep_warm = site.keep_warm and not plan.is_foreign and not plan.is_cold
     return Request(
         root=root,
         checkout=repository.top if repository else root,
@@ -41,6 +44,7 @@ def sandbox_request(plan: Plan, site: Site) -> Request:
         else cache.bazel,
         disk_cache=settings.DISK_CACHE.is_on(values),
         sanitize=settings.ASAN.is_on(values),
-        # Untrusted code must be gone before tfci touches the clone or the slot again.
-        idle_seconds=0 if plan.is_foreign else settings.IDLE_SECONDS.seconds(values),
+        remote_options=remote.bazel_options(plan, values),
+        cold=plan.is_cold,
+        idle_seconds=settings.IDLE_SECONDS.seconds(values) if keep_warm else 0,
     )

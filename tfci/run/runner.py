@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
 
 import tfci
 from tfci.config import settings
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, TfciError, UsageError, from_os_error
-from tfci.model.plan import Plan
-from tfci.model.record import Artifact, Problem, Record, SandboxFacts, StepResult
+from tfci.model.plan import STEP_UMASK, Plan
+from tfci.model.record import Actions, Artifact, Problem, Record, SandboxFacts, StepResult
 from tfci.model.reporter import Reporter
 from tfci.model.repro_line import repro_line
-from tfci.run import bazel_shim, step
+from tfci.run import bazel_shim, remote, step
 from tfci.run.bazel_results import INFRASTRUCTURE_EXIT_CODES, BazelResults
 from tfci.run.environment import step_variables
+from tfci.run.inputs import copy_inputs, inputs_folder
 from tfci.run.local_settings import local_settings
 from tfci.run.machine import describe_machine
 from tfci.run.request import sandbox_request
@@ -36,18 +38,22 @@ def run_plan(
     request = sandbox_request(plan, site)
     started = datetime.now(timezone.utc)
     with site.cache.use(), site.store.new_run(started) as folder:
-        planned = dict(vars(plan))
-        planned["sandbox"] = SandboxFacts(**vars(plan.sandbox))
-        planned["steps"] = tuple(StepResult(**vars(each)) for each in plan.steps)
-        record = Record(
-            **planned,
-            tfci_version=tfci.__version__,
-            id=folder.id,
-            status="running",
-            started=_timestamp(started),
-            machine=describe_machine(request.root),
-        )
+        record = new_record(plan, folder.id, started, request.root)
         return _Run(record, folder, site, request, reporter).to_the_end(shell_on_failure), folder
+
+
+def new_record(plan: Plan, run_id: str, started: datetime, root: Path) -> Record:
+    planned = dict(vars(plan))
+    planned["sandbox"] = SandboxFacts(**vars(plan.sandbox))
+    planned["steps"] = tuple(StepResult(**vars(each)) for each in plan.steps)
+    return Record(
+        **planned,
+        tfci_version=tfci.__version__,
+        id=run_id,
+        status="running",
+        started=_timestamp(started),
+        machine=describe_machine(root),
+    )
 
 
 def _timestamp(moment: datetime) -> str:
@@ -68,7 +74,7 @@ class _Run:
         self._start = time.monotonic()
         configured = self._secrets.refill(settings.OUTPUT_DIR.text(record.variables))
         # A replay changes no checkout, and its variables may name any folder.
-        self._output_folder = None if record.replay else request.root / configured
+        self._output_folder = None if record.replay else site.output or request.root / configured
 
     def to_the_end(self, shell_on_failure: bool) -> Record:
         try:
@@ -108,6 +114,7 @@ class _Run:
             files.make_ignored(self._output_folder)
         for warning in self._site.keep_source(self._record.source, self._folder):
             self._warn(warning)
+        copy_inputs(self._record.inputs, self._site.inputs, self._folder.inputs)
         if settings.GPU_ENABLE.is_on(self._record.variables) and not self._record.machine.gpus:
             raise InfrastructureError(
                 f"{settings.GPU_ENABLE.name} is 1, but this machine has no NVIDIA GPU or no driver",
@@ -135,7 +142,7 @@ class _Run:
                 sandbox.end_processes(keep_warm=keep_warm)
                 if not outputs_are_kept:
                     self._keep_outputs(sandbox)
-                files.remove(sandbox.slot.output)
+                files.remove(sandbox.slot.work if self._request.cold else sandbox.slot.output)
             finally:
                 sandbox.slot.release()
 
@@ -144,6 +151,7 @@ class _Run:
         bazel_shim.install_shim(
             sandbox, self._request, self._record.replay, repro_line(self._record)
         )
+        copy_inputs(self._record.inputs, self._site.inputs, inputs_folder(sandbox))
         readable = (sandbox.slot.work, self._request.checkout)
         events = bazel_shim.events_folder(sandbox)
         with closing(BazelResults(events, readable, self._folder, self._secrets)) as bazel:
@@ -152,6 +160,8 @@ class _Run:
         if bazel.calls:
             names = local_settings(bazel.rc_files, self._record, self._site, sandbox)
             self._update(local_settings=tuple(map(self._secrets.mask, names)))
+        if fallback := remote.fallback_warning(self._record):
+            self._warn(fallback)
         return None if failed is None else self._record.steps[failed]
 
     def _offer_shell(self, sandbox: Sandbox, failed: StepResult) -> None:
@@ -175,6 +185,7 @@ class _Run:
             self._update_step(index, seconds=round(time.monotonic() - start, 3))
             self._update(
                 bazel_calls=tuple(bazel.calls),
+                actions=Actions.of(bazel.calls),
                 tests=tuple(bazel.tests),
                 build_errors=tuple(bazel.build_errors),
             )
@@ -211,7 +222,10 @@ class _Run:
                     show(masked)
                 bazel.serve_waiting_shim(current.name)
 
-            process = sandbox.start(self._secrets.refill(current.run), variables)
+            command, replay = self._secrets.refill(current.run), self._record.replay
+            if replay and replay.umask != STEP_UMASK:
+                command = f"umask {replay.umask:03o}; {command}"
+            process = sandbox.start(command, variables)
             try:
                 return step.follow(process, current.timeout, on_tick)
             finally:
@@ -223,7 +237,8 @@ class _Run:
         self._artifacts, mask = artifacts, self._secrets.mask
         self._update(artifacts=tuple(replace(each, name=mask(each.name)) for each in artifacts))
         if self._record.status == "passed":
-            for glob in outputs.unmatched_globs(sandbox.slot.output, globs):
+            self._update(unmatched_globs=tuple(outputs.unmatched_globs(sandbox.slot.output, globs)))
+            for glob in self._record.unmatched_globs:
                 self._warn(f"nothing in $TFCI_OUTPUT_DIR matches the artifact glob '{glob}'.")
 
     def _warn(self, text: str) -> None:

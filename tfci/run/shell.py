@@ -8,6 +8,7 @@ from tfci.model.plan import Plan, Step
 from tfci.model.reporter import Reporter
 from tfci.run import bazel_shim
 from tfci.run.environment import step_variables
+from tfci.run.inputs import copy_inputs, inputs_folder
 from tfci.run.request import sandbox_request
 from tfci.run.site import Site
 from tfci.sandbox.base import Sandbox
@@ -23,6 +24,7 @@ def open_shell(plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
         sandbox = open_sandbox(request, reporter)
         try:
             bazel_shim.install_shim(sandbox, request, plan.replay, repro_line=None)
+            copy_inputs(plan.inputs, site.inputs, inputs_folder(sandbox))
             return shell_in(sandbox, plan, step, site, reporter)
         finally:
             try:

@@ -1,13 +1,13 @@
 """Where a Plan runs: the user's checkout, or a private clone."""
 
 import shutil
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfci.config.workspace import Workspace
 from tfci.model.folders import Cache
-from tfci.model.plan import Source
+from tfci.model.plan import Input, Source
 from tfci.source.git import Repository
 from tfci.source.unpushed import keep_unpushed
 from tfci.store.runs import RunFolder, Store
@@ -21,6 +21,9 @@ class Site:
     cache: Cache
     changes: Path | None = None  # the packs of a snapshot of this checkout
     foreign_pack: Path | None = None  # git objects that came with the original of a replay
+    inputs: Mapping[Input, Path] = field(default_factory=dict)
+    output: Path | None = None  # in place of the configured output folder
+    keep_warm: bool = True
 
     def keep_source(self, source: Source, run: RunFolder) -> Iterator[str]:
         """Stores what no remote has of the source, and yields warnings."""

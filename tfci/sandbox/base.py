@@ -37,6 +37,8 @@ class Request:
     bazel_cache: Path
     disk_cache: bool
     sanitize: bool
+    remote_options: tuple[str, ...]  # for Bazel
+    cold: bool  # nothing that an earlier run left may be in the slot
     idle_seconds: int
 
 

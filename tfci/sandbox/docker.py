@@ -55,7 +55,7 @@ class DockerSandbox:
         family = fingerprint(
             engine.address, request.root, request.purpose, installed, image.identity
         )
-        self.slot = take_clean_slot(request.cache, family, engine.address)
+        self.slot = take_clean_slot(request.cache, family, engine.address, cold=request.cold)
         try:
             config = container.container_config(request, image, installed, search_path, self.slot)
             warm = container.warm_container(engine, config, self.slot, request.idle_seconds)

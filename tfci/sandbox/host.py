@@ -35,7 +35,7 @@ class HostSandbox:
             self.tools = install(request.toolchain, None, request.channel, request.cache, reporter)
             self.variables = {"PATH": f"{self.tools}/bin:{base.SYSTEM_PATH}"}
         family = fingerprint("host", request.root, request.purpose, self.tools)
-        self.slot = take_clean_slot(request.cache, family, engine=None)
+        self.slot = take_clean_slot(request.cache, family, engine=None, cold=request.cold)
         self.facts = SandboxFacts(kind="host")
 
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from tfci.model import files
 from tfci.model.errors import InfrastructureError
 from tfci.model.folders import Cache
 from tfci.sandbox.processes import end_processes
@@ -20,10 +21,12 @@ def end_everything(slot: Slot) -> None:
     slot.finish()
 
 
-def take_clean_slot(cache: Cache, family: str, engine: str | None) -> Slot:
+def take_clean_slot(cache: Cache, family: str, engine: str | None, *, cold: bool) -> Slot:
     slot = Slot.take_first_free(cache, family)
     if slot.state.busy:
         end_everything(slot)
+    if cold:
+        files.remove(slot.work)
     slot.begin(engine)
     return slot
 

@@ -23,7 +23,7 @@ MAX_UNPACKED_GB = 4
 MAX_MEMBERS = 100_000
 
 _KNOWN_MEMBER = re.compile(
-    rf"{MANIFEST}|{RECORD_FILE}|{LOG_FILE}|{SOURCE_FILE}|logs/\d+\.log|artifacts/.*[^/]"
+    rf"{MANIFEST}|{RECORD_FILE}|{LOG_FILE}|{SOURCE_FILE}|logs/\d+\.log|(artifacts|inputs)/.*[^/]"
 )
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
@@ -33,7 +33,7 @@ def write_bundle(
 ) -> None:
     members = {SOURCE_FILE: pack} if pack else {}
     if run:
-        paths = [run.log, *sorted(run.path.glob("logs/*.log"))]
+        paths = [run.log, *sorted(run.path.glob("logs/*.log")), *sorted(run.inputs.rglob("*"))]
         paths += sorted(run.artifacts.rglob("*")) if artifacts else []
         members |= {path.relative_to(run.path).as_posix(): path for path in paths if path.is_file()}
     size = sum(path.stat().st_size for path in members.values())

@@ -44,6 +44,10 @@ class RunFolder:
         return self.path / "artifacts"
 
     @property
+    def inputs(self) -> Path:
+        return self.path / "inputs"
+
+    @property
     def source_pack(self) -> Path:
         return self.path / SOURCE_FILE
 

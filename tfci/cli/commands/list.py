@@ -29,10 +29,7 @@ def execute(invocation: Invocation) -> int:
             for name, job in defined.jobs.items()
         ],
         "Matrices": [
-            (
-                (name, "cyan"),
-                f"{', '.join(each.jobs)} in {len([*each.selections()])} configurations",
-            )
+            ((name, "cyan"), f"{len(each.cells())} cell(s) of {', '.join(each.jobs)}")
             for name, each in defined.matrices.items()
         ],
     }

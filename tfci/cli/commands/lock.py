@@ -8,9 +8,8 @@ from tfci.toolchain.update import update_lock
 def execute(invocation: Invocation) -> int:
     console, defined = invocation.console, invocation.workspace.jobs
     jobs_of = {selection: {*defined.jobs} for selection in (invocation.selection, defined.default)}
-    for matrix in defined.matrices.values():
-        for selection in matrix.selections():
-            jobs_of.setdefault(selection, set()).update(matrix.jobs)
+    for cell in (cell for matrix in defined.matrices.values() for cell in matrix.cells()):
+        jobs_of.setdefault(cell.selection, set()).add(cell.job)
     configs = {selection: invocation.compose(selection) for selection in jobs_of}
     # No tools stands for scripts and commands.
     needs = [

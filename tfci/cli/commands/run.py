@@ -1,57 +1,52 @@
 """tfci run"""
 
-import tempfile
+import os
 from dataclasses import replace
-from datetime import datetime, timezone
 from pathlib import Path
 
 from tfci.cli import views
 from tfci.cli.invocation import Invocation
+from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
 from tfci.config.jobs import DURATION_HINT, Job, parse_duration
 from tfci.model.errors import UsageError
-from tfci.model.plan import Plan
-from tfci.model.record import EXIT_CODES
+from tfci.model.record import EXIT_CODES, Record
 from tfci.run import planner, target
-from tfci.run.runner import run_plan
-from tfci.run.site import Site
-from tfci.source.snapshot import snapshot
+from tfci.run.checkout import in_checkout
 
 
 def execute(invocation: Invocation) -> int:
-    console, root = invocation.console, invocation.project.root
-    plan = _plan(invocation)
-    repository = invocation.repository
-    with tempfile.TemporaryDirectory() as changes:
-        if repository:
-            source = snapshot(repository, Path(changes), invocation.secrets)
-            plan = planner.with_source(plan, source, root.relative_to(repository.top).as_posix())
-        for warning in plan.warnings:
-            console.warning(warning)
-        if invocation.options.dry_run:
+    console, options = invocation.console, invocation.options
+    pass_env = [glob for given in options.pass_env for glob in given.split(",")]
+    job = planner.with_pass_env(invocation.workspace, _job(invocation), pass_env)
+    single = SingleJob(invocation, job, stages=not options.dry_run)
+    if options.dry_run:
+        with in_checkout(single.plan, invocation.site) as (plan, _):
+            for warning in plan.warnings:
+                console.warning(warning)
+            if job.needs:
+                console.notice(f"it would also get the artifacts of {', '.join(job.needs)}.")
             if not console.json_mode:
                 views.print_inputs(console.out, plan)
             console.json(plan)
-            return 0
-        site = Site(
-            invocation.workspace, repository, invocation.store, invocation.cache, Path(changes)
-        )
-        shell = invocation.wants_shell_on_failure()
-        record, folder = run_plan(plan, site, invocation.reporter, shell_on_failure=shell)
+        return 0
 
-    if record.error is None or record.steps[0].started:
-        views.print_outcome(console.out, record, folder.path)
-    views.print_ending(console, record)
+    try:
+        record, _ = single.run(single.plan, job.needs, shell=invocation.wants_shell_on_failure())
+    except NeededJobDidNotPass as needed:
+        record = needed.record
+    if options.junit or os.environ.get("GITHUB_STEP_SUMMARY"):
+        _report(invocation, record)
     console.json(record)
     return EXIT_CODES[record.status]
 
 
-def _plan(invocation: Invocation) -> Plan:
-    workspace, job = invocation.workspace, _job(invocation)
-    pass_env = [glob for given in invocation.options.pass_env for glob in given.split(",")]
-    job = replace(job, pass_env=(*workspace.jobs.pass_env, *job.pass_env, *pass_env))
-    config = invocation.compose(planner.selection_for(job, invocation.selection, workspace))
-    planner.check_output_folder(workspace, config)
-    return planner.make_plan(workspace, job, config, datetime.now(timezone.utc).date())
+def _report(invocation: Invocation, record: Record) -> None:
+    from tfci.cli.reports import write_reports
+    from tfci.release.results import result_of
+
+    junit = invocation.options.junit
+    results = [result_of(record)]
+    write_reports(invocation.console, record.job, record.status, results, junit and Path(junit))
 
 
 def _job(invocation: Invocation) -> Job:

@@ -1,0 +1,61 @@
+# Written by `tfci workflow github` from ci/jobs.yaml. Change that, and not this file.
+name: presubmit
+'on':
+  workflow_dispatch: {}
+permissions:
+  contents: read
+jobs:
+  pycpp:
+    name: ${{ matrix.cell }}
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+        - cell: pycpp-py311-linux_x86
+          runs: pycpp-py311-linux_x86
+        - cell: pycpp-py311-linux_x86_cuda
+          runs: pycpp-py311-linux_x86_cuda
+        - cell: pycpp-py311-linux_x86_tpu
+          runs: pycpp-py311-linux_x86_tpu
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - run: tfci matrix presubmit --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+      env:
+        CELL: ${{ matrix.cell }}
+    - if: ${{ always() }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
+        include-hidden-files: true
+  code_check_changed_files:
+    name: ${{ matrix.cell }}
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+        - cell: code_check_changed_files-py311-linux_x86
+          runs: code_check_changed_files-py311-linux_x86
+        - cell: code_check_changed_files-py311-linux_x86_cuda
+          runs: code_check_changed_files-py311-linux_x86_cuda
+        - cell: code_check_changed_files-py311-linux_x86_tpu
+          runs: code_check_changed_files-py311-linux_x86_tpu
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - run: tfci matrix presubmit --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+      env:
+        CELL: ${{ matrix.cell }}
+    - if: ${{ always() }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
+        include-hidden-files: true

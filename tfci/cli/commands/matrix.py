@@ -1,0 +1,172 @@
+"""tfci matrix"""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfci.cli import matrix_view, phrases, views
+from tfci.cli.invocation import Invocation
+from tfci.cli.reports import write_reports
+from tfci.config import settings
+from tfci.config.matrix import Cell, file_name
+from tfci.model import files
+from tfci.model.errors import TfciError, UsageError, from_os_error
+from tfci.model.record import EXIT_CODES, Status
+from tfci.release import contents, selection
+from tfci.release.agenda import agenda
+from tfci.release.check import likely_faults
+from tfci.release.results import Result, overall
+from tfci.release.scheduler import Pace, Scheduler
+from tfci.release.scripts import shell_code, uses_bazels_links
+from tfci.release.tasks import Unit, named_matrix
+from tfci.run.checkout import current_source
+from tfci.run.planner import check_output_folder
+
+if TYPE_CHECKING:
+    from tfci.release.publish import Publisher
+
+
+def execute(invocation: Invocation) -> int:
+    console, options, site = invocation.console, invocation.options, invocation.site
+    if options.partial and (options.shard or options.no_publish):
+        raise UsageError("--partial publishes, and --shard and --no-publish do not", "drop one.")
+    cells = named_matrix(site.workspace, options.name).cells()
+    runners = [label for text in options.runner for label in text.split(",")]
+    chosen = selection.for_runners(selection.only(cells, options.only), runners)
+    chosen = selection.shard(chosen, *options.shard) if options.shard else chosen
+    edition = invocation.edition(claim=not options.dry_run)
+    unit = Unit(site, current_source(site), cells, invocation.compose, edition, options.envs or ())
+    results = agenda(unit, chosen, runners, resume=options.resume)
+    publisher = _publisher(invocation, unit)
+    _introduce(invocation, unit, results)
+    if options.dry_run:
+        matrix_view.print_table(console.out, results.values())
+        plans = [unit.task(each.cell).plan for each in results.values()]
+        console.json(_document(options.name, unit, results) | {"plans": plans})
+        return 0
+
+    output = files.make_ignored(check_output_folder(site.workspace, unit.config))
+    output /= file_name(options.name, ())
+    view = matrix_view.MatrixView(console, results, logs=options.logs)
+    pace = Pace(
+        jobs=options.jobs, fail_fast=options.fail_fast, alone=_alone(invocation, unit, results)
+    )
+    with view.shown():
+        interrupted = Scheduler(unit, results, output, pace, view).run()
+    status: Status = "interrupted" if interrupted else overall(results.values())
+
+    matrix_view.print_troubles(console, results.values())
+    views.heading(console.out, "Cells")
+    matrix_view.print_table(console.out, results.values())
+    console.out.line()
+    console.out.line(
+        phrases.status(status), f": {options.name}, {matrix_view.tally(results.values())}"
+    )
+    junit = Path(options.junit or output / "junit.xml")
+    write_reports(console, options.name, status, list(results.values()), junit)
+
+    document = _document(options.name, unit, results) | {"status": status, "published": None}
+    exit_code = EXIT_CODES[status]
+    if publisher and status != "passed":
+        console.notice("nothing is published. --resume runs only the cells that have not passed.")
+    elif publisher:
+        exit_code = _publish(
+            invocation, unit, publisher, chosen if options.partial else cells, document
+        )
+    console.json(document)
+    return exit_code
+
+
+def _publisher(invocation: Invocation, unit: Unit) -> "Publisher | None":
+    options = invocation.options
+    is_staged = unit.release and settings.STAGING_ENABLE.is_on(unit.config.values)
+    if not unit.release or not is_staged or options.shard or options.no_publish or options.dry_run:
+        return None
+    from tfci.release import publish
+
+    if not publish.is_on(unit.config):
+        return None
+    publisher = publish.Publisher(unit.site, unit.config, unit.release, invocation.reporter)
+    publisher.refuse_if_taken(unit.source.commit)
+    return publisher
+
+
+def _introduce(invocation: Invocation, unit: Unit, results: Mapping[str, Result]) -> None:
+    console, options = invocation.console, invocation.options
+    version = f", {unit.release.channel} {unit.release.version}" if unit.release else ""
+    console.out.line(("tfci: ", "bold"), f"matrix {options.name}, {len(results)} cell(s){version}")
+    warnings = []
+    for task in (unit.task(each.cell) for each in results.values() if each.status == "waiting"):
+        faults = likely_faults(task.plan.steps, task.config, unit.site.workspace.project.root)
+        warnings += [*task.plan.warnings, *(f"{message}." for message, _ in faults)]
+    if options.shard and unit.release and unit.staging.output_folder:
+        warnings.append(
+            f"this shard is staged in {unit.staging.top}, where no other sees it. "
+            "Give all shards one --staging; or one --date, and copy their folders together."
+        )
+    for warning in dict.fromkeys(warnings):
+        console.warning(warning)
+
+
+def _alone(invocation: Invocation, unit: Unit, results: Mapping[str, Result]) -> set[str]:
+    workspace = unit.site.workspace
+    jobs = {each.cell.job for each in results.values()} if invocation.options.jobs > 1 else set()
+    code = {job: shell_code(workspace.jobs.jobs[job].steps, workspace.project.root) for job in jobs}
+    sharing = sorted(job for job in jobs if uses_bazels_links(code[job]))
+    for job in sharing:
+        invocation.console.notice(
+            f"the cells of '{job}' run one at a time, because it reads a link such as bazel-bin/, "
+            "which all cells share. With `$(bazel info bazel-bin)` they can run together."
+        )
+    return {name for name, each in results.items() if each.cell.job in sharing}
+
+
+def _publish(
+    invocation: Invocation,
+    unit: Unit,
+    publisher: "Publisher",
+    cells: Sequence[Cell],
+    document: dict[str, object],
+) -> int:
+    """Adds to the document, and returns the exit code."""
+    from tfci.cli.publishing import print_publication
+
+    console, options = invocation.console, invocation.options
+    assert unit.release
+    try:
+        found = contents.of_matrix(unit, unit.release, cells)
+        if found.lacking and not options.partial and (options.only or options.runner):
+            console.notice(
+                f"nothing is published: {len(found.lacking)} other required cell(s) have yet to "
+                "pass. --resume --partial publishes the chosen cells as the whole release."
+            )
+            return 0
+        found.refuse_if_lacking(f"run `tfci matrix {shlex.quote(options.name)} --resume`.")
+        document["published"] = publication = publisher.publish(found)
+    except (TfciError, OSError) as raised:
+        error = raised if isinstance(raised, TfciError) else from_os_error(raised)
+        console.problem(error.message, error.hint)
+        document["status"] = "failed" if error.exit_code == 1 else "error"
+        document["error"] = {
+            "message": console.mask(error.message),
+            "hint": console.mask(error.hint),
+        }
+        return error.exit_code
+    print_publication(console, publication)
+    return 0
+
+
+def _document(name: str, unit: Unit, results: Mapping[str, Result]) -> dict[str, object]:
+    cells = [
+        {"name": cell_name, **vars(each.cell), "status": each.status, "note": each.note}
+        | {"run": each.record and each.record.id, "reused": each.reused}
+        for cell_name, each in results.items()
+    ]
+    return {
+        "matrix": name,
+        "date": unit.day.isoformat(),
+        "version": unit.release and unit.release.version,
+        "cells": cells,
+        "runs": [each.record for each in results.values() if each.record],
+    }

@@ -1,0 +1,107 @@
+"""tfci verify"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tfci.cli import views
+from tfci.cli.console import Stream
+from tfci.cli.invocation import Invocation
+from tfci.cli.replaying import consent_of, home_of
+from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
+from tfci.config.jobs import Job
+from tfci.model.errors import InfrastructureError, UsageError, did_you_mean
+from tfci.model.record import EXIT_CODES, Record
+from tfci.release.verify import Build, FileReport, Verifier, compare
+from tfci.replay.download import is_url
+from tfci.run import planner, target
+
+_MOST_LISTED = 30
+
+
+def execute(invocation: Invocation) -> int:
+    console, wanted = invocation.console, invocation.options.target
+    verifier = Verifier(home_of(invocation), invocation.reporter, consent_of(invocation, wanted))
+    if job := _job(invocation, wanted):
+        single = SingleJob(
+            invocation, planner.with_pass_env(invocation.workspace, job), stages=False
+        )
+        try:
+            plan = replace(single.plan, inputs=tuple(single.inputs(job.needs)))
+        except NeededJobDidNotPass as needed:
+            return _without_a_verdict(invocation, [needed.record])
+        for warning in plan.warnings:
+            console.warning(warning)
+        first = verifier.build_first(plan, invocation.project.root)
+        if first.record.status != "passed":
+            return _unbuilt(invocation, first, [first.record])
+    else:
+        first = Build(*invocation.recorded(wanted))
+    second = verifier.rebuild(first)
+    runs = [first.record, second.record]
+    if second.record.status != "passed":
+        return _unbuilt(invocation, second, runs)
+    if cached := second.record.actions.cached:
+        raise InfrastructureError(
+            f"the rebuild took {cached} actions from a cache, so it proves nothing",
+            "call Bazel as `bazel`, so that tfci can turn its caches off.",
+        )
+
+    reports = list(compare(first, second, wanted, invocation.reporter))
+    reproducible = all(each.is_identical for each in reports)
+    _print_reports(console.out, reports)
+    verdict = ("identical", "bold green") if reproducible else ("not reproducible", "bold red")
+    console.out.line(
+        verdict, f": runs {first.record.id} and {second.record.id} of {second.record.job}"
+    )
+    console.json({"reproducible": reproducible, "files": reports, "runs": runs})
+    return 0 if reproducible else 1
+
+
+def _job(invocation: Invocation, wanted: str) -> Job | None:
+    """None if it is a run."""
+    if invocation.project_if_any is None or wanted == "-" or is_url(wanted):
+        return None
+    jobs, path = invocation.workspace.jobs.jobs, Path(wanted)
+    if wanted in jobs or path.suffix in (".sh", ".bash"):
+        return target.named_job(invocation.workspace, wanted, Path.cwd())
+    if len(wanted) < 100 and not path.exists() and not invocation.store.find(wanted):
+        raise UsageError(
+            f"'{wanted}' is not a job, a run or a file",
+            f"{did_you_mean(wanted, jobs)}`tfci list` shows the jobs, and `tfci runs` the runs.",
+        )
+    return None
+
+
+def _unbuilt(invocation: Invocation, build: Build, runs: list[Record]) -> int:
+    folder = build.original.folder
+    views.print_outcome(invocation.console.out, build.record, folder.path if folder else None)
+    views.print_ending(invocation.console, build.record)
+    return _without_a_verdict(invocation, runs)
+
+
+def _without_a_verdict(invocation: Invocation, runs: list[Record]) -> int:
+    invocation.console.notice("a build did not pass, so nothing is compared.")
+    invocation.console.json({"reproducible": False, "files": [], "runs": runs})
+    return EXIT_CODES[runs[-1].status]
+
+
+def _print_reports(out: Stream, reports: list[FileReport]) -> None:
+    views.heading(out, "Files")
+    for report in reports:
+        if report.is_identical:
+            out.line(
+                "  ", ("identical", "green"), f" {report.name} ", (f"sha256:{report.first}", "dim")
+            )
+            continue
+        out.line("  ", ("differs", "bold red"), f" {report.name}")
+        hashes = [("sha256", report.first, report.second)] if report.first and report.second else []
+        found = [
+            (f"{each.member}: {each.field}" if each.member else each.field, each.first, each.second)
+            for each in report.differences[:_MOST_LISTED]
+        ]
+        for what, first, second in (*hashes, *found):
+            out.line("    ", (what.replace("\n", " "), "bold"))
+            out.table([(("first", "dim"), first), (("second", "dim"), second)], "      ")
+        if (rest := len(report.differences) - _MOST_LISTED) > 0:
+            out.line(f"    and {rest} more; --json has them all")
+    out.line()

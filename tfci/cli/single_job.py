@@ -1,0 +1,125 @@
+"""Planning and running one job of the selected envs, after the jobs that it needs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfci.cli import views
+from tfci.cli.invocation import Invocation
+from tfci.config import settings
+from tfci.config.jobs import Job
+from tfci.model.errors import UsageError
+from tfci.model.plan import Input, Plan, Source
+from tfci.model.record import Record
+from tfci.run import planner
+from tfci.run.checkout import in_checkout
+from tfci.run.inputs import input_of
+from tfci.run.runner import run_plan
+from tfci.source.status import read_status
+from tfci.store.runs import RunFolder
+
+if TYPE_CHECKING:
+    from tfci.release.staging import Staging
+
+
+class NeededJobDidNotPass(Exception):
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+
+class SingleJob:
+    def __init__(self, invocation: Invocation, job: Job, *, stages: bool) -> None:
+        self._invocation = invocation
+        workspace, options = invocation.workspace, invocation.options
+        self.job = job
+        self._config = invocation.compose(
+            planner.selection_for(job, invocation.selection, workspace)
+        )
+        planner.check_output_folder(workspace, self._config)
+        self._staging: Staging | None = None
+        self._day, self._respin = options.date or datetime.now(timezone.utc).date(), 0
+        if settings.RELEASE_CHANNEL.text(self._config.values) or options.respin:
+            self._join_the_release(stages)
+        self.plan = self._plan(job)
+        self._finished = dict(map(self._given, options.input))
+
+    def _join_the_release(self, stages: bool) -> None:
+        from tfci.release.tasks import settle
+
+        invocation, repository = self._invocation, self._invocation.repository
+        source = read_status(repository) if repository else Source()
+        stages = stages and settings.STAGING_ENABLE.is_on(self._config.values)
+        staging, self._day, self._respin = settle(
+            invocation.site, self._config, source, invocation.edition(claim=stages)
+        )
+        self._staging = staging if stages else None
+
+    def _plan(self, job: Job) -> Plan:
+        workspace = self._invocation.workspace
+        return planner.make_plan(workspace, job, self._config, self._day, self._respin)
+
+    def _given(self, wanted: str) -> tuple[str, tuple[Record, RunFolder]]:
+        original, record = self._invocation.recorded(wanted)
+        if record.job not in self.job.needs:
+            raise UsageError(
+                f"--input: run {record.id} is of '{record.job}', which is not needed",
+                f"'{self.job.name}' needs {', '.join(self.job.needs) or 'no job'}.",
+            )
+        folder = original.folder
+        is_whole = folder and all((folder.artifacts / a.name).is_file() for a in record.artifacts)
+        if record.status != "passed" or not folder or not is_whole:
+            raise UsageError(
+                f"--input: run {record.id} did not pass, or its artifacts are not here",
+                "give a run of this checkout, or a bundle from `tfci export --artifacts`.",
+            )
+        return record.job, (record, folder)
+
+    def inputs(self, needs: Sequence[str]) -> dict[Input, Path]:
+        """Runs those jobs that no --input stands for."""
+        inputs: dict[Input, Path] = {}
+        for name in needs:
+            if name not in self._finished:
+                workspace = self._invocation.workspace
+                job = planner.with_pass_env(workspace, workspace.jobs.jobs[name])
+                self._invocation.console.notice(
+                    f"'{self.job.name}' needs '{name}', which runs first."
+                )
+                self._finished[name] = self.run(self._plan(job), job.needs)
+            record, folder = self._finished[name]
+            if record.status != "passed":
+                raise NeededJobDidNotPass(record)
+            inputs |= {input_of(record, a): folder.artifacts / a.name for a in record.artifacts}
+        return inputs
+
+    def run(
+        self, plan: Plan, needs: Sequence[str], *, shell: bool = False
+    ) -> tuple[Record, RunFolder]:
+        invocation, console = self._invocation, self._invocation.console
+        with in_checkout(plan, replace(invocation.site, inputs=self.inputs(needs))) as (
+            whole,
+            site,
+        ):
+            for warning in whole.warnings:
+                console.warning(warning)
+            record, folder = run_plan(whole, site, invocation.reporter, shell_on_failure=shell)
+        if record.error is None or record.steps[0].started:
+            views.print_outcome(console.out, record, folder.path)
+        try:
+            if self._staging and record.steps[0].started and record.status != "interrupted":
+                self._stage(self._staging, record, folder)
+        finally:
+            views.print_ending(console, record)
+        return record, folder
+
+    def _stage(self, staging: "Staging", record: Record, folder: RunFolder) -> None:
+        from tfci.release.staging import fault_of
+
+        console, place = self._invocation.console, staging.stage(record, folder).place
+        if record.status != "passed":
+            return
+        if fault := fault_of(record):
+            console.warning(f"this run cannot be published: {fault}.")
+        else:
+            console.notice(f"staged in {place}. `tfci publish` publishes the release.")

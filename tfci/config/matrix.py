@@ -1,0 +1,145 @@
+"""A matrix of ci/jobs.yaml, and its cells."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tfci.config.yaml_nodes import Node
+from tfci.model.errors import did_you_mean
+from tfci.model.plan import fingerprint
+
+MAX_CELLS = 10_000
+DEFAULT_RUNNER = "default"
+_LONGEST_NAME = 120
+
+# The values that each axis, or `job`, may have for a cell to match.
+Rule = dict[str, tuple[str, ...]]
+
+
+def file_name(job: str, envs: Sequence[str]) -> str:
+    """Readable, safe in a path or URL, and different for any other job or list of that length."""
+    joined = "-".join((job, *envs))
+    is_plain = re.fullmatch(r"\w[\w-]*", job, re.ASCII) and all(
+        re.fullmatch(r"\w+", env, re.ASCII) for env in envs
+    )
+    if is_plain and len(joined) <= _LONGEST_NAME:
+        return joined
+    readable = re.sub(r"^-|[^\w-]", "_", joined, flags=re.ASCII)[:_LONGEST_NAME]
+    return f"{readable}-{fingerprint(job, envs)[:8]}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    job: str
+    values: dict[str, str]  # by axis
+    selection: str  # its value of TFCI
+    optional: bool = False
+    runner: str = DEFAULT_RUNNER
+    needs: tuple[str, ...] = ()  # the names of other cells
+
+    @property
+    def name(self) -> str:
+        return file_name(self.job, [*self.values.values()])
+
+
+@dataclass(frozen=True)
+class Matrix:
+    jobs: tuple[str, ...]
+    axes: dict[str, tuple[str, ...]]
+    envs: tuple[str, ...]
+    exclude: tuple[Rule, ...]
+    optional: tuple[Rule, ...] = ()
+    runners: dict[str, tuple[Rule, ...]] = field(default_factory=dict)  # by label
+    needs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of each job
+
+    def cells(self) -> list[Cell]:
+        return list({cell.name: cell for cell in self._cells()}.values())
+
+    def selections(self) -> Iterator[str]:
+        """Each value of TFCI that a cell has."""
+        return iter(dict.fromkeys(cell.selection for cell in self._cells()))
+
+    def _cells(self) -> Iterator[Cell]:
+        for job, *values in itertools.product(self.jobs, *self.axes.values()):
+            by_axis = dict(zip(self.axes, values, strict=True))
+            facts = {"job": job, **by_axis}
+            if _matches(self.exclude, facts):
+                continue
+            labels = (label for label, rules in self.runners.items() if _matches(rules, facts))
+            yield Cell(
+                job=job,
+                values=by_axis,
+                selection=",".join((*values, *self.envs)),
+                optional=_matches(self.optional, facts),
+                runner=next(labels, DEFAULT_RUNNER),
+                needs=tuple(file_name(needed, values) for needed in self.needs.get(job, ())),
+            )
+
+
+def _matches(rules: Sequence[Rule], facts: Mapping[str, str]) -> bool:
+    return any(all(facts[key] in values for key, values in rule.items()) for rule in rules)
+
+
+def read_matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
+    """`needs` has an entry for each job of the file."""
+    keys = node.mapping(
+        ["jobs", "axes", "envs", "exclude", "optional", "runners"], required=["jobs"]
+    )
+    for item in keys["jobs"].items():
+        if item.text() not in needs:
+            raise item.error(
+                f"unknown job '{item.text()}'",
+                did_you_mean(item.text(), needs) + "A matrix names jobs of this file.",
+            )
+    axes = (
+        {name: each.texts() for name, each in keys["axes"].mapping().items()}
+        if "axes" in keys
+        else {}
+    )
+    if not 0 < math.prod(map(len, axes.values())) <= MAX_CELLS:
+        raise keys["axes"].error(
+            f"{node.what} must have 1 to {MAX_CELLS} cells", "check the length of each axis."
+        )
+    known = {"job": keys["jobs"].texts(), **axes}
+    runners = keys["runners"].mapping() if "runners" in keys else {}
+    for label, rules in runners.items():
+        if not re.fullmatch(r"\w[\w.-]*", label, re.ASCII):
+            raise rules.error(f"'{label}' is not a runner's label", "use a word such as gpu.")
+    matrix = Matrix(
+        jobs=keys["jobs"].texts(),
+        axes=axes,
+        envs=keys["envs"].texts() if "envs" in keys else (),
+        exclude=_rules(keys.get("exclude"), known),
+        optional=_rules(keys.get("optional"), known),
+        runners={label: _rules(rules, known) for label, rules in runners.items()},
+        needs=needs,
+    )
+    if any(needs[job] for job in matrix.jobs):
+        _check_needs(node, matrix.cells())
+    return matrix
+
+
+def _rules(node: Node | None, known: Rule) -> tuple[Rule, ...]:
+    rules = []
+    for item in node.items() if node else ():
+        rule = {}
+        for key, given in item.mapping(list(known)).items():
+            rule[key] = given.texts() if given.is_list else (given.text(),)
+            if unknown := next((each for each in rule[key] if each not in known[key]), None):
+                raise given.error(
+                    f"axis '{key}' has no '{unknown}'", f"it has {', '.join(known[key])}."
+                )
+        rules.append(rule)
+    return tuple(rules)
+
+
+def _check_needs(node: Node, cells: Sequence[Cell]) -> None:
+    names = {cell.name for cell in cells}
+    for cell in cells:
+        if lacking := next((name for name in cell.needs if name not in names), None):
+            raise node.error(
+                f"the cell {cell.name} needs {lacking}, which {node.what} does not have",
+                "list the needed job under `jobs`, and exclude both cells or neither.",
+            )

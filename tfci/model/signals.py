@@ -1,0 +1,43 @@
+"""The signals that stop tfci."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def catch_stop_signals() -> None:
+    def interrupt(_number: int, _frame: FrameType | None) -> None:
+        # Terminals and CI workers send several. A second must not cut the clean-up short.
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in STOP_SIGNALS:
+        under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not under_nohup:
+            signal.signal(number, interrupt)
+
+
+@contextmanager
+def noting_stop_signals() -> Iterator[list[int]]:
+    """During the block they only go into a list."""
+    noted: list[int] = []
+    caught = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {n: signal.signal(n, lambda number, _: noted.append(number)) for n in caught}
+    try:
+        yield noted
+    finally:
+        for number, handler in handlers.items() if not noted else ():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def stop_signals_blocked() -> Iterator[None]:
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)

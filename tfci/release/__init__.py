@@ -1,0 +1,1 @@
+"""Matrices, their staged runs, and verifying and publishing them."""

@@ -1,0 +1,53 @@
+"""What would go wrong in a project's cells, as far as that shows before anything runs."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from tfci.config.compose import Config
+from tfci.config.matrix import Cell
+from tfci.config.workspace import Workspace
+from tfci.model.errors import UsageError
+from tfci.model.plan import Step
+from tfci.release.bazelrc import config_faults
+from tfci.release.scripts import script_faults, shell_code
+from tfci.run import planner
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    message: str
+    hint: str
+    cells: list[str]
+
+
+def likely_faults(steps: Sequence[Step], config: Config, root: Path) -> Iterator[tuple[str, str]]:
+    """Messages and hints. They come from reading shell code, so a run does not stop for them."""
+    yield from script_faults(steps, root)
+    yield from config_faults(config, shell_code(steps, root), root)
+
+
+def check(
+    workspace: Workspace, cells: dict[str, Cell], day: date
+) -> tuple[list[Finding], list[str]]:
+    """The findings, each once, and the warnings that a run would give."""
+    findings: dict[str, Finding] = {}
+    warnings: list[str] = []
+    compose = functools.cache(workspace.compose)
+    for label, cell in cells.items():
+        job = planner.with_pass_env(workspace, workspace.jobs.jobs[cell.job])
+        faults: list[tuple[str, str]] = []
+        try:
+            config = compose(cell.selection)
+            faults += likely_faults(job.steps, config, workspace.project.root)
+            planner.check_output_folder(workspace, config)
+            warnings += planner.make_plan(workspace, job, config, day).warnings
+        except UsageError as error:
+            faults.append((error.message, error.hint))
+        for message, hint in faults:
+            masked = workspace.secrets.mask(message)
+            findings.setdefault(masked, Finding(message=masked, hint=hint, cells=[]))
+            findings[masked].cells.append(label)
+    return list(findings.values()), list(dict.fromkeys(warnings))

@@ -1,0 +1,99 @@
+"""Which staged runs and files make up a release, if it is complete."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tfci.config import settings
+from tfci.config.matrix import Cell
+from tfci.model.errors import ReleaseError
+from tfci.model.plan import Release
+from tfci.model.record import Artifact
+from tfci.release.agenda import had_inputs_from
+from tfci.release.staging import Staged, Staging, fault_of, is_same_code
+from tfci.release.tasks import Unit
+
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Contents:
+    release: Release
+    runs: dict[str, Staged]  # by cell
+    lacking: dict[str, str]  # the required cells that are not fit, each with why
+    left_out: dict[str, str]  # and the optional ones
+
+    def refuse_if_lacking(self, hint: str) -> None:
+        if not self.lacking:
+            return
+        lines = [f"\n  {name}: {why}" for name, why in self.lacking.items()]
+        if len(lines) > _MOST_NAMED:
+            lines[_MOST_NAMED:] = [f"\n  and {len(lines) - _MOST_NAMED} more"]
+        raise ReleaseError(
+            f"nothing is published, because {self.release.version} is incomplete:{''.join(lines)}",
+            hint,
+        )
+
+    def files(self) -> dict[str, tuple[Artifact, Staged]]:
+        """By name. All the runs' files go into one folder."""
+        files: dict[str, tuple[Artifact, Staged]] = {}
+        first_cell, first = next(iter(self.runs.items()), ("", None))
+        for cell, run in self.runs.items():
+            if first and not is_same_code(first.record.source, run.record.source):
+                raise ReleaseError(
+                    f"nothing is published: {first_cell} and {cell} were built from different code",
+                    "`tfci diff` on the two runs shows how. Commit your changes, and run again.",
+                )
+            for artifact in run.record.artifacts:
+                known, owner = files.setdefault(artifact.name, (artifact, run))
+                if known != artifact:
+                    raise ReleaseError(
+                        f"nothing is published: {cell} and run {owner.record.id} "
+                        f"made different files named {artifact.name}",
+                        "give each cell's files their own names, or narrow the job's `artifacts`.",
+                    )
+        if not files:
+            raise ReleaseError(
+                f"there is nothing to publish: no run of {self.release.version} has artifacts",
+                "a step has to put them into $TFCI_OUTPUT_DIR.",
+            )
+        return files
+
+
+def _unfitness(run: Staged | None, release: Release) -> str | None:
+    if run is None:
+        return "no run is staged"
+    record = run.record
+    if record.status != "passed":
+        return f"its last run, {record.id}, has the status {record.status}"
+    if record.release != release or not settings.STAGING_ENABLE.is_on(record.variables):
+        return f"its last run, {record.id}, was not for publishing as {release.channel}"
+    return fault_of(record) or (None if run.is_whole() else "a staged file is missing")
+
+
+def of_matrix(unit: Unit, release: Release, cells: Sequence[Cell]) -> Contents:
+    newest: dict[str, Staged | None] = {}
+
+    def staged(name: str) -> Staged | None:
+        if name not in newest:
+            newest[name] = unit.staging.newest(unit.task(unit.cells[name]).plan)
+        return newest[name]
+
+    contents = Contents(release, {}, {}, {})
+    for cell in cells:
+        run = staged(cell.name)
+        why = _unfitness(run, release)
+        needed = (each.record for each in map(staged, cell.needs) if each)
+        if run and not why and not had_inputs_from(run.record, needed):
+            why = "its last run was given other files than those that are staged now"
+        if why:
+            (contents.left_out if cell.optional else contents.lacking)[cell.name] = why
+        elif run:
+            contents.runs[cell.name] = run
+    return contents
+
+
+def of_all_staged(staging: Staging, release: Release) -> Contents:
+    """For a project without a release matrix."""
+    runs: Mapping[str, Staged] = staging.all_of(release)
+    reasons = {name: why for name, run in runs.items() if (why := _unfitness(run, release))}
+    return Contents(release, dict(runs), reasons if runs else {"any job": "no run is staged"}, {})

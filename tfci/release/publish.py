@@ -1,0 +1,206 @@
+"""Publishing a complete release: every check first, then the files, and `latest` last."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from twine.package import PackageFile
+
+from tfci.config import settings
+from tfci.config.compose import Config
+from tfci.model import codec, files
+from tfci.model.errors import ReleaseError, UsageError
+from tfci.model.plan import Release
+from tfci.model.record import Artifact
+from tfci.model.reporter import Reporter
+from tfci.release import provenance
+from tfci.release.contents import Contents
+from tfci.release.index import Index, package_at
+from tfci.release.place import Place
+from tfci.release.shelf import MANIFEST, RECORDS, Manifest, Shelf
+from tfci.release.staging import Staged
+from tfci.run.planner import check_output_folder
+from tfci.run.site import Site
+from tfci.store.bundle import write_bundle
+
+_RESPIN_HINT = (
+    "a published file never changes. Build again with --respin 1 or higher for a nightly, "
+    "or else with a new version."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transfer:
+    name: str
+    sha256: str
+    to: str
+    was_there: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Publication:
+    channel: str
+    version: str
+    folder: str | None
+    index: str | None
+    latest: str | None
+    files: tuple[Transfer, ...]
+    left_out: dict[str, str]
+    dry_run: bool
+
+
+@dataclass(frozen=True)
+class _File:
+    artifact: Artifact
+    run: Staged
+    path: Path
+    package: PackageFile | None
+
+
+def is_on(config: Config) -> bool:
+    switches = (settings.FINAL_ENABLE, settings.INDEX_ENABLE)
+    return any(each.text(config.values) in ("1", "auto") for each in switches)
+
+
+class Publisher:
+    def __init__(self, site: Site, config: Config, release: Release, reporter: Reporter) -> None:
+        self._release = release
+        self._reporter = reporter
+        self._output = check_output_folder(site.workspace, config)
+        self._index = Index.of(config, site.workspace.secrets)
+        self._shelf = None
+        if settings.FINAL_ENABLE.is_on(config.values):
+            default = self._output / "published" / release.channel
+            text = settings.FINAL_URI.text(config.values) or str(default)
+            top = Place.at(text, site.workspace.project.root, settings.FINAL_URI.name)
+            self._shelf = Shelf(top, release.version)
+        if not self._shelf and not self._index:
+            raise UsageError(
+                "publishing is turned off",
+                f"leave out no_upload, or set {settings.FINAL_ENABLE.name}=1.",
+            )
+        if self._index and self._index.is_pypi and "+" in release.version:
+            raise UsageError(
+                f"PyPI takes no local version, and {release.version} is one",
+                f"set {settings.INDEX_ENABLE.name}=0 to publish a respin to the folder alone.",
+            )
+
+    def refuse_if_taken(self, commit: str | None) -> None:
+        """What can be known before anything is built."""
+        sealed = self._shelf and self._shelf.manifest()
+        if sealed and sealed.commit != commit:
+            raise ReleaseError(
+                f"{sealed.version} is already published, from commit {sealed.commit}", _RESPIN_HINT
+            )
+
+    def publish(self, contents: Contents, *, dry_run: bool = False) -> Publication:
+        shelf, index = self._shelf, self._index
+        with tempfile.TemporaryDirectory() as scratch:
+            with self._reporter.progress(f"Checking the files of {self._release.version}"):
+                ready = list(self._gather(contents, Path(scratch)))
+                sealed = self._check_shelf(shelf, ready) if shelf else None
+                transfers = [each for file in ready for each in self._transfers(file)]
+            latest = None
+            if not dry_run:
+                missing = {(each.name, each.to) for each in transfers if not each.was_there}
+                if shelf:
+                    self._shelve(shelf, ready, missing)
+                    manifest = sealed or self._shelve_records(shelf, contents, ready, Path(scratch))
+                for file in ready:
+                    if index and file.package and (file.artifact.name, index.url) in missing:
+                        with self._reporter.progress(f"Uploading {file.artifact.name}"):
+                            index.upload(file.package)
+                if shelf:
+                    (shelf / MANIFEST).write(codec.to_json(manifest).encode())
+                    latest = shelf.move_latest(manifest)
+        return Publication(
+            channel=self._release.channel,
+            version=self._release.version,
+            folder=str(shelf.top) if shelf else None,
+            index=index.url if index else None,
+            latest=latest,
+            files=tuple(transfers),
+            left_out=contents.left_out,
+            dry_run=dry_run,
+        )
+
+    def _gather(self, contents: Contents, scratch: Path) -> Iterator[_File]:
+        for number, (name, (artifact, run)) in enumerate(contents.files().items()):
+            if name.partition("/")[0] in (MANIFEST, RECORDS) or name.endswith(provenance.SUFFIX):
+                raise ReleaseError(f"tfci itself publishes a file like {name}", "rename it.")
+            # twine and the buckets go by a file's name.
+            path = scratch / str(number) / name.rpartition("/")[2]
+            path.parent.mkdir()
+            path.symlink_to(run.fetch(artifact, scratch))
+            yield _File(artifact, run, path, package_at(path) if self._index else None)
+        changes = (c for run in contents.runs.values() for c in run.record.source.changes)
+        if changed := next((c.path for c in changes if c.kind != "untracked"), None):
+            self._reporter.warning(
+                f"this release has uncommitted changes, as to {changed}. "
+                "They are not published, so nobody else can rebuild it."
+            )
+
+    def _check_shelf(self, shelf: Shelf, ready: list[_File]) -> Manifest | None:
+        shelf.latest()
+        sealed = shelf.manifest()
+        listed = {each.name for each in sealed.files} if sealed else set()
+        if sealed and (late := [f.artifact.name for f in ready if f.artifact.name not in listed]):
+            raise ReleaseError(
+                f"{sealed.version} is already published, and without {late[0]}", _RESPIN_HINT
+            )
+        return sealed
+
+    def _transfers(self, file: _File) -> Iterator[Transfer]:
+        name, ours, held = file.artifact.name, file.artifact.sha256, {}
+        if self._shelf:
+            held[str(self._shelf.top)] = (self._shelf / name).sha256()
+        if self._index and file.package:
+            held[self._index.url] = self._index.sha256(file.package)
+        for where, theirs in held.items():
+            if theirs not in (None, ours):
+                raise _clash(where, file.artifact, theirs)
+            yield Transfer(name=name, sha256=ours, to=where, was_there=theirs is not None)
+
+    def _shelve(self, shelf: Shelf, ready: list[_File], missing: set[tuple[str, str]]) -> None:
+        if shelf.top.local and shelf.top.local.is_relative_to(self._output):
+            files.make_ignored(self._output)
+        for file in ready:
+            name, place = file.artifact.name, shelf / file.artifact.name
+            if (name, str(shelf.top)) in missing:
+                with self._reporter.progress(f"Copying {name}"):
+                    if not place.write(file.path) and place.sha256() != file.artifact.sha256:
+                        raise _clash(str(shelf.top), file.artifact, place.sha256())
+
+    def _shelve_records(
+        self, shelf: Shelf, contents: Contents, ready: list[_File], scratch: Path
+    ) -> Manifest:
+        """A statement from an earlier try stays: it is about the same bytes, and has its record."""
+        for run in contents.runs.values():
+            # Without the source pack, which has the builder's private files.
+            write_bundle(run.record, run.folder, None, scratch / "record.zip", artifacts=False)
+            (shelf / _record_name(run)).write(scratch / "record.zip")
+        for file in ready:
+            statement = provenance.statement(file.artifact, file.run.record, _record_name(file.run))
+            (shelf / (file.artifact.name + provenance.SUFFIX)).write(
+                codec.to_json(statement).encode()
+            )
+        return Manifest(
+            channel=self._release.channel,
+            version=self._release.version,
+            commit=ready[0].run.record.source.commit,
+            files=tuple(file.artifact for file in ready),
+            runs={cell: _record_name(run) for cell, run in contents.runs.items()},
+        )
+
+
+def _record_name(run: Staged) -> str:
+    return f"{RECORDS}/{run.record.id}.zip"
+
+
+def _clash(where: str, ours: Artifact, theirs: str | None) -> ReleaseError:
+    return ReleaseError(
+        f"{where} already has another {ours.name}:\n"
+        f"  published  sha256:{theirs}\n  staged     sha256:{ours.sha256}",
+        _RESPIN_HINT,
+    )

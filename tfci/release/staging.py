@@ -1,0 +1,179 @@
+"""Where the finished runs of one commit wait to be resumed from, needed or published.
+
+A run is at VERSION/JOB-ENVS/START-ID, which only it writes. So the folders of several machines
+can be merged by copying.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timezone
+from pathlib import Path
+
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from tfci.config import settings
+from tfci.config.compose import Config
+from tfci.config.matrix import file_name
+from tfci.config.release import is_for_the_upload
+from tfci.model import files
+from tfci.model.errors import ReleaseError, UsageError
+from tfci.model.folders import Cache
+from tfci.model.plan import Plan, Release, Source
+from tfci.model.record import Artifact, Record
+from tfci.release.place import Place
+from tfci.replay.checks import check_original
+from tfci.replay.original import Original
+from tfci.run.planner import check_output_folder
+from tfci.run.site import Site
+from tfci.source.packs import gather
+from tfci.store import bundle
+from tfci.store.runs import RunFolder, read_record
+
+_BUNDLE = "run.zip"  # written last, so it also says that the rest is there
+_DATE_CLAIM = "nightly-date"
+_NIGHTLY = re.compile(r".*\.dev(\d{4})(\d\d)(\d\d)(?:\+(\d+))?")
+
+
+@dataclass(frozen=True)
+class Staged:
+    record: Record
+    folder: RunFolder  # with its logs
+    place: Place
+
+    def fetch(self, artifact: Artifact, scratch: Path) -> Path:
+        place = self.place / "artifacts" / artifact.name
+        path = place.fetch(scratch)
+        found = files.sha256(path) if path else None
+        if path is None or found != artifact.sha256:
+            state = f"has sha256:{found}, not sha256:{artifact.sha256}" if path else "is missing"
+            raise ReleaseError(
+                f"the staged {artifact.name} {state}", f"run its cell again. It belongs at {place}."
+            )
+        return path
+
+    def is_whole(self) -> bool:
+        return all((self.place / "artifacts" / a.name).exists() for a in self.record.artifacts)
+
+
+def fault_of(record: Record) -> str | None:
+    """Why a run that passed has still not made its part of a release."""
+    if record.release is None:
+        return None
+    if record.unmatched_globs:
+        return f"it made no file that matches '{record.unmatched_globs[0]}'"
+    for name in (each.name for each in record.artifacts if each.name.endswith(".whl")):
+        try:
+            version = parse_wheel_filename(name.rpartition("/")[2])[1]
+        except InvalidWheelFilename:
+            return f"{name} is not a valid name for a wheel"
+        if version != Version(record.release.version):
+            return (
+                f"{name} is not of version {record.release.version} (${settings.VERSION_VARIABLE})"
+            )
+    return None
+
+
+def is_same_code(a: Source, b: Source) -> bool:
+    """Untracked files alone make no difference, since steps leave them behind."""
+    changes = (c for source in (a, b) for each in source.with_submodules() for c in each.changes)
+    is_committed = all(change.kind == "untracked" for change in changes)
+    return a.commit == b.commit and (is_committed or a.tree == b.tree)
+
+
+def export_upload_variables(config: Config) -> None:
+    """twine and the buckets' drivers read what an env file sets only from this process."""
+    own = (name for name in config.values if not name.startswith("TFCI_"))
+    os.environ.update({name: config.values[name] for name in own if is_for_the_upload(name)})
+
+
+@dataclass(frozen=True)
+class Staging:
+    top: Place
+    commit: str | None
+    cache: Cache
+    output_folder: Path | None  # if it is in there
+
+    @classmethod
+    def of(cls, site: Site, config: Config, commit: str | None, given: str | None) -> "Staging":
+        """`given` is the folder or URL on the command line."""
+        is_on = settings.RELEASE_CHANNEL.text(config.values) and (
+            settings.STAGING_ENABLE.is_on(config.values)
+        )
+        if given:
+            return cls(Place.at(given, Path.cwd(), "--staging"), commit, site.cache, None)
+        if is_on and (configured := settings.STAGING_URI.text(config.values)):
+            top = Place.at(configured, site.workspace.project.root, settings.STAGING_URI.name)
+            return cls(top, commit, site.cache, None)
+        output = check_output_folder(site.workspace, config)
+        return cls(Place(str(output / "staging")), commit, site.cache, output)
+
+    @property
+    def _place(self) -> Place:
+        return self.top / (self.commit or "no-commit")
+
+    def _runs(self, release: Release | None) -> Place:
+        return self._place / (release.version if release else "unreleased")
+
+    def nightly(self, day: date | None, respin: int | None, *, claim: bool) -> tuple[date, int]:
+        """The day and respin of this commit's nightly. What is not given stays as it was."""
+        staged = sorted(self._nightlies())
+        first = (day or datetime.now(timezone.utc).date()).isoformat()
+        if claim:
+            self._prepare()
+            (self._place / _DATE_CLAIM).write(first.encode())
+        if day is None:
+            claimed = (self._place / _DATE_CLAIM).read() or first.encode()
+            try:
+                day = staged[-1][0] if staged else date.fromisoformat(claimed.decode().strip())
+            except ValueError:
+                raise UsageError(
+                    f"{self._place / _DATE_CLAIM} does not hold a date",
+                    "remove it, or give --date.",
+                ) from None
+        if respin is None:
+            respin = max((number for its_day, number in staged if its_day == day), default=0)
+        return day, respin
+
+    def _nightlies(self) -> Iterator[tuple[date, int]]:
+        for match in filter(None, map(_NIGHTLY.fullmatch, self._place.names())):
+            yield date(int(match[1]), int(match[2]), int(match[3])), int(match[4] or 0)
+
+    def _prepare(self) -> None:
+        if self.output_folder:
+            files.make_ignored(self.output_folder)
+        elif self.top.local and not self.top.local.exists():
+            files.make_ignored(self.top.local)
+
+    def stage(self, record: Record, folder: RunFolder) -> Staged:
+        self._prepare()
+        place = self._runs(record.release) / file_name(record.job, record.envs) / folder.path.name
+        for artifact in record.artifacts if record.status == "passed" else ():
+            (place / "artifacts" / artifact.name).write(folder.artifacts / artifact.name)
+        with tempfile.TemporaryDirectory() as scratch:
+            pack = gather(record.source, folder.packs(record.source), Path(scratch))
+            bundle.write_bundle(record, folder, pack, Path(scratch, _BUNDLE), artifacts=False)
+            (place / _BUNDLE).write(Path(scratch, _BUNDLE))
+        return Staged(record, folder, place)
+
+    def newest(self, plan: Plan) -> Staged | None:
+        return self._newest(self._runs(plan.release) / file_name(plan.job, plan.envs))
+
+    def all_of(self, release: Release) -> dict[str, Staged]:
+        """The newest run of each job and configuration."""
+        runs = self._runs(release)
+        return {name: found for name in runs.names() if (found := self._newest(runs / name))}
+
+    def _newest(self, runs: Place) -> Staged | None:
+        for name in reversed(runs.names()):
+            shown = str(runs / name / _BUNDLE)
+            with tempfile.TemporaryDirectory() as scratch:
+                if path := Place(shown).fetch(Path(scratch)):
+                    folder = bundle.unpack(path, self.cache, shown)
+                    record = read_record(folder.record_file, shown)
+                    check_original(Original.of_record(record, folder), shown)
+                    return Staged(record, folder, runs / name)
+        return None

@@ -1,0 +1,28 @@
+"""Finding, by their hashes, the other jobs' artifacts that a replayed run was given."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tfci.model import files
+from tfci.model.errors import UsageError
+from tfci.model.plan import Input
+from tfci.replay.original import Original
+from tfci.store.runs import Store
+
+
+def find_inputs(original: Original, store: Store) -> dict[Input, Path]:
+    def places(wanted: Input) -> Iterator[Path]:
+        for run in [*filter(None, [original.folder]), *store.runs()]:
+            yield from (run.inputs / wanted.path, run.artifacts / wanted.name)
+
+    def find(wanted: Input) -> Path:
+        for path in filter(Path.is_file, places(wanted)):
+            if path.stat().st_size == wanted.size and files.sha256(path) == wanted.sha256:
+                return path
+        raise UsageError(
+            f"that run needs {wanted.name} with sha256:{wanted.sha256}, which is not here",
+            f"give the run's bundle, which has it; or first replay run {wanted.run} "
+            f"of '{wanted.job}', which made it.",
+        )
+
+    return {each: find(each) for each in original.recipe.inputs}

@@ -1,0 +1,31 @@
+"""Completing a Plan that runs in the user's own checkout."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from tfci.model.plan import Plan, Source
+from tfci.run.planner import with_source
+from tfci.run.site import Site
+from tfci.source.snapshot import snapshot
+
+
+@contextmanager
+def in_checkout(plan: Plan, site: Site) -> Iterator[tuple[Plan, Site]]:
+    """The Plan with its source and inputs, and the Site that has the snapshot's objects."""
+    workspace, repository = site.workspace, site.repository
+    with tempfile.TemporaryDirectory() as changes:
+        if repository:
+            source = snapshot(repository, Path(changes), workspace.secrets)
+            root = workspace.project.root.relative_to(repository.top).as_posix()
+            plan = with_source(plan, source, root)
+        yield replace(plan, inputs=tuple(site.inputs)), replace(site, changes=Path(changes))
+
+
+def current_source(site: Site) -> Source:
+    if site.repository is None:
+        return Source()
+    with tempfile.TemporaryDirectory() as changes:
+        return snapshot(site.repository, Path(changes), site.workspace.secrets)
