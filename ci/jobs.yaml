@@ -1,4 +1,5 @@
 default: py311,linux_x86
+version_file: runtime/VERSION
 
 jobs:
   pycpp:
@@ -9,12 +10,20 @@ jobs:
         timeout: 30m
   wheel:
     description: Build the Python package, audit it, and test it in a clean environment
-    tools: [auditwheel, numpy, patchelf, pip, wheel]
+    tools: &wheel_tools [auditwheel, numpy, patchelf, pip, wheel]
     steps:
       - name: wheel
         run: ci/scripts/wheel.sh
         timeout: 30m
     artifacts: ["*.whl"]
+  wheel_on_gpu:
+    description: Test the CUDA wheel on a GPU
+    needs: [wheel]
+    tools: *wheel_tools
+    steps:
+      - name: test
+        run: TFCI_GPU_ENABLE=1 ci/scripts/test_wheel.sh "$TFCI_INPUT_DIR"/wheel/*.whl
+        timeout: 10m
   libtensorflow:
     description: Archive the library and its headers, and build a C program against the archive
     steps:
@@ -53,18 +62,35 @@ matrices:
       python: [py311]
       platform: [linux_x86, linux_x86_cuda, linux_x86_tpu]
   continuous:
-    jobs: [pycpp]
+    jobs: [pycpp, code_check_full]
     axes:
       python: [py39, py310, py311, py312, py313, py314]
       platform: [linux_x86, linux_x86_cuda, linux_x86_tpu]
+    exclude:
+      - {job: code_check_full, python: [py39, py310, py312, py313, py314]}
   nightly:
-    jobs: [wheel]
+    jobs: [wheel, libtensorflow, wheel_on_gpu]
     axes:
       python: [py39, py310, py311, py312, py313, py314]
       platform: [linux_x86, linux_x86_cuda, linux_x86_tpu]
+    envs: [nightly_upload]
+    exclude:
+      - {job: [libtensorflow, wheel_on_gpu], python: [py39, py310, py312, py313, py314]}
+      - {job: wheel_on_gpu, platform: [linux_x86, linux_x86_tpu]}
+    runners:
+      gpu: [{job: wheel_on_gpu}]
+    optional: [{job: wheel_on_gpu}]
   no_libtpu:
     jobs: [pycpp, wheel]
     axes:
       python: [py311]
       platform: [linux_x86_tpu]
     envs: [no_libtpu]
+
+workflows:
+  command: ci/tfci
+  secrets: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, TWINE_USERNAME, TWINE_PASSWORD]
+  triggers:
+    presubmit: [pull_request]
+    continuous: [push]
+    nightly: ["17 3 * * *"]

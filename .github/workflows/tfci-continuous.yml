@@ -1,6 +1,9 @@
 # Written by `tfci workflow github` from ci/jobs.yaml. Change that, and not this file.
 name: continuous
 'on':
+  push:
+    branches:
+    - main
   workflow_dispatch: {}
 permissions:
   contents: read
@@ -53,7 +56,34 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: tfci matrix continuous --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+    - run: ci/tfci matrix continuous --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+      env:
+        CELL: ${{ matrix.cell }}
+    - if: ${{ always() }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
+        include-hidden-files: true
+  code_check_full:
+    name: ${{ matrix.cell }}
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+        - cell: code_check_full-py311-linux_x86
+          runs: code_check_full-py311-linux_x86
+        - cell: code_check_full-py311-linux_x86_cuda
+          runs: code_check_full-py311-linux_x86_cuda
+        - cell: code_check_full-py311-linux_x86_tpu
+          runs: code_check_full-py311-linux_x86_tpu
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - run: ci/tfci matrix continuous --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
     - if: ${{ always() }}

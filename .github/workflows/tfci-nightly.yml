@@ -1,64 +1,187 @@
 # Written by `tfci workflow github` from ci/jobs.yaml. Change that, and not this file.
 name: nightly
 'on':
-  workflow_dispatch: {}
+  schedule:
+  - cron: 17 3 * * *
+  workflow_dispatch:
+    inputs:
+      respin:
+        description: 1 or higher for a fix on the same day
+        default: '0'
 permissions:
   contents: read
 jobs:
+  start:
+    runs-on: ubuntu-24.04
+    permissions:
+      actions: read
+    outputs:
+      date: ${{ steps.day.outputs.date }}
+    steps:
+    - id: day
+      env:
+        GH_TOKEN: ${{ github.token }}
+      run: |
+        time=$(gh api "repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID" --jq .created_at)
+        echo "date=${time:0:10}" >>"$GITHUB_OUTPUT"
   wheel:
     name: ${{ matrix.cell }}
+    needs:
+    - start
     runs-on: ubuntu-24.04
     strategy:
       fail-fast: false
       matrix:
         include:
         - cell: wheel-py39-linux_x86
-          runs: wheel-py39-linux_x86
+          runs: wheel-py39-linux_x86-nightly_upload
         - cell: wheel-py39-linux_x86_cuda
-          runs: wheel-py39-linux_x86_cuda
+          runs: wheel-py39-linux_x86_cuda-nightly_upload
         - cell: wheel-py39-linux_x86_tpu
-          runs: wheel-py39-linux_x86_tpu
+          runs: wheel-py39-linux_x86_tpu-nightly_upload
         - cell: wheel-py310-linux_x86
-          runs: wheel-py310-linux_x86
+          runs: wheel-py310-linux_x86-nightly_upload
         - cell: wheel-py310-linux_x86_cuda
-          runs: wheel-py310-linux_x86_cuda
+          runs: wheel-py310-linux_x86_cuda-nightly_upload
         - cell: wheel-py310-linux_x86_tpu
-          runs: wheel-py310-linux_x86_tpu
+          runs: wheel-py310-linux_x86_tpu-nightly_upload
         - cell: wheel-py311-linux_x86
-          runs: wheel-py311-linux_x86
+          runs: wheel-py311-linux_x86-nightly_upload
         - cell: wheel-py311-linux_x86_cuda
-          runs: wheel-py311-linux_x86_cuda
+          runs: wheel-py311-linux_x86_cuda-nightly_upload
         - cell: wheel-py311-linux_x86_tpu
-          runs: wheel-py311-linux_x86_tpu
+          runs: wheel-py311-linux_x86_tpu-nightly_upload
         - cell: wheel-py312-linux_x86
-          runs: wheel-py312-linux_x86
+          runs: wheel-py312-linux_x86-nightly_upload
         - cell: wheel-py312-linux_x86_cuda
-          runs: wheel-py312-linux_x86_cuda
+          runs: wheel-py312-linux_x86_cuda-nightly_upload
         - cell: wheel-py312-linux_x86_tpu
-          runs: wheel-py312-linux_x86_tpu
+          runs: wheel-py312-linux_x86_tpu-nightly_upload
         - cell: wheel-py313-linux_x86
-          runs: wheel-py313-linux_x86
+          runs: wheel-py313-linux_x86-nightly_upload
         - cell: wheel-py313-linux_x86_cuda
-          runs: wheel-py313-linux_x86_cuda
+          runs: wheel-py313-linux_x86_cuda-nightly_upload
         - cell: wheel-py313-linux_x86_tpu
-          runs: wheel-py313-linux_x86_tpu
+          runs: wheel-py313-linux_x86_tpu-nightly_upload
         - cell: wheel-py314-linux_x86
-          runs: wheel-py314-linux_x86
+          runs: wheel-py314-linux_x86-nightly_upload
         - cell: wheel-py314-linux_x86_cuda
-          runs: wheel-py314-linux_x86_cuda
+          runs: wheel-py314-linux_x86_cuda-nightly_upload
         - cell: wheel-py314-linux_x86_tpu
-          runs: wheel-py314-linux_x86_tpu
+          runs: wheel-py314-linux_x86_tpu-nightly_upload
     steps:
     - uses: actions/checkout@v6
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: tfci matrix nightly --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+    - run: ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
       env:
         CELL: ${{ matrix.cell }}
+        DATE: ${{ needs.start.outputs.date }}
+        RESPIN: ${{ inputs.respin || 0 }}
     - if: ${{ always() }}
       uses: actions/upload-artifact@v7
       with:
         name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
         path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
         include-hidden-files: true
+  libtensorflow:
+    name: ${{ matrix.cell }}
+    needs:
+    - start
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+        - cell: libtensorflow-py311-linux_x86
+          runs: libtensorflow-py311-linux_x86-nightly_upload
+        - cell: libtensorflow-py311-linux_x86_cuda
+          runs: libtensorflow-py311-linux_x86_cuda-nightly_upload
+        - cell: libtensorflow-py311-linux_x86_tpu
+          runs: libtensorflow-py311-linux_x86_tpu-nightly_upload
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - run: ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+      env:
+        CELL: ${{ matrix.cell }}
+        DATE: ${{ needs.start.outputs.date }}
+        RESPIN: ${{ inputs.respin || 0 }}
+    - if: ${{ always() }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
+        include-hidden-files: true
+  wheel_on_gpu-gpu-optional:
+    name: ${{ matrix.cell }}
+    needs:
+    - start
+    - wheel
+    if: ${{ !cancelled() && needs.start.result == 'success' }}
+    runs-on:
+    - self-hosted
+    - gpu
+    continue-on-error: true
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+        - cell: wheel_on_gpu-py311-linux_x86_cuda
+          runs: wheel_on_gpu-py311-linux_x86_cuda-nightly_upload
+          inputs: tfci-@(wheel-py311-linux_x86_cuda).*
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - uses: actions/download-artifact@v8
+      with:
+        pattern: ${{ matrix.inputs }}
+        merge-multiple: true
+        path: ${{ runner.temp }}/staging
+    - run: ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --runner gpu --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+      env:
+        CELL: ${{ matrix.cell }}
+        DATE: ${{ needs.start.outputs.date }}
+        RESPIN: ${{ inputs.respin || 0 }}
+    - if: ${{ always() }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
+        include-hidden-files: true
+  publish:
+    needs:
+    - start
+    - wheel
+    - libtensorflow
+    if: github.event_name != 'pull_request' && (github.ref_name == 'main' || github.ref_type == 'tag')
+    runs-on: ubuntu-24.04
+    concurrency: tfci-nightly
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - uses: actions/download-artifact@v8
+      with:
+        pattern: tfci-*
+        merge-multiple: true
+        path: ${{ runner.temp }}/staging
+    - run: ci/tfci publish nightly --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+      env:
+        DATE: ${{ needs.start.outputs.date }}
+        RESPIN: ${{ inputs.respin || 0 }}
+        AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
+        AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+        TWINE_USERNAME: ${{ secrets.TWINE_USERNAME }}
+        TWINE_PASSWORD: ${{ secrets.TWINE_PASSWORD }}
+    - uses: actions/upload-artifact@v7
+      with:
+        name: published.${{ github.run_attempt }}
+        path: build_output/published
+        if-no-files-found: ignore

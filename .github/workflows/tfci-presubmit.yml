@@ -1,6 +1,7 @@
 # Written by `tfci workflow github` from ci/jobs.yaml. Change that, and not this file.
 name: presubmit
 'on':
+  pull_request: {}
   workflow_dispatch: {}
 permissions:
   contents: read
@@ -23,7 +24,7 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: tfci matrix presubmit --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+    - run: ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
     - if: ${{ always() }}
@@ -50,7 +51,7 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: tfci matrix presubmit --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+    - run: ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
     - if: ${{ always() }}

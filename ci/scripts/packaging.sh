@@ -15,7 +15,7 @@ export SOURCE_DATE_EPOCH=$((${SOURCE_DATE_EPOCH:-0} > 315532800 ? SOURCE_DATE_EP
 
 # Usage: build_stripped PACKAGE NAME FOLDER
 build_stripped() {
-  run_bazel build -c opt "//$1:$2"
+  run_bazel build -c opt "--define=release_version=${TFCI_RELEASE_VERSION-}" "//$1:$2"
   strip --strip-unneeded -o "$3/$2" "$(run_bazel info -c opt bazel-bin)/$1/$2"
 }
 

@@ -5,7 +5,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/packaging.sh"
 
 name=tfci_runtime
 [[ $device == cpu ]] || name+=_$device
-version=$(tr -d '[:space:]' <runtime/VERSION)
+[[ ${TFCI_RELEASE_CHANNEL-} != nightly ]] || name+=_nightly
+version=${TFCI_RELEASE_VERSION:-$(tr -d '[:space:]' <runtime/VERSION)}
 python_version=$(python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 size_limit=${TFCI_WHL_SIZE_LIMIT:-2M}
 most_bytes=$(numfmt --from=iec "$size_limit") || fail "TFCI_WHL_SIZE_LIMIT takes a size such as 2M"
@@ -37,25 +38,6 @@ audit() {
     fail "the wheel has $bytes bytes, and TFCI_WHL_SIZE_LIMIT allows $size_limit"
 }
 
-test_installed() {
-  python3 -m venv --without-pip "$work/venv"
-  # The locked NumPy is all that the environment has, and so it needs no network.
-  local packages python=$work/venv/bin/python
-  packages=$(python3 -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
-  ln -s "$packages"/numpy* "$work/venv/lib/python$python_version/site-packages"
-  python3 -m pip --isolated --python "$python" install --no-index "$TFCI_OUTPUT_DIR"/*.whl
-
-  export DISTRIBUTION=$name DEVICE_TYPES=CPU
-  if [[ $device == tpu ]]; then
-    export TPU_LIBRARY_PATH=$TFCI_TOOLS_DIR/pypi/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so
-    DEVICE_TYPES+=" XLA_CPU"
-  elif [[ $device == cuda && ${TFCI_GPU_ENABLE-} == 1 ]]; then
-    DEVICE_TYPES+=" GPU"
-  fi
-  "$python" -IB -c 'import tfci_runtime; print("Testing on", *tfci_runtime.devices(), sep="\n  ")'
-  "$python" -IB runtime/python/wheel_test.py
-}
-
 pack
 audit
-test_installed
+ci/scripts/test_wheel.sh "$TFCI_OUTPUT_DIR"/*.whl

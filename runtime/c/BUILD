@@ -35,7 +35,10 @@ genrule(
     name = "version",
     srcs = ["//runtime:VERSION"],
     outs = ["version.c"],
-    cmd = """echo "const char* TF_Version(void) { return \\"$$(tr -d '[:space:]' <$<)\\"; }" >$@""",
+    cmd = """
+        version='$(release_version)'
+        echo "const char* TF_Version(void) { return \\"$${version:-$$(tr -d '[:space:]' <$<)}\\"; }" >$@
+    """,
 )
 
 cc_library(

@@ -41,6 +41,8 @@ class MatrixView:
         name, out = result.cell.name, self._console.out
         if result.status == "running":
             self._started[name] = time.monotonic()
+        if self._logs and result.record:
+            out.line(repro_line(result.record))
         if not out.is_terminal:
             out.line(
                 ("tfci: ", "bold"), f"{name} {result.status}", result.note and f": {result.note}"

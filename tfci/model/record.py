@@ -92,7 +92,7 @@ class Actions:
     def of(cls, calls: Iterable[BazelCall]) -> "Actions":
         counts: Counter[str] = Counter()
         for runner, count in (item for call in calls for item in call.actions.items()):
-            if runner not in ("total", "internal"):
+            if runner not in ("total", "internal", "action cache hit"):
                 elsewhere = "cached" if "cache hit" in runner else "local"
                 counts["remote" if runner == "remote" else elsewhere] += count
         return cls(**counts)

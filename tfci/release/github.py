@@ -23,10 +23,11 @@ _CHECKOUT = {
     "uses": "actions/checkout@v6",
     "with": {"fetch-depth": 0, "persist-credentials": False},
 }
+_UPLOAD = "actions/upload-artifact@v7"
 # A re-run keeps the time at which the run was created.
 _FIX_DATE = (
-    "day=$(gh api \"repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID\" --jq '.created_at[:10]')\n"
-    'echo "date=$day" >>"$GITHUB_OUTPUT"\n'
+    'time=$(gh api "repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID" --jq .created_at)\n'
+    'echo "date=${time:0:10}" >>"$GITHUB_OUTPUT"\n'
 )
 
 Yaml = dict[str, Any]
@@ -60,7 +61,7 @@ class _Workflow:
         self._workspace = workspace
         self._settings: Workflows = workspace.jobs.workflows
         self._cells = {cell.name: cell for cell in named_matrix(workspace, name).cells()}
-        values = workspace.compose(next(iter(self._cells.values())).selection).values
+        self._values = values = workspace.compose(next(iter(self._cells.values())).selection).values
         self._is_release = bool(settings.RELEASE_CHANNEL.text(values))
         self._is_nightly = self._is_release and settings.NIGHTLY_VERSION.is_on(values)
         self._publishes = self._is_release and settings.STAGING_ENABLE.is_on(values)
@@ -77,10 +78,8 @@ class _Workflow:
                 n for n, (c, *_) in groups.items() if not c.optional or c.runner == DEFAULT_RUNNER
             ]
             jobs["publish"] = self._publish_job(waited)
-        document = {"name": self._name, "on": self._events(), "permissions": {"contents": "read"}}
-        if self._publishes:
-            document["concurrency"] = f"tfci-{file_name(self._name, ())}"
-        return document | {"jobs": jobs}
+        permissions = {"contents": "read"}
+        return {"name": self._name, "on": self._events(), "permissions": permissions, "jobs": jobs}
 
     def _events(self) -> Yaml:
         triggers = self._settings.triggers.get(self._name, ())
@@ -133,7 +132,7 @@ class _Workflow:
                 *self._setup(),
                 *([_download("${{ matrix.inputs }}")] if needed else []),
                 self._tfci("matrix", options, secrets, {"CELL": "${{ matrix.cell }}"}),
-                {"if": "${{ always() }}", "uses": "actions/upload-artifact@v7", "with": keep},
+                {"if": "${{ always() }}", "uses": _UPLOAD, "with": keep},
             ],
         }
         return {key: value for key, value in job.items() if value}
@@ -143,16 +142,25 @@ class _Workflow:
         return f"${{{{ !cancelled(){has_date} }}}}"
 
     def _publish_job(self, waited: list[str]) -> Yaml:
+        branch = self._settings.branch.replace("'", "''")
+        keep = {
+            "name": "published.${{ github.run_attempt }}",
+            "path": f"{settings.OUTPUT_DIR.text(self._values)}/published",
+            "if-no-files-found": "ignore",
+        }
         return {
             "needs": ["start"] * self._is_nightly + waited,
             # A pull request's code never meets the credentials.
             "if": "github.event_name != 'pull_request' && "
-            f"(github.ref_name == '{self._settings.branch.replace(chr(39), chr(39) * 2)}' || github.ref_type == 'tag')",
+            f"(github.ref_name == '{branch}' || github.ref_type == 'tag')",
             "runs-on": self._settings.runs_on,
+            "concurrency": f"tfci-{file_name(self._name, ())}",
             "steps": [
                 *self._setup(),
                 _download("tfci-*"),
                 self._tfci("publish", "", self._settings.secrets, {}),
+                # Where no destination is set, this is all that outlives the worker.
+                {"uses": _UPLOAD, "with": keep},
             ],
         }
 

@@ -51,7 +51,9 @@ def _add_run(suite: Element, record: Record) -> None:
         _add_case(suite, f"step {step.name}", step.status, step.seconds or 0, why, details)
     for test in record.tests:
         why = test.reason or test.status.replace("_", " ")
-        _add_case(suite, test.label, test.status, test.seconds, why, test.log and test.log.tail)
+        _add_case(
+            suite, test.label, test.status, test.seconds, why, test.log.tail if test.log else None
+        )
 
 
 def _add_case(

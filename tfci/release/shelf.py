@@ -41,8 +41,10 @@ class Shelf:
     def manifest(self) -> Manifest | None:
         with tempfile.TemporaryDirectory() as scratch:
             path = (self / MANIFEST).fetch(Path(scratch))
+            if path is None:
+                return None
             try:
-                return path and codec.decode(Manifest, codec.read_versioned(path, MANIFEST_FORMAT))
+                return codec.decode(Manifest, codec.read_versioned(path, MANIFEST_FORMAT))
             except ValueError as problem:
                 raise UsageError(
                     f"cannot read {self / MANIFEST}: {problem}", "publish to another folder."
