@@ -1,4 +1,4 @@
-"""Servers on loopback: files over HTTP, an S3 service and a remote executor."""
+"""Servers on loopback: files over HTTP, an S3 service, a package index and a remote executor."""
 
 import http.server
 import json
@@ -11,29 +11,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from passlib.apache import HtpasswdFile
 
+from support.programs import SEAWEEDFS, install
 from support.project import wait_until
 
 S3_OWNER = {"key": "owner", "secret": "for-the-test"}
+INDEX_LOGIN = {"TWINE_USERNAME": "owner", "TWINE_PASSWORD": "for-the-index"}
 
 _BUILDSTREAM = "buildstream==2.7.0"  # Bazel 7 rejects the executor of later ones
 _BUILDSTREAM_SHA256 = "ec4c4f954e2016f549b8481209596e3522c96094227699216273885839139fdc"
-# In a process of its own, because py-rattler can crash the interpreter's shutdown.
-_INSTALL_SEAWEED = """
-import os, pathlib, sys
-from tfci.model.folders import Cache
-from tfci.model.plan import CondaPackage, Toolchain
-from tfci.toolchain import conda
-package = CondaPackage(
-    name="seaweedfs", version="4.18", build="hfc2019e_0", subdir="linux-64", size=76619538,
-    file="seaweedfs-4.18-hfc2019e_0.conda",
-    sha256="9267bfd6eaa3b3c0fd8278f28cca98b8f63c8593b1ab02b309aad26043445288",
-)
-folder = pathlib.Path(sys.argv[1])
-toolchain = Toolchain(platform="linux-64", specs=(), conda=(package,))
-conda.link(toolchain, folder, folder, "conda-forge", Cache.of_user(), lambda _: None)
-os._exit(0)
-"""
 
 
 def free_port():
@@ -100,7 +87,7 @@ def web_folder(folder):
 @contextmanager
 def s3_service(folder):
     """SeaweedFS, which anyone can read and S3_OWNER can write. Yields its endpoint."""
-    subprocess.run([sys.executable, "-c", _INSTALL_SEAWEED, folder / "seaweed"], check=True)
+    weed = install(SEAWEEDFS, folder / "seaweed") / "weed"
     (folder / "data").mkdir()
     keys = {"accessKey": S3_OWNER["key"], "secretKey": S3_OWNER["secret"]}
     identities = [
@@ -113,7 +100,7 @@ def s3_service(folder):
         for part in ("master", "volume", "filer", "s3")
         for kind in ("", ".grpc")
     }
-    command = [folder / "seaweed/bin/weed", "server", "-s3", f"-dir={folder}/data", "-ip=127.0.0.1"]
+    command = [weed, "server", "-s3", f"-dir={folder}/data", "-ip=127.0.0.1"]
     command += ["-ip.bind=127.0.0.1", "-master.volumeSizeLimitMB=16", "-volume.max=50"]
     command += ["-s3.port.iceberg=0", "-master.telemetry=false", f"-s3.config={folder}/s3.json"]
     with running(
@@ -123,7 +110,21 @@ def s3_service(folder):
 
 
 @contextmanager
-def remote_executor(folder):
+def package_index(folder):
+    """pypiserver, which stores in `folder`/packages what INDEX_LOGIN uploads. Yields its URL."""
+    (folder / "packages").mkdir(parents=True)
+    logins = HtpasswdFile(folder / "logins", new=True)
+    logins.set_password(*INDEX_LOGIN.values())
+    logins.save()
+    port = free_port()
+    command = [sys.executable, "-m", "pypiserver", "run", "--host=127.0.0.1", f"--port={port}"]
+    command += ["--disable-fallback", f"--passwords={folder}/logins", folder / "packages"]
+    with running(command, port) as address:
+        yield f"http://{address}/"
+
+
+@contextmanager
+def remote_executor(folder, tools=None):
     """buildbox-casd, which is executor and cache in one. Yields its address."""
     trial = ["bwrap", "--ro-bind", "/", "/", "--unshare-all", "true"]
     if os.system(f"{' '.join(trial)} 2>/dev/null"):
@@ -140,5 +141,6 @@ def remote_executor(folder):
         "--runner-arg=--staging-mode=copy-or-link",
     ]
     command += [f"--runner-arg=--ro-bind-mount={path.resolve()}:{path}" for path in mounts]
+    command += [f"--runner-arg=--ro-bind-mount={tools}:/opt/tools"] if tools else []
     with running([*command, folder / "state"], port) as address:
         yield f"grpc://{address}"

@@ -1,0 +1,39 @@
+"""Single programs from conda-forge, pinned by hash."""
+
+import json
+import subprocess
+import sys
+
+SEAWEEDFS = {
+    "name": "seaweedfs",
+    "version": "4.18",
+    "build": "hfc2019e_0",
+    "size": 76619538,
+    "sha256": "9267bfd6eaa3b3c0fd8278f28cca98b8f63c8593b1ab02b309aad26043445288",
+}
+ACTIONLINT = {
+    "name": "actionlint",
+    "version": "1.7.12",
+    "build": "h8bc977c_0",
+    "size": 2131192,
+    "sha256": "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
+}
+
+# In a process of its own, because py-rattler can crash the interpreter's shutdown.
+_INSTALL = """
+import json, os, pathlib, sys
+from tfci.model.folders import Cache
+from tfci.model.plan import CondaPackage, Toolchain
+from tfci.toolchain import conda
+pin, folder = json.loads(sys.argv[1]), pathlib.Path(sys.argv[2])
+package = CondaPackage(**pin, subdir="linux-64", file="{name}-{version}-{build}.conda".format(**pin))
+toolchain = Toolchain(platform="linux-64", specs=(), conda=(package,))
+conda.link(toolchain, folder, folder, "conda-forge", Cache.of_user(), lambda _: None)
+os._exit(0)
+"""
+
+
+def install(package, folder):
+    """Returns the folder with its programs."""
+    subprocess.run([sys.executable, "-c", _INSTALL, json.dumps(package), folder], check=True)
+    return folder / "bin"
