@@ -142,3 +142,30 @@ def repository_copy(toolchain_cache, tmp_path_factory):
     made.commit()
     yield made
     remove_sandboxes(made)
+
+
+@pytest.fixture(scope="module")
+def committed_runtime(engine, toolchain_cache, tmp_path_factory):
+    also = ("runtime", "LICENSE", ".clang-format", "pyproject.toml")
+    made = copy_build(tmp_path_factory.mktemp("runtime"), toolchain_cache, *also)
+    made.commit()
+    made.env |= {
+        "DOCKER_HOST": engine.address,
+        "TFCI_DOCKER_ENABLE": "1",
+        "TFCI_DOCKER_ARGS": "--network none",
+        "TFCI_IDLE_SECONDS": "0",
+        # These toolchains have one compiler, so they can share what it built.
+        "TFCI_BAZEL_COMMON_ARGS": f"--disk_cache={toolchain_cache}/tfci/bazel/shared",
+    }
+    yield made
+    remove_sandboxes(made)
+
+
+@pytest.fixture
+def checkout(committed_runtime):
+    """This repository's real runtime, in Docker with no network."""
+    committed = committed_runtime
+    first = committed.git("rev-parse", "HEAD")
+    yield committed.at(committed.root)
+    committed.git("reset", "--quiet", "--hard", first)
+    committed.git("clean", "--quiet", "--force", "-dx")

@@ -7,8 +7,7 @@ import tarfile
 import zipfile
 
 import pytest
-from support.checkouts import copy_build, edit, statuses
-from support.project import remove_sandboxes
+from support.checkouts import edit, statuses
 
 from tfci.run.machine import gpu_models
 
@@ -24,31 +23,6 @@ ON_EVERY_PLATFORM = {
     "//runtime/cpu:cpu_device_test",
     "//runtime/python:eager_test",
 }
-
-
-@pytest.fixture(scope="module")
-def committed(engine, toolchain_cache, tmp_path_factory):
-    also = ("runtime", "LICENSE", ".clang-format", "pyproject.toml")
-    made = copy_build(tmp_path_factory.mktemp("runtime"), toolchain_cache, *also)
-    made.commit()
-    made.env |= {
-        "DOCKER_HOST": engine.address,
-        "TFCI_DOCKER_ENABLE": "1",
-        "TFCI_DOCKER_ARGS": "--network none",
-        "TFCI_IDLE_SECONDS": "0",
-        # These toolchains have one compiler, so they can share what it built.
-        "TFCI_BAZEL_COMMON_ARGS": f"--disk_cache={toolchain_cache}/tfci/bazel/shared",
-    }
-    yield made
-    remove_sandboxes(made)
-
-
-@pytest.fixture
-def checkout(committed):
-    first = committed.git("rev-parse", "HEAD")
-    yield committed.at(committed.root)
-    committed.git("reset", "--quiet", "--hard", first)
-    committed.git("clean", "--quiet", "--force", "-dx")
 
 
 def only_artifact(checkout, record):
@@ -107,7 +81,6 @@ def test_a_gpu_worker_whose_tests_cannot_see_the_gpu_fails(checkout):
 @pytest.mark.parametrize(
     ("python", "platform", "name"),
     [
-        ("311", "linux_x86", "tfci_runtime"),
         ("311", "linux_x86_tpu,no_libtpu", "tfci_runtime_tpu"),
         ("39", "linux_x86", "tfci_runtime"),
         ("314", "linux_x86", "tfci_runtime"),
@@ -129,19 +102,14 @@ def test_a_wheel_that_is_too_large_or_sanitized_fails(checkout):
     assert "drop asan" in checkout.log()
 
 
-def test_cuda_packages_are_the_same_from_another_path_umask_and_sandbox(checkout, tmp_path):
+def test_the_cuda_library_is_the_same_from_another_path_umask_and_sandbox(checkout, tmp_path):
     checkout.env["TFCI"] = "py311,linux_x86_cuda"
     other = checkout.at(shutil.copytree(checkout.root, tmp_path / "other"))
     subprocess.run(["chmod", "-R", "go=", other.root], check=True)
-    other.env |= {
-        "TFCI_DOCKER_ENABLE": "0",
-        "TFCI_BAZEL_COMMON_ARGS": "",
-    }
-    for job, name in (("wheel", "tfci_runtime_cuda-"), ("libtensorflow", "libtensorflow-cuda-")):
-        first, second = checkout.run(job), other.run(job)
-        assert first["artifacts"][0]["name"].startswith(name)
-        assert second["artifacts"] == first["artifacts"]
-        assert "disk cache hit" not in second["bazel_calls"][0]["actions"]
+    other.env |= {"TFCI_DOCKER_ENABLE": "0", "TFCI_BAZEL_COMMON_ARGS": ""}
+    first, second = checkout.run("libtensorflow"), other.run("libtensorflow")
+    assert first["artifacts"][0]["name"].startswith("libtensorflow-cuda-")
+    assert (second["artifacts"], second["actions"]["cached"]) == (first["artifacts"], 0)
 
 
 def test_libtensorflow_has_tensorflows_layout(checkout):

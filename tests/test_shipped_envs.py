@@ -22,6 +22,11 @@ GOLDEN = [
     "py311,linux_x86,no_docker",
     "py311,linux_x86,disk_cache",
     "py311,linux_x86,enable_pycpp_build",
+    "py311,linux_x86_cuda,nightly_upload",
+    "py311,linux_x86,versions_upload,no_upload",
+    "py39,linux_x86,rbe",
+    "py311,linux_x86,public_cache",
+    "py311,linux_x86,public_cache_push",
 ]
 
 
@@ -29,7 +34,10 @@ GOLDEN = [
 def test_plan_matches_its_golden_file(project, assert_matches_file, selection):
     for name in ("jobs.yaml", "tools.lock"):
         shutil.copy(REPOSITORY / "ci" / name, project.root / "ci")
-    result = project.tfci("run", "pycpp", "--dry-run", TFCI=selection)
+    project.write({"runtime/VERSION": "1.2.0"})
+    if "rbe" in selection or "public_cache" in selection:
+        project.env["TFCI_REMOTE_EXECUTOR"] = "grpcs://rbe.example.com"
+    result = project.tfci("run", "pycpp", "--dry-run", "--date=2026-01-31", TFCI=selection)
     assert (result.code, result.err) == (0, "")
     golden = Path(__file__).parent / "golden" / f"{selection.replace(',', '-')}.txt"
     assert_matches_file(golden, result.out)
@@ -41,7 +49,11 @@ def test_every_shipped_env_has_a_golden_plan():
 
 
 @pytest.mark.parametrize(
-    "others", ["linux_x86,disk_cache,enable_pycpp_build", "linux_x86_cuda,asan", "linux_x86_tpu"]
+    "others",
+    [
+        *("linux_x86,disk_cache,enable_pycpp_build", "linux_x86_cuda,asan", "linux_x86_tpu"),
+        *("nightly_upload,no_upload", "versions_upload,rbe", "public_cache_push,no_upload"),
+    ],
 )
 def test_every_order_gives_the_same_variables_and_no_warning(project, others):
     names = ["py312", "no_docker", *others.split(",")]

@@ -1,5 +1,7 @@
 """Servers on loopback: files over HTTP, an S3 service, a package index and a remote executor."""
 
+import base64
+import hashlib
 import http.server
 import json
 import os
@@ -11,7 +13,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from passlib.apache import HtpasswdFile
 
 from support.programs import SEAWEEDFS, install
 from support.project import wait_until
@@ -113,9 +114,9 @@ def s3_service(folder):
 def package_index(folder):
     """pypiserver, which stores in `folder`/packages what INDEX_LOGIN uploads. Yields its URL."""
     (folder / "packages").mkdir(parents=True)
-    logins = HtpasswdFile(folder / "logins", new=True)
-    logins.set_password(*INDEX_LOGIN.values())
-    logins.save()
+    user, password = INDEX_LOGIN.values()
+    digest = base64.b64encode(hashlib.sha1(password.encode()).digest()).decode()
+    (folder / "logins").write_text(f"{user}:{{SHA}}{digest}\n")
     port = free_port()
     command = [sys.executable, "-m", "pypiserver", "run", "--host=127.0.0.1", f"--port={port}"]
     command += ["--disable-fallback", f"--passwords={folder}/logins", folder / "packages"]

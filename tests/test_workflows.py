@@ -1,0 +1,85 @@
+"""`tfci workflow github`"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from support.clones import another_user, push_to_new_remote
+from support.matrices import DAY, VERSION, with_matrix, with_release
+from support.programs import ACTIONLINT, install
+from support.project import REPOSITORY, TFCI, finish
+
+TESTED = {"test": {"run": "ls $TFCI_INPUT_DIR/wheel/*.whl", "needs": ["wheel"]}}
+ONE_PYTHON = {"python": ["old"], "platform": ["cpu", "cuda"]}
+
+
+def test_this_repositorys_workflows_have_not_drifted(project):
+    result = project.at(REPOSITORY).tfci("workflow", "github", "--check")
+    assert (result.code, result.out.count("unchanged")) == (0, 3), result.out + result.err
+
+
+@pytest.mark.toolchain
+def test_actionlint_accepts_them_and_those_of_another_project(project, tmp_path):
+    actionlint = install(ACTIONLINT, tmp_path / "actionlint") / "actionlint"
+    jobs = TESTED | {"start": "true", "3 odd: $name": "true"}
+    settings = {
+        "setup": "pip install tfci\ntfci --version",
+        "triggers": {"m": ["push", "0 1 * * 1-5"]},
+    }
+    with_release(project, jobs=jobs, optional=[{"python": "old"}], workflows=settings)
+    assert project.tfci("workflow", "github").code == 0
+    with_shellcheck = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for root in (REPOSITORY, project.root):
+        done = subprocess.run([actionlint], cwd=root, env=with_shellcheck, capture_output=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_workflows_commands_publish_from_what_its_workers_hand_on(project, tmp_path):
+    """Each cell has a fresh clone, and only the files that the workflow keeps and fetches."""
+    settings = {"command": " ".join(TFCI), "secrets": ["TWINE_PASSWORD"]}
+    runners = {"gpu": [{"job": "test", "platform": "cuda"}]}
+    with_release(project, jobs=TESTED, axes=ONE_PYTHON, runners=runners, workflows=settings)
+    project.tfci("workflow", "github")
+    push_to_new_remote(project)
+    jobs = yaml.safe_load((project.root / ".github/workflows/tfci-m.yml").read_text())["jobs"]
+    assert jobs["test-gpu"]["runs-on"] == ["self-hosted", "gpu"]
+    assert [name for name, job in jobs.items() if "secrets." in str(job)] == ["publish"]
+    assert jobs["publish"]["needs"] == ["start", "wheel", "test", "test-gpu"]
+
+    kept = {}
+    for name in ("wheel", "test", "test-gpu", "publish"):
+        for entry in jobs[name].get("strategy", {}).get("matrix", {}).get("include", [{}]):
+            cell = entry.get("cell", name)
+            worker, staging = another_user(project, tmp_path / cell), tmp_path / cell / "staging"
+            for earlier, folder in kept.items():
+                if name == "publish" or earlier in entry.get("inputs", ""):
+                    shutil.copytree(folder, staging / Path(*folder.parts[-3:]))
+            (command,) = [step["run"] for step in jobs[name]["steps"] if "run" in step]
+            env = {"CELL": cell, "DATE": DAY, "RESPIN": "0", "RUNNER_TEMP": str(staging.parent)}
+            result = finish(worker.start(command, program=["bash", "-c"], **env))
+            assert result.code == 0, result.err
+            if entry:
+                assert len(worker.tfci("runs", "--json").json) == 1
+                (kept[cell],) = staging.glob(f"*/*/{entry['runs']}")
+                assert len([*kept[cell].glob("*/run.zip")]) == 1
+    assert f"published nightly {VERSION}" in result.out
+
+
+def test_drift_is_found_and_only_tfcis_own_files_are_replaced(project):
+    with_matrix(project, {"j": "true"})
+    assert project.tfci("workflow", "github", "--check").refused(1, "do not match")
+    assert project.tfci("workflow", "github").code == 0
+    path = project.root / ".github/workflows/tfci-m.yml"
+    text = path.read_text()
+    path.write_bytes(text.replace("\n", "\r\n").encode())
+    assert project.tfci("workflow", "github", "--check", TFCI_RELEASE_CHANNEL="x").code == 0
+    gone = path.rename(path.with_name("tfci-gone.yml"))
+    path.write_text("name: mine\n")
+    assert project.tfci("workflow", "github").refused(2, "tfci did not write")
+    path.unlink()
+    assert project.tfci("workflow", "github").code == 0
+    assert (path.read_text(), gone.exists()) == (text, False)
