@@ -26,7 +26,8 @@ from tfci.model.folders import Cache
 from tfci.model.plan import CondaPackage, Toolchain
 from tfci.toolchain import conda
 pin, folder = json.loads(sys.argv[1]), pathlib.Path(sys.argv[2])
-package = CondaPackage(**pin, subdir="linux-64", file="{name}-{version}-{build}.conda".format(**pin))
+file = "{name}-{version}-{build}.conda".format(**pin)
+package = CondaPackage(**pin, subdir="linux-64", file=file)
 toolchain = Toolchain(platform="linux-64", specs=(), conda=(package,))
 conda.link(toolchain, folder, folder, "conda-forge", Cache.of_user(), lambda _: None)
 os._exit(0)
