@@ -15,8 +15,8 @@ PROBES = {
     """,
     "stamp.sh": """#!/bin/bash -e
         bazel build //probe:stamped
-        cd $(bazel info bazel-bin)/probe
-        tar --mtime=@0 --mode=644 -cf $TFCI_OUTPUT_DIR/a.tar stamp.txt -C $TFCI_GIT_DIR probe/BUILD
+        cp probe/BUILD "$(bazel info bazel-bin)/probe/stamp.txt" ~
+        tar --mtime=@0 --mode=644 -cf $TFCI_OUTPUT_DIR/a.tar -C ~ BUILD stamp.txt
     """,
 }
 

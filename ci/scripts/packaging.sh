@@ -10,6 +10,8 @@ device=${platform#linux_}
 work=$(mktemp --directory)
 trap 'rm -rf "$work"' EXIT
 
+# auditwheel unpacks the wheel and packs it again, with the modes that this gives.
+umask 022
 # The time of every member. It is the commit's, or outside git the earliest that a zip can hold.
 export SOURCE_DATE_EPOCH=$((${SOURCE_DATE_EPOCH:-0} > 315532800 ? SOURCE_DATE_EPOCH : 315532800))
 
