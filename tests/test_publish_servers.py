@@ -4,6 +4,7 @@ import hashlib
 import http.server
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -20,6 +21,8 @@ from support.matrices import (
     with_release,
 )
 from support.servers import INDEX_LOGIN, free_port, package_index, serving
+
+from tfci.release.place import Place
 
 
 @pytest.fixture
@@ -138,3 +141,12 @@ def test_two_shards_in_separate_clones_publish_to_both_servers(project, tmp_path
         verified = clones[2].tfci("verify", "--json", f"s3://{record}", *TRUST)
         assert (verified.code, verified.json["reproducible"]) == (0, True)
         assert "recorded hash" not in verified.err
+
+
+def test_of_many_writers_at_once_exactly_one_creates_a_file(tmp_path, monkeypatch, toolchain_cache):
+    with both_servers(tmp_path) as (variables, _), ThreadPoolExecutor(8) as pool:
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        for place in (Place("s3://builds/claim"), Place(str(tmp_path / "claim"))):
+            created = list(pool.map(place.write, [bytes([number]) for number in range(8)]))
+            assert (created.count(True), place.read()) == (1, bytes([created.index(True)]))

@@ -86,17 +86,25 @@ class Place:
         # Not every S3 service heeds the condition that "create" sends.
         if not overwrite and self.exists():
             return False
+        try:
+            self._put(content, overwrite)
+        except (OSError, InfrastructureError):
+            # Another writer may have been quicker, which each driver reports in its own way.
+            if overwrite or not self.exists():
+                raise
+            return False
+        return True
+
+    def _put(self, source: Path, overwrite: bool) -> None:
         if self.local:
             self.local.parent.mkdir(parents=True, exist_ok=True)
-        with self._filesystem() as filesystem, suppress(FileExistsError):
-            if self.local:
-                with files.replacing(self.local, overwrite=overwrite) as draft:
-                    shutil.copyfile(content, draft)
-            else:
-                mode = "overwrite" if overwrite else "create"
-                filesystem.put_file(str(content), self.address, mode=mode)
-            return True
-        return False
+            with files.replacing(self.local, overwrite=overwrite) as draft:
+                shutil.copyfile(source, draft)
+            return
+        with self._filesystem() as filesystem:
+            filesystem.put_file(
+                str(source), self.address, mode="overwrite" if overwrite else "create"
+            )
 
     @contextmanager
     def _filesystem(self) -> Iterator[Any]:
