@@ -42,6 +42,11 @@ class SingleJob:
         self._day, self._respin = options.date or datetime.now(timezone.utc).date(), 0
         if settings.RELEASE_CHANNEL.text(self._config.values) or options.respin:
             self._join_the_release(stages)
+        elif options.staging:
+            raise UsageError(
+                "--staging is for a release, and this run is not part of one",
+                "add the env nightly_upload or versions_upload.",
+            )
         self.plan = self._plan(job)
         self._finished = dict(map(self._given, options.input))
 

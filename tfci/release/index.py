@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from functools import cached_property
+from functools import cached_property, partial
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NoReturn
@@ -27,7 +27,7 @@ from tfci.model.errors import InfrastructureError, ReleaseError, UsageError, roo
 from tfci.model.masking import Secrets
 from tfci.replay.download import shown
 
-_TIMEOUT_SECONDS = 60
+_TIMEOUT_SECONDS = 300
 _LONGEST_COMPLAINT = 300
 _LOGIN_HINT = "set TWINE_USERNAME and TWINE_PASSWORD, or give them in ~/.pypirc."
 
@@ -92,9 +92,13 @@ class Index:
     @cached_property
     def _repository(self) -> Repository:
         try:
-            return self._settings.create_repository()
+            repository = self._settings.create_repository()
         except TwineException as error:
             raise UsageError(f"no login for {self.url}: {error}", _LOGIN_HINT) from None
+        # twine would wait for ever on an index that has gone silent.
+        post = partial(repository.session.post, timeout=_TIMEOUT_SECONDS)
+        repository.session.post = post  # type: ignore[method-assign]
+        return repository
 
     def sha256(self, package: PackageFile) -> str | None:
         """Of the index's file of that name, if it has one."""

@@ -129,6 +129,8 @@ class Publisher:
         for number, (name, (artifact, run)) in enumerate(contents.files().items()):
             if name.partition("/")[0] in (MANIFEST, RECORDS) or name.endswith(provenance.SUFFIX):
                 raise ReleaseError(f"tfci itself publishes a file like {name}", "rename it.")
+            if not name.isprintable():
+                raise ReleaseError(f"{name!a} cannot be a published file's name", "rename it.")
             # twine and the buckets go by a file's name.
             path = scratch / str(number) / name.rpartition("/")[2]
             path.parent.mkdir()
