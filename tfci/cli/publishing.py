@@ -1,10 +1,16 @@
-"""What `tfci matrix` and `tfci publish` say of a publication."""
+"""Publishing from the command line: at the end of a matrix, and what is said of it."""
 
 import shlex
+from collections.abc import Sequence
 
 from tfci.cli import views
 from tfci.cli.console import Console
-from tfci.release.publish import Publication
+from tfci.cli.invocation import Invocation
+from tfci.config.matrix import Cell
+from tfci.model.errors import TfciError, from_os_error
+from tfci.release import contents
+from tfci.release.publish import Publication, Publisher, is_on
+from tfci.release.tasks import Unit
 
 
 def print_publication(console: Console, done: Publication) -> None:
@@ -27,3 +33,48 @@ def print_publication(console: Console, done: Publication) -> None:
     if done.folder and done.folder.startswith("/") and any(".whl" in f.name for f in done.files):
         folder = shlex.quote(f"{done.folder}/{done.version}")
         out.line((f"pip install --pre --find-links {folder} PACKAGE", "dim"))
+
+
+def publisher_of_matrix(invocation: Invocation, unit: Unit) -> Publisher | None:
+    """None if this command only stages. It is made first, so that a mistake wastes no build."""
+    options = invocation.options
+    if not unit.release or options.shard or options.no_publish or options.dry_run:
+        return None
+    if not is_on(unit.config):
+        return None
+    publisher = Publisher(unit.site, unit.config, unit.release, invocation.reporter)
+    publisher.refuse_if_taken(unit.source.commit)
+    return publisher
+
+
+def publish_matrix(
+    invocation: Invocation,
+    unit: Unit,
+    publisher: Publisher,
+    cells: Sequence[Cell],
+    document: dict[str, object],
+) -> int:
+    """Adds to the document, and returns the exit code."""
+    console, options = invocation.console, invocation.options
+    assert unit.release
+    try:
+        found = contents.of_matrix(unit, unit.release, cells)
+        if found.lacking and not options.partial and (options.only or options.runner):
+            console.notice(
+                f"nothing is published: {len(found.lacking)} other required cell(s) have yet to "
+                "pass. --resume --partial publishes the chosen cells as the whole release."
+            )
+            return 0
+        found.refuse_if_lacking(f"run `tfci matrix {shlex.quote(options.name)} --resume`.")
+        document["published"] = publication = publisher.publish(found)
+    except (TfciError, OSError) as raised:
+        error = raised if isinstance(raised, TfciError) else from_os_error(raised)
+        console.problem(error.message, error.hint)
+        document["status"] = "failed" if error.exit_code == 1 else "error"
+        document["error"] = {
+            "message": console.mask(error.message),
+            "hint": console.mask(error.hint),
+        }
+        return error.exit_code
+    print_publication(console, publication)
+    return 0

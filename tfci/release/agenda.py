@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from tfci.config.matrix import DEFAULT_RUNNER, Cell
+from tfci.model.paths import Paths
+from tfci.model.plan import Plan
 from tfci.model.recipe import variables_hash
 from tfci.model.record import Record
-from tfci.release.results import Result
+from tfci.release.results import Result, result_of
 from tfci.release.staging import Staged, fault_of, is_same_code
 from tfci.release.tasks import Unit
 from tfci.run.machine import describe_machine
@@ -26,41 +28,44 @@ def agenda(
     names = {cell.name for cell in chosen}
     paths = describe_machine(unit.site.workspace.project.root).paths
 
-    def earlier(cell: Cell) -> Staged | None:
-        plan = unit.task(cell).plan
-        staged = unit.staging.newest(plan)
-        if staged is None or staged.record.status != "passed" or fault_of(staged.record):
-            return None
-        record = staged.record
-        is_same = (
-            is_same_code(record.source, unit.source)
-            and variables_hash(record, record.machine.paths) == variables_hash(plan, paths)
-            and [step.run for step in record.steps] == [step.run for step in plan.steps]
-        )
-        # Another worker's cell may differ in that worker's own settings.
-        is_fit = is_same if cell.name in names else is_same_code(record.source, unit.source)
-        return staged if is_fit and staged.is_whole() else None
-
     def add(cell: Cell) -> Result:
         if cell.name in results:
             return results[cell.name]
-        unit.task(cell)  # so that a bad cell is found before any runs
-        result = Result(cell=cell)
-        staged = earlier(cell) if resume or cell.name not in names else None
-        if staged is None or cell.name in names:
-            needed = [add(unit.cells[name]).record for name in cell.needs]
-            if staged and not (
-                all(needed) and had_inputs_from(staged.record, filter(None, needed))
-            ):
-                staged = None
-        if staged:
-            result = replace(result, record=staged.record, folder=staged.folder, staged=staged)
-            result = replace(result, status="passed", reused=True, note="from an earlier run")
-        elif cell.runner not in (DEFAULT_RUNNER, *runners):
-            result = replace(result, status="skipped", note=f"it needs --runner {cell.runner}")
-        results[cell.name] = result
-        return result
+        plan = unit.task(cell).plan  # so that a bad cell is found before any runs
+        is_chosen = cell.name in names
+        staged = _passed(unit, plan) if resume or not is_chosen else None
+        # Another worker's run may stand for a needed cell, whatever that worker's own settings.
+        if is_chosen or staged is None:
+            needed = [add(unit.cells[name]) for name in cell.needs]
+            staged = staged if staged and _is_current(staged.record, plan, needed, paths) else None
+        results[cell.name] = _start_of(cell, staged, runners)
+        return results[cell.name]
 
     for cell in chosen:
         add(cell)
     return results
+
+
+def _passed(unit: Unit, plan: Plan) -> Staged | None:
+    staged = unit.staging.newest(plan)
+    if staged is None or staged.record.status != "passed" or fault_of(staged.record):
+        return None
+    return staged if is_same_code(staged.record.source, unit.source) and staged.is_whole() else None
+
+
+def _is_current(record: Record, plan: Plan, needed: Sequence[Result], paths: Paths) -> bool:
+    return (
+        variables_hash(record, record.machine.paths) == variables_hash(plan, paths)
+        and [step.run for step in record.steps] == [step.run for step in plan.steps]
+        and all(each.reused for each in needed)
+        and had_inputs_from(record, (each.record for each in needed if each.record))
+    )
+
+
+def _start_of(cell: Cell, staged: Staged | None, runners: Collection[str]) -> Result:
+    if staged:
+        result = replace(result_of(staged.record, cell), folder=staged.folder, staged=staged)
+        return replace(result, reused=True, note="from an earlier run")
+    if cell.runner not in (DEFAULT_RUNNER, *runners):
+        return Result(cell=cell, status="skipped", note=f"it needs --runner {cell.runner}")
+    return Result(cell=cell)

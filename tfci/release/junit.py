@@ -48,7 +48,7 @@ def _add_run(suite: Element, record: Record) -> None:
         why = f"hit its {step.limit_hit} limit" if step.limit_hit else f"exit code {step.exit_code}"
         why = why if step.limit_hit or step.exit_code else "it did not run to its end"
         details = step.tail and f"{step.tail}\n\n{repro_line(record)}"
-        _add_case(suite, f"step {step.name}", step.status, step.seconds or 0, why, details)
+        _add_case(suite, step.name, step.status, step.seconds or 0, why, details)
     for test in record.tests:
         why = test.reason or test.status.replace("_", " ")
         _add_case(

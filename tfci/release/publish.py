@@ -60,7 +60,8 @@ class _File:
 
 def is_on(config: Config) -> bool:
     switches = (settings.FINAL_ENABLE, settings.INDEX_ENABLE)
-    return any(each.text(config.values) in ("1", "auto") for each in switches)
+    has_destination = any(each.text(config.values) in ("1", "auto") for each in switches)
+    return has_destination and settings.STAGING_ENABLE.is_on(config.values)
 
 
 class Publisher:
@@ -101,19 +102,9 @@ class Publisher:
                 ready = list(self._gather(contents, Path(scratch)))
                 sealed = self._check_shelf(shelf, ready) if shelf else None
                 transfers = [each for file in ready for each in self._transfers(file)]
-            latest = None
-            if not dry_run:
-                missing = {(each.name, each.to) for each in transfers if not each.was_there}
-                if shelf:
-                    self._shelve(shelf, ready, missing)
-                    manifest = sealed or self._shelve_records(shelf, contents, ready, Path(scratch))
-                for file in ready:
-                    if index and file.package and (file.artifact.name, index.url) in missing:
-                        with self._reporter.progress(f"Uploading {file.artifact.name}"):
-                            index.upload(file.package)
-                if shelf:
-                    (shelf / MANIFEST).write(codec.to_json(manifest).encode())
-                    latest = shelf.move_latest(manifest)
+            latest = (
+                None if dry_run else self._send(contents, ready, transfers, sealed, Path(scratch))
+            )
         return Publication(
             channel=self._release.channel,
             version=self._release.version,
@@ -124,6 +115,29 @@ class Publisher:
             left_out=contents.left_out,
             dry_run=dry_run,
         )
+
+    def _send(
+        self,
+        contents: Contents,
+        ready: list[_File],
+        transfers: list[Transfer],
+        manifest: Manifest | None,
+        scratch: Path,
+    ) -> str | None:
+        """Returns the version that is the latest afterwards."""
+        shelf, index = self._shelf, self._index
+        missing = {(each.name, each.to) for each in transfers if not each.was_there}
+        if shelf:
+            self._shelve(shelf, ready, missing)
+            manifest = manifest or self._shelve_records(shelf, contents, ready, scratch)
+        for file in ready:
+            if index and file.package and (file.artifact.name, index.url) in missing:
+                with self._reporter.progress(f"Uploading {file.artifact.name}"):
+                    index.upload(file.package)
+        if shelf is None or manifest is None:
+            return None
+        (shelf / MANIFEST).write(codec.to_json(manifest).encode())
+        return shelf.move_latest(manifest)
 
     def _gather(self, contents: Contents, scratch: Path) -> Iterator[_File]:
         for number, (name, (artifact, run)) in enumerate(contents.files().items()):
@@ -144,13 +158,17 @@ class Publisher:
             )
 
     def _check_shelf(self, shelf: Shelf, ready: list[_File]) -> Manifest | None:
-        shelf.latest()
-        sealed = shelf.manifest()
-        listed = {each.name for each in sealed.files} if sealed else set()
-        if sealed and (late := [f.artifact.name for f in ready if f.artifact.name not in listed]):
-            raise ReleaseError(
-                f"{sealed.version} is already published, and without {late[0]}", _RESPIN_HINT
-            )
+        shelf.latest()  # which refuses a folder that is not a channel's
+        if (sealed := shelf.manifest()) is None:
+            return None
+        listed = {each.name: each.sha256 for each in sealed.files}
+        for ours in (file.artifact for file in ready):
+            if ours.name not in listed:
+                raise ReleaseError(
+                    f"{sealed.version} is already published, and without {ours.name}", _RESPIN_HINT
+                )
+            if listed[ours.name] != ours.sha256:
+                raise _clash(str(shelf.top), ours, listed[ours.name])
         return sealed
 
     def _transfers(self, file: _File) -> Iterator[Transfer]:

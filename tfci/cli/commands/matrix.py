@@ -1,19 +1,17 @@
 """tfci matrix"""
 
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tfci.cli import matrix_view, phrases, views
 from tfci.cli.invocation import Invocation
+from tfci.cli.publishing import publish_matrix, publisher_of_matrix
 from tfci.cli.reports import write_reports
-from tfci.config import settings
-from tfci.config.matrix import Cell, file_name
+from tfci.config.matrix import file_name
 from tfci.model import files
-from tfci.model.errors import TfciError, UsageError, from_os_error
+from tfci.model.errors import UsageError
 from tfci.model.record import EXIT_CODES, Status
-from tfci.release import contents, selection
+from tfci.release import selection
 from tfci.release.agenda import agenda
 from tfci.release.check import likely_faults
 from tfci.release.results import Result, overall
@@ -22,9 +20,6 @@ from tfci.release.scripts import shell_code, uses_bazels_links
 from tfci.release.tasks import Unit, named_matrix
 from tfci.run.checkout import current_source
 from tfci.run.planner import check_output_folder
-
-if TYPE_CHECKING:
-    from tfci.release.publish import Publisher
 
 
 def execute(invocation: Invocation) -> int:
@@ -38,7 +33,7 @@ def execute(invocation: Invocation) -> int:
     edition = invocation.edition(claim=not options.dry_run)
     unit = Unit(site, current_source(site), cells, invocation.compose, edition, options.envs or ())
     results = agenda(unit, chosen, runners, resume=options.resume)
-    publisher = _publisher(invocation, unit)
+    publisher = publisher_of_matrix(invocation, unit)
     _introduce(invocation, unit, results)
     if options.dry_run:
         matrix_view.print_table(console.out, results.values())
@@ -71,25 +66,11 @@ def execute(invocation: Invocation) -> int:
     if publisher and status != "passed":
         console.notice("nothing is published. --resume runs only the cells that have not passed.")
     elif publisher:
-        exit_code = _publish(
+        exit_code = publish_matrix(
             invocation, unit, publisher, chosen if options.partial else cells, document
         )
     console.json(document)
     return exit_code
-
-
-def _publisher(invocation: Invocation, unit: Unit) -> "Publisher | None":
-    options = invocation.options
-    is_staged = unit.release and settings.STAGING_ENABLE.is_on(unit.config.values)
-    if not unit.release or not is_staged or options.shard or options.no_publish or options.dry_run:
-        return None
-    from tfci.release import publish
-
-    if not publish.is_on(unit.config):
-        return None
-    publisher = publish.Publisher(unit.site, unit.config, unit.release, invocation.reporter)
-    publisher.refuse_if_taken(unit.source.commit)
-    return publisher
 
 
 def _introduce(invocation: Invocation, unit: Unit, results: Mapping[str, Result]) -> None:
@@ -120,41 +101,6 @@ def _alone(invocation: Invocation, unit: Unit, results: Mapping[str, Result]) ->
             "which all cells share. With `$(bazel info bazel-bin)` they can run together."
         )
     return {name for name, each in results.items() if each.cell.job in sharing}
-
-
-def _publish(
-    invocation: Invocation,
-    unit: Unit,
-    publisher: "Publisher",
-    cells: Sequence[Cell],
-    document: dict[str, object],
-) -> int:
-    """Adds to the document, and returns the exit code."""
-    from tfci.cli.publishing import print_publication
-
-    console, options = invocation.console, invocation.options
-    assert unit.release
-    try:
-        found = contents.of_matrix(unit, unit.release, cells)
-        if found.lacking and not options.partial and (options.only or options.runner):
-            console.notice(
-                f"nothing is published: {len(found.lacking)} other required cell(s) have yet to "
-                "pass. --resume --partial publishes the chosen cells as the whole release."
-            )
-            return 0
-        found.refuse_if_lacking(f"run `tfci matrix {shlex.quote(options.name)} --resume`.")
-        document["published"] = publication = publisher.publish(found)
-    except (TfciError, OSError) as raised:
-        error = raised if isinstance(raised, TfciError) else from_os_error(raised)
-        console.problem(error.message, error.hint)
-        document["status"] = "failed" if error.exit_code == 1 else "error"
-        document["error"] = {
-            "message": console.mask(error.message),
-            "hint": console.mask(error.hint),
-        }
-        return error.exit_code
-    print_publication(console, publication)
-    return 0
 
 
 def _document(name: str, unit: Unit, results: Mapping[str, Result]) -> dict[str, object]:
