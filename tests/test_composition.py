@@ -65,8 +65,14 @@ def test_list_shows_envs_jobs_and_matrices(project):
     jobs = "jobs: {unit: {steps: [{run: x}]}}\nmatrices: {all: {jobs: [unit], axes: {p: [a, b]}}}"
     project.write({"ci/jobs.yaml": jobs, "ci/envs/mine": "# My own.\nX=1"})
     listed = project.tfci("list").out
-    assert all(text in listed for text in ("My own.", "py314", "unit in 2 configurations"))
+    assert all(text in listed for text in ("My own.", "py314", "2 cell(s) of unit"))
     assert project.tfci("list", "--json").json["matrices"][0]["selections"] == ["a", "b"]
+
+
+def test_it_does_not_matter_which_descriptors_tfci_has_open(project):
+    taken = " ".join(f"{number}</dev/null" for number in range(3, 19))
+    project.launcher = ("bash", "-c", f'exec "$@" {taken}', "-")
+    assert project.tfci("env", "--json").json["variables"]["TFCI_OUTPUT_DIR"] == "build_output"
 
 
 SAVED_ON_WINDOWS = {

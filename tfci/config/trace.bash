@@ -9,7 +9,7 @@
 #   unset NAME              after it, a name that it mentions has no value
 #   final NAME VALUE        the exported variables at the end
 #   end                     no env failed or called exit
-eval "exec 19>&$1 $1>&-"
+(($1 == 19)) || eval "exec 19>&$1 $1>&-"
 __tfci_scratch=$2
 shift 2
 __tfci_envs=("$@")
