@@ -116,4 +116,7 @@ class Console:
     def error(self, message: str, hint: str) -> None:
         """For an error in place of a result."""
         self.problem(message, hint)
-        self.json({"error": {"message": self.mask(message), "hint": self.mask(hint)}})
+        self.json(self.error_document(message, hint))
+
+    def error_document(self, message: str, hint: str) -> dict[str, object]:
+        return {"error": {"message": self.mask(message), "hint": self.mask(hint)}}

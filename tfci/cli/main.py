@@ -10,7 +10,7 @@ from typing import NoReturn
 from tfci.cli import arguments
 from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
-from tfci.model.errors import TfciError, UsageError, from_os_error
+from tfci.model.errors import TfciError, UsageError, as_tfci_error
 from tfci.model.masking import Secrets
 from tfci.model.record import EXIT_CODES
 from tfci.model.signals import STOP_SIGNALS, catch_stop_signals
@@ -46,6 +46,6 @@ def _execute(argv: Sequence[str]) -> int:
         console.error("interrupted", "run the command again.")
         return EXIT_CODES["interrupted"]
     except (TfciError, OSError) as raised:
-        error = raised if isinstance(raised, TfciError) else from_os_error(raised)
+        error = as_tfci_error(raised)
         console.error(error.message, error.hint)
         return error.exit_code

@@ -7,7 +7,7 @@ from tfci.cli import views
 from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
 from tfci.config.matrix import Cell
-from tfci.model.errors import TfciError, from_os_error
+from tfci.model.errors import TfciError, as_tfci_error
 from tfci.release import contents
 from tfci.release.publish import Publication, Publisher, is_on
 from tfci.release.tasks import Unit
@@ -68,13 +68,10 @@ def publish_matrix(
         found.refuse_if_lacking(f"run `tfci matrix {shlex.quote(options.name)} --resume`.")
         document["published"] = publication = publisher.publish(found)
     except (TfciError, OSError) as raised:
-        error = raised if isinstance(raised, TfciError) else from_os_error(raised)
+        error = as_tfci_error(raised)
         console.problem(error.message, error.hint)
         document["status"] = "failed" if error.exit_code == 1 else "error"
-        document["error"] = {
-            "message": console.mask(error.message),
-            "hint": console.mask(error.hint),
-        }
+        document.update(console.error_document(error.message, error.hint))
         return error.exit_code
     print_publication(console, publication)
     return 0

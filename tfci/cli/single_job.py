@@ -10,14 +10,14 @@ from tfci.cli import views
 from tfci.cli.invocation import Invocation
 from tfci.config import settings
 from tfci.config.jobs import Job
+from tfci.config.release import is_staged
 from tfci.model.errors import UsageError
-from tfci.model.plan import Input, Plan, Source
+from tfci.model.plan import Input, Plan
 from tfci.model.record import Record
 from tfci.run import planner
-from tfci.run.checkout import in_checkout
+from tfci.run.checkout import current_status, in_checkout
 from tfci.run.inputs import input_of
 from tfci.run.runner import run_plan
-from tfci.source.status import read_status
 from tfci.store.runs import RunFolder
 
 if TYPE_CHECKING:
@@ -53,9 +53,9 @@ class SingleJob:
     def _join_the_release(self, stages: bool) -> None:
         from tfci.release.tasks import settle
 
-        invocation, repository = self._invocation, self._invocation.repository
-        source = read_status(repository) if repository else Source()
-        stages = stages and settings.STAGING_ENABLE.is_on(self._config.values)
+        invocation = self._invocation
+        source = current_status(invocation.site)
+        stages = stages and is_staged(self._config)
         staging, self._day, self._respin = settle(
             invocation.site, self._config, source, invocation.edition(claim=stages)
         )

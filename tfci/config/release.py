@@ -26,6 +26,11 @@ def is_nightly(config: Config) -> bool:
     return bool(settings.RELEASE_CHANNEL.text(values)) and settings.NIGHTLY_VERSION.is_on(values)
 
 
+def is_staged(config: Config) -> bool:
+    values = config.values
+    return bool(settings.RELEASE_CHANNEL.text(values)) and settings.STAGING_ENABLE.is_on(values)
+
+
 def release_of(workspace: Workspace, config: Config, day: date, respin: int = 0) -> Release | None:
     channel = settings.RELEASE_CHANNEL.text(config.values)
     if not channel:

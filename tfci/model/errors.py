@@ -39,6 +39,10 @@ def from_os_error(error: OSError) -> InfrastructureError:
     )
 
 
+def as_tfci_error(error: TfciError | OSError) -> TfciError:
+    return error if isinstance(error, TfciError) else from_os_error(error)
+
+
 def root_cause(error: BaseException) -> str:
     """The operating system's own words, from under a network library's wrapping."""
     innermost = error

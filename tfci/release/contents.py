@@ -1,6 +1,7 @@
 """Which staged runs and files make up a release, if it is complete."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tfci.config import settings
@@ -71,12 +72,9 @@ def _unfitness(run: Staged | None, release: Release) -> str | None:
 
 
 def of_matrix(unit: Unit, release: Release, cells: Sequence[Cell]) -> Contents:
-    newest: dict[str, Staged | None] = {}
-
+    @functools.cache
     def staged(name: str) -> Staged | None:
-        if name not in newest:
-            newest[name] = unit.staging.newest(unit.task(unit.cells[name]).plan)
-        return newest[name]
+        return unit.staging.newest(unit.task(unit.cells[name]).plan)
 
     contents = Contents(release, {}, {}, {})
     for cell in cells:
@@ -94,6 +92,6 @@ def of_matrix(unit: Unit, release: Release, cells: Sequence[Cell]) -> Contents:
 
 def of_all_staged(staging: Staging, release: Release) -> Contents:
     """For a project without a release matrix."""
-    runs: Mapping[str, Staged] = staging.all_of(release)
+    runs = staging.all_of(release)
     reasons = {name: why for name, run in runs.items() if (why := _unfitness(run, release))}
-    return Contents(release, dict(runs), reasons if runs else {"any job": "no run is staged"}, {})
+    return Contents(release, runs, reasons if runs else {"any job": "no run is staged"}, {})

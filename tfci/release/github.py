@@ -9,10 +9,11 @@ import yaml
 
 from tfci.config import settings
 from tfci.config.matrix import DEFAULT_RUNNER, Cell, file_name
+from tfci.config.release import is_nightly, is_staged
 from tfci.config.workflows import EVENTS, Workflows
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
-from tfci.release.tasks import named_matrix
+from tfci.release.tasks import cells_of
 
 FOLDER = ".github/workflows"
 HEADER = "# Written by `tfci workflow github` from ci/jobs.yaml. Change that, and not this file.\n"
@@ -60,11 +61,11 @@ class _Workflow:
         self._name = name
         self._workspace = workspace
         self._settings: Workflows = workspace.jobs.workflows
-        self._cells = {cell.name: cell for cell in named_matrix(workspace, name).cells()}
-        self._values = values = workspace.compose(next(iter(self._cells.values())).selection).values
-        self._is_release = bool(settings.RELEASE_CHANNEL.text(values))
-        self._is_nightly = self._is_release and settings.NIGHTLY_VERSION.is_on(values)
-        self._publishes = self._is_release and settings.STAGING_ENABLE.is_on(values)
+        self._cells = {cell.name: cell for cell in cells_of(workspace, name)}
+        config = workspace.compose(next(iter(self._cells.values())).selection)
+        self._output_folder = settings.OUTPUT_DIR.text(config.values)
+        self._is_nightly = is_nightly(config)
+        self._publishes = is_staged(config)
 
     def document(self) -> Yaml:
         groups: dict[str, list[Cell]] = {}
@@ -145,7 +146,7 @@ class _Workflow:
         branch = self._settings.branch.replace("'", "''")
         keep = {
             "name": "published.${{ github.run_attempt }}",
-            "path": f"{settings.OUTPUT_DIR.text(self._values)}/published",
+            "path": f"{self._output_folder}/published",
             "if-no-files-found": "ignore",
         }
         return {

@@ -9,6 +9,7 @@ from twine.package import PackageFile
 
 from tfci.config import settings
 from tfci.config.compose import Config
+from tfci.config.release import is_staged
 from tfci.model import codec, files
 from tfci.model.errors import ReleaseError, UsageError
 from tfci.model.plan import Release
@@ -61,7 +62,7 @@ class _File:
 def is_on(config: Config) -> bool:
     switches = (settings.FINAL_ENABLE, settings.INDEX_ENABLE)
     has_destination = any(each.text(config.values) in ("1", "auto") for each in switches)
-    return has_destination and settings.STAGING_ENABLE.is_on(config.values)
+    return has_destination and is_staged(config)
 
 
 class Publisher:

@@ -18,7 +18,7 @@ from packaging.version import Version
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.matrix import file_name
-from tfci.config.release import is_for_the_upload
+from tfci.config.release import is_for_the_upload, is_staged
 from tfci.model import files
 from tfci.model.errors import ReleaseError, UsageError
 from tfci.model.folders import Cache
@@ -100,12 +100,9 @@ class Staging:
     @classmethod
     def of(cls, site: Site, config: Config, commit: str | None, given: str | None) -> "Staging":
         """`given` is the folder or URL on the command line."""
-        is_on = settings.RELEASE_CHANNEL.text(config.values) and (
-            settings.STAGING_ENABLE.is_on(config.values)
-        )
         if given:
             return cls(Place.at(given, Path.cwd(), "--staging"), commit, site.cache, None)
-        if is_on and (configured := settings.STAGING_URI.text(config.values)):
+        if is_staged(config) and (configured := settings.STAGING_URI.text(config.values)):
             top = Place.at(configured, site.workspace.project.root, settings.STAGING_URI.name)
             return cls(top, commit, site.cache, None)
         output = check_output_folder(site.workspace, config)

@@ -7,12 +7,12 @@ from datetime import date, datetime, timezone
 
 from tfci.config import settings
 from tfci.config.compose import Config
-from tfci.config.matrix import Cell, Matrix
+from tfci.config.matrix import Cell
 from tfci.config.project import JOBS_FILE
 from tfci.config.release import is_nightly
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.plan import Plan, Release, Source
+from tfci.model.plan import Plan, Source
 from tfci.release.staging import Staging, export_upload_variables
 from tfci.run import planner
 from tfci.run.site import Site
@@ -37,16 +37,16 @@ class Task:
     plan: Plan  # less its source and inputs
 
 
-def named_matrix(workspace: Workspace, name: str) -> Matrix:
+def cells_of(workspace: Workspace, name: str) -> list[Cell]:
     matrices = workspace.jobs.matrices
     if name not in matrices:
         known = f"it has {', '.join(matrices)}." if matrices else "add one under `matrices`."
         raise UsageError(
             f"{JOBS_FILE} has no matrix '{name}'", did_you_mean(name, matrices) + known
         )
-    if not matrices[name].cells():
+    if not (cells := matrices[name].cells()):
         raise UsageError(f"matrix '{name}' has no cells", "check its `jobs` and `exclude`.")
-    return matrices[name]
+    return cells
 
 
 def settle(
@@ -83,10 +83,10 @@ class Unit:
         self.cells = {cell.name: cell for cell in cells}
         self._compose = functools.cache(compose)
         self._extra_envs = extra_envs
-        self._tasks: dict[str, Task] = {}
         self.config = self._config(cells[0])
         self.staging, self.day, self._respin = settle(site, self.config, source, edition)
-        self.release: Release | None = self._plan(cells[0]).plan.release
+        self._tasks = {cells[0].name: self._plan(cells[0])}
+        self.release = self._tasks[cells[0].name].plan.release
 
     def task(self, cell: Cell) -> Task:
         if cell.name not in self._tasks:

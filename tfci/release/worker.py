@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Literal
 
-from tfci.model.errors import TfciError, from_os_error
+from tfci.model.errors import TfciError, as_tfci_error
 from tfci.model.plan import SandboxSpec, Step
 from tfci.model.record import Record
 from tfci.model.signals import STOP_SIGNALS, catch_stop_signals, stop_signals_blocked
@@ -47,7 +47,7 @@ def work(task: Task, site: Site, staging: Staging, needs: Sequence[Staged], to: 
     except KeyboardInterrupt:
         result = replace(result, status="interrupted")
     except (TfciError, OSError) as raised:
-        error = raised if isinstance(raised, TfciError) else from_os_error(raised)
+        error = as_tfci_error(raised)
         note = site.workspace.secrets.mask(f"{error.message}; {error.hint}")
         result = replace(result, status="error", note=note)
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)

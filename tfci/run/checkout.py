@@ -10,6 +10,7 @@ from tfci.model.plan import Plan, Source
 from tfci.run.planner import with_source
 from tfci.run.site import Site
 from tfci.source.snapshot import snapshot
+from tfci.source.status import read_status
 
 
 @contextmanager
@@ -22,6 +23,11 @@ def in_checkout(plan: Plan, site: Site) -> Iterator[tuple[Plan, Site]]:
             root = workspace.project.root.relative_to(repository.top).as_posix()
             plan = with_source(plan, source, root)
         yield replace(plan, inputs=tuple(site.inputs)), replace(site, changes=Path(changes))
+
+
+def current_status(site: Site) -> Source:
+    """The commit and the changes' names, for which no file is read."""
+    return read_status(site.repository) if site.repository else Source()
 
 
 def current_source(site: Site) -> Source:

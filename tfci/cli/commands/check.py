@@ -6,7 +6,7 @@ from tfci.cli.invocation import Invocation
 from tfci.config.matrix import Cell
 from tfci.model.errors import UsageError
 from tfci.release.check import check
-from tfci.release.tasks import named_matrix
+from tfci.release.tasks import cells_of
 
 _MOST_CELLS_NAMED = 3
 
@@ -17,7 +17,7 @@ def execute(invocation: Invocation) -> int:
     cells = {
         f"{matrix}/{cell.name}": cell
         for matrix in ([name] if name else defined.matrices)
-        for cell in named_matrix(workspace, matrix).cells()
+        for cell in cells_of(workspace, matrix)
     }
     for job in () if name else defined.jobs:
         cells[job] = Cell(job=job, values={}, selection=defined.default)

@@ -17,7 +17,7 @@ from tfci.release.check import likely_faults
 from tfci.release.results import Result, overall
 from tfci.release.scheduler import Pace, Scheduler
 from tfci.release.scripts import shell_code, uses_bazels_links
-from tfci.release.tasks import Unit, named_matrix
+from tfci.release.tasks import Unit, cells_of
 from tfci.run.checkout import current_source
 from tfci.run.planner import check_output_folder
 
@@ -26,7 +26,7 @@ def execute(invocation: Invocation) -> int:
     console, options, site = invocation.console, invocation.options, invocation.site
     if options.partial and (options.shard or options.no_publish):
         raise UsageError("--partial publishes, and --shard and --no-publish do not", "drop one.")
-    cells = named_matrix(site.workspace, options.name).cells()
+    cells = cells_of(site.workspace, options.name)
     runners = [label for text in options.runner for label in text.split(",")]
     chosen = selection.for_runners(selection.only(cells, options.only), runners)
     chosen = selection.shard(chosen, *options.shard) if options.shard else chosen

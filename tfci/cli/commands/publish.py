@@ -10,8 +10,8 @@ from tfci.config.release import release_of
 from tfci.model.errors import UsageError
 from tfci.release import contents, selection
 from tfci.release.publish import Publisher
-from tfci.release.tasks import Unit, named_matrix, settle
-from tfci.run.checkout import current_source
+from tfci.release.tasks import Unit, cells_of, settle
+from tfci.run.checkout import current_status
 
 _NO_RELEASE_HINT = "add nightly_upload or versions_upload to its envs."
 
@@ -41,9 +41,9 @@ def _the_release_matrix(invocation: Invocation) -> str | None:
 
 def _of_matrix(invocation: Invocation, name: str) -> tuple[Config, contents.Contents]:
     options, site = invocation.options, invocation.site
-    cells = named_matrix(site.workspace, name).cells()
+    cells = cells_of(site.workspace, name)
     edition = invocation.edition(claim=False)
-    unit = Unit(site, current_source(site), cells, invocation.compose, edition, options.envs or ())
+    unit = Unit(site, current_status(site), cells, invocation.compose, edition, options.envs or ())
     if unit.release is None:
         raise UsageError(f"matrix '{name}' is not a release", _NO_RELEASE_HINT)
     found = contents.of_matrix(unit, unit.release, selection.only(cells, options.only))
@@ -59,7 +59,7 @@ def _of_single_runs(invocation: Invocation) -> tuple[Config, contents.Contents]:
         raise UsageError("--only chooses cells, and no matrix is a release", "leave it out.")
     site, config = invocation.site, invocation.compose(invocation.selection)
     edition = invocation.edition(claim=False)
-    staging, day, respin = settle(site, config, current_source(site), edition)
+    staging, day, respin = settle(site, config, current_status(site), edition)
     release = release_of(site.workspace, config, day, respin)
     if release is None:
         raise UsageError(
