@@ -22,7 +22,7 @@ from support.matrices import (
 )
 from support.servers import INDEX_LOGIN, free_port, package_index, serving
 
-from tfci.release.place import Place
+from tfci.store.place import Place
 
 
 @pytest.fixture

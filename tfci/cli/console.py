@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 Span = str | tuple[str, str]
 
 _CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_STYLES = {"passed": "green", "flaky": "yellow", "interrupted": "yellow", "running": "cyan"}
+_STYLES |= {"skipped": "dim", "waiting": "dim"}
+
+
+def status_span(word: str) -> Span:
+    return word.replace("_", " "), f"bold {_STYLES.get(word, 'red')}"
 
 
 def text_of(span: Span) -> str:

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tfci.cli import phrases
 from tfci.cli.console import Console
+from tfci.model import phrases
 from tfci.model.plan import SandboxSpec, Step
 from tfci.model.record import Record
 from tfci.model.repro_line import repro_line

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from tfci.cli import phrases, views
-from tfci.cli.console import Console, Span, Stream, harmless
+from tfci.cli import views
+from tfci.cli.console import Console, Span, Stream, harmless, status_span
 from tfci.config.matrix import DEFAULT_RUNNER
+from tfci.model import phrases
 from tfci.model.repro_line import repro_line
 from tfci.release.results import Result
 from tfci.release.worker import News
@@ -88,7 +89,7 @@ def _row(result: Result) -> list[Span]:
     skipped = sum(test.status == "skipped" for test in record.tests) if record else 0
     notes = [*marks, result.note, f"{skipped} test(s) skipped" if skipped else ""]
     return [
-        phrases.status(result.status),
+        status_span(result.status),
         cell.name,
         phrases.duration(record.seconds) if record else "",
         (record.id if record else "", "dim"),

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from tfci.cli import phrases
-from tfci.cli.console import Console, Stream
-from tfci.cli.phrases import assignment, duration, headline, size, status
+from tfci.cli.console import Console, Stream, status_span
+from tfci.model import phrases
+from tfci.model.phrases import assignment, duration, headline, size, step_ending
 from tfci.model.plan import Plan
-from tfci.model.record import Log, Record, StepResult
+from tfci.model.record import Log, Record
 from tfci.model.repro_line import repro_line
 from tfci.store import logs
 from tfci.store.runs import LOG_FILE, RunFolder
@@ -36,9 +36,7 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
         count = f" ({len(plan.toolchain.packages)} packages)" if plan.toolchain.conda else ""
         rows.append(("tools", " ".join(plan.toolchain.specs) + count))
     if isinstance(plan, Record):
-        machine = plan.machine
-        facts = [machine.system, machine.architecture, f"{machine.cpus} CPUs", size(machine.memory)]
-        rows += [("machine", ", ".join([*facts, *machine.gpus])), ("started", plan.started)]
+        rows += [("machine", phrases.machine(plan.machine)), ("started", plan.started)]
         rows += [("local", ", ".join(plan.local_settings))] if plan.local_settings else []
     out.table([((label, "bold"), text) for label, text in rows])
     _print_variables(out, "Variables", plan.variables)
@@ -68,7 +66,10 @@ def print_outcome(out: Stream, record: Record, folder: Path | None) -> None:
     """Failures first, the verdict last, where the eye lands."""
     print_failures(out, record, folder)
     heading(out, "Steps")
-    steps = [(status(s.status), s.name, duration(s.seconds), _why(s, record)) for s in record.steps]
+    steps = [
+        (status_span(s.status), s.name, duration(s.seconds), step_ending(s, record))
+        for s in record.steps
+    ]
     out.table(steps, indent="  ")
     if record.tests:
         counts = Counter(test.status.replace("_", " ") for test in record.tests)
@@ -93,7 +94,7 @@ def print_outcome(out: Stream, record: Record, folder: Path | None) -> None:
             out.line((f"  in {RunFolder(folder).artifacts}", "dim"))
     out.line()
     took = f" in {duration(record.seconds)}" if record.seconds is not None else ""
-    out.line(status(record.status), f"{took}: {headline(record)}")
+    out.line(status_span(record.status), f"{took}: {headline(record)}")
     out.line((f"run {record.id}" + (f", log {folder / LOG_FILE}" if folder else ""), "dim"))
 
 
@@ -118,7 +119,7 @@ def print_failures(out: Stream, record: Record, folder: Path | None) -> None:
         heading(out, "Tests that did not simply pass")
     for test in troubled[:_MOST_LISTED]:
         attempts = f" ({test.attempts} attempts)" if test.attempts > 1 else ""
-        out.line("  ", status(test.status), " ", (test.label, "bold"), attempts)
+        out.line("  ", status_span(test.status), " ", (test.label, "bold"), attempts)
         _print_log(out, test.log, folder)
     _print_rest(out, len(troubled))
 
@@ -126,18 +127,9 @@ def print_failures(out: Stream, record: Record, folder: Path | None) -> None:
 def _print_skips(out: Stream, record: Record) -> None:
     skipped = [test for test in record.tests if test.reason]
     for test in skipped[:_MOST_LISTED]:
-        out.line("  ", status(test.status), " ", (test.label, "bold"))
+        out.line("  ", status_span(test.status), " ", (test.label, "bold"))
         _print_quoted(out, str(test.reason))
     _print_rest(out, len(skipped))
-
-
-def _why(step: StepResult, record: Record) -> str:
-    if step.limit_hit == "time":
-        return f"timed out after {duration(step.timeout)}"
-    if step.limit_hit == "memory":
-        limit = record.sandbox.limits.memory
-        return "ran out of memory" + (f" (the limit is {size(limit)})" if limit else "")
-    return f"exit code {step.exit_code}" if step.exit_code else ""
 
 
 def _print_log(out: Stream, log: Log | None, folder: Path | None) -> None:

@@ -6,11 +6,9 @@ import json
 import types
 import typing
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
-
-_field_types = functools.cache(typing.get_type_hints)
 
 
 def to_json(value: object) -> str:
@@ -33,9 +31,13 @@ def _default(field: "dataclasses.Field[object]") -> object:
 
 
 def read_versioned(path: Path, newest_format: int) -> dict[str, Any]:
+    return parse_versioned(path.read_bytes(), newest_format)
+
+
+def parse_versioned(text: bytes, newest_format: int) -> dict[str, Any]:
     """Reads a JSON object with a `format` number. Raises ValueError if it is anything else."""
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     except json.JSONDecodeError as problem:
@@ -49,41 +51,71 @@ def read_versioned(path: Path, newest_format: int) -> dict[str, Any]:
 
 def decode(kind: type[T], data: object) -> T:
     """Builds `kind` from parsed JSON, or raises ValueError. Unknown keys are ignored."""
+    annotation: Any = kind
     try:
-        return typing.cast(T, _decode(kind, data, kind.__name__.lower()))
+        return typing.cast(T, _decode(_shape(annotation), data, kind.__name__.lower()))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
 
-def _decode(kind: Any, data: object, where: str) -> Any:
-    if type(data) is kind or (kind is float and type(data) is int):
+class _Shape(NamedTuple):
+    """What an annotation says. Asking `typing` for each value would take most of the time."""
+
+    plain: frozenset[type]  # the types of the values that are right as they are
+    literals: tuple[object, ...] = ()
+    origin: object = None  # tuple or dict
+    inner: Any = None  # the annotation of its items
+    dataclass: Any = None
+
+
+@functools.cache
+def _shape(kind: Any) -> _Shape:
+    is_union = typing.get_origin(kind) in (typing.Union, types.UnionType)
+    shape = _Shape(frozenset())
+    for option in typing.get_args(kind) if is_union else (kind,):
+        origin, arguments = typing.get_origin(option), typing.get_args(option)
+        if origin is Literal:
+            shape = shape._replace(literals=shape.literals + arguments)
+        elif origin:
+            shape = shape._replace(origin=origin, inner=arguments[origin is dict])
+        elif dataclasses.is_dataclass(option):
+            shape = shape._replace(dataclass=option)
+        else:
+            shape = shape._replace(plain=shape.plain | {option, int if option is float else option})
+    return shape
+
+
+@functools.cache
+def _fields(kind: Any) -> list[tuple[str, _Shape, bool]]:
+    """Each one's name and shape, and whether it is required."""
+    hints = typing.get_type_hints(kind)
+    return [
+        (field.name, _shape(hints[field.name]), _default(field) is dataclasses.MISSING)
+        for field in dataclasses.fields(kind)
+    ]
+
+
+def _decode(shape: _Shape, data: object, where: str) -> Any:
+    if type(data) in shape.plain or data in shape.literals:
         return data
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (typing.Union, types.UnionType):
-        *others, last = sorted(arguments, key=lambda option: option is not type(None))
-        for option in others:
-            try:
-                return _decode(option, data, where)
-            except ValueError:
-                continue
-        return _decode(last, data, where)
-    if origin is Literal and data in arguments:
-        return data
-    if origin is tuple and isinstance(data, list):
-        return tuple(_decode(arguments[0], item, f"{where}[]") for item in data)
-    if origin is dict and isinstance(data, dict):
-        return {key: _decode(arguments[1], item, f"{where}.{key}") for key, item in data.items()}
-    if dataclasses.is_dataclass(kind) and isinstance(data, dict):
-        return _decode_fields(kind, data, where)
+    if shape.origin is tuple and isinstance(data, list):
+        inner, where = _shape(shape.inner), f"{where}[]"
+        return tuple(_decode(inner, item, where) for item in data)
+    if shape.origin is dict and isinstance(data, dict):
+        inner = _shape(shape.inner)
+        return {key: _decode(inner, item, f"{where}.{key}") for key, item in data.items()}
+    if shape.dataclass and isinstance(data, dict):
+        return _decode_fields(shape.dataclass, data, where)
     raise ValueError(f"{where} has an unexpected value")
 
 
 def _decode_fields(kind: Any, data: dict[str, object], where: str) -> Any:
     values = {}
-    for field in dataclasses.fields(kind):
-        name = field.name
+    for name, shape, is_required in _fields(kind):
         if name in data:
-            values[name] = _decode(_field_types(kind)[name], data[name], f"{where}.{name}")
-        elif _default(field) is dataclasses.MISSING:
+            value = data[name]
+            is_plain = type(value) in shape.plain
+            values[name] = value if is_plain else _decode(shape, value, f"{where}.{name}")
+        elif is_required:
             raise ValueError(f"{where}.{name} is missing")
     return kind(**values)

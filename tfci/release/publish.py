@@ -18,12 +18,12 @@ from tfci.model.reporter import Reporter
 from tfci.release import provenance
 from tfci.release.contents import Contents
 from tfci.release.index import Index, package_at
-from tfci.release.place import Place
 from tfci.release.shelf import MANIFEST, RECORDS, Manifest, Shelf
 from tfci.release.staging import Staged
 from tfci.run.planner import check_output_folder
 from tfci.run.site import Site
 from tfci.store.bundle import write_bundle
+from tfci.store.place import Place
 
 _RESPIN_HINT = (
     "a published file never changes. Build again with --respin 1 or higher for a nightly, "

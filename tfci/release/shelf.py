@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from tfci.model import codec
 from tfci.model.errors import UsageError
 from tfci.model.record import Artifact
-from tfci.release.place import Place
+from tfci.store.place import Place
 
 MANIFEST = "release.json"
 MANIFEST_FORMAT = 1

@@ -24,13 +24,13 @@ from tfci.model.errors import ReleaseError, UsageError
 from tfci.model.folders import Cache
 from tfci.model.plan import Plan, Release, Source
 from tfci.model.record import Artifact, Record
-from tfci.release.place import Place
 from tfci.replay.checks import check_original
 from tfci.replay.original import Original
 from tfci.run.planner import check_output_folder
 from tfci.run.site import Site
 from tfci.source.packs import gather
 from tfci.store import bundle
+from tfci.store.place import Place
 from tfci.store.runs import RunFolder, read_record
 
 _BUNDLE = "run.zip"  # written last, so it also says that the rest is there

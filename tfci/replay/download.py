@@ -8,8 +8,8 @@ from typing import IO, Any
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
 from tfci.model.reporter import Reporter
 from tfci.store.bundle import MAX_UNPACKED_GB
+from tfci.store.place import BUCKET_EXTRAS
 
-BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
 _TIMEOUT_SECONDS = 60
 _BLOCK_BYTES = 1 << 20
 _BY_HAND = "check the address. If it needs a login, download the file and give tfci its path."

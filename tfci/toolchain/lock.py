@@ -1,5 +1,6 @@
 """ci/tools.lock: the exact packages of each toolchain. docs/toolchains.md has its format."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -46,6 +47,7 @@ def read_lock(project: Project) -> list[Toolchain]:
         ) from None
 
 
+@functools.lru_cache(maxsize=4096)  # many records share their packages
 def check_package(package: CondaPackage | PypiPackage) -> None:
     """Raises ValueError. Its names become parts of URLs, of commands and of paths in the cache."""
     key = _key(package)

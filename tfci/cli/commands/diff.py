@@ -1,7 +1,9 @@
 """tfci diff"""
 
-from tfci.cli import phrases, replay_views
+from tfci.cli import replay_views
+from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
+from tfci.model import phrases
 from tfci.replay.comparison import compare
 
 
@@ -17,7 +19,7 @@ def execute(invocation: Invocation) -> int:
             (
                 (side, "bold cyan"),
                 record.id,
-                phrases.status(record.status),
+                status_span(record.status),
                 phrases.headline(record),
             )
             for side, record in (("A", first), ("B", second))

@@ -1,10 +1,10 @@
 """tfci env"""
 
-from tfci.cli import phrases
 from tfci.cli.console import Stream
 from tfci.cli.invocation import Invocation
 from tfci.config.compose import Config
 from tfci.config.settings import SETTINGS
+from tfci.model import phrases
 from tfci.model.errors import UsageError, did_you_mean
 
 

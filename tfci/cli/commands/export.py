@@ -4,8 +4,8 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from tfci.cli import phrases
 from tfci.cli.invocation import Invocation
+from tfci.model import phrases
 from tfci.model.errors import UsageError
 from tfci.source.packs import gather
 from tfci.store.bundle import write_bundle

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tfci.cli import matrix_view, phrases, views
+from tfci.cli import matrix_view, views
+from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
 from tfci.cli.publishing import publish_matrix, publisher_of_matrix
 from tfci.cli.reports import write_reports
@@ -56,7 +57,7 @@ def execute(invocation: Invocation) -> int:
     matrix_view.print_table(console.out, results.values())
     console.out.line()
     console.out.line(
-        phrases.status(status), f": {options.name}, {matrix_view.tally(results.values())}"
+        status_span(status), f": {options.name}, {matrix_view.tally(results.values())}"
     )
     junit = Path(options.junit or output / "junit.xml")
     write_reports(console, options.name, status, list(results.values()), junit)

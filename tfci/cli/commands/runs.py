@@ -1,7 +1,8 @@
 """tfci runs"""
 
-from tfci.cli import phrases
+from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
+from tfci.model import phrases
 from tfci.model.errors import UsageError
 from tfci.store.runs import read_record
 
@@ -22,7 +23,7 @@ def execute(invocation: Invocation) -> int:
         rows.append(
             (
                 record.id,
-                phrases.status(record.status),
+                status_span(record.status),
                 record.started[:19].replace("T", " ") + " UTC",
                 phrases.duration(record.seconds),
                 (record.source.commit or "")[:8] + ("+" if record.source.changes else ""),

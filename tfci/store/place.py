@@ -12,7 +12,8 @@ from urllib.parse import unquote
 
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
-from tfci.replay.download import BUCKET_EXTRAS
+
+BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,8 @@
 import os
 import shlex
 
-from tfci.cli.console import Span
 from tfci.model.plan import Plan, SandboxSpec, Source
-from tfci.model.record import SandboxFacts
-
-_STYLES = {"passed": "green", "flaky": "yellow", "interrupted": "yellow", "running": "cyan"}
-_STYLES |= {"skipped": "dim", "waiting": "dim"}
-
-
-def status(word: str) -> Span:
-    return word.replace("_", " "), f"bold {_STYLES.get(word, 'red')}"
+from tfci.model.record import Machine, Record, SandboxFacts, StepResult
 
 
 def duration(seconds: float | None) -> str:
@@ -61,3 +53,17 @@ def source(state: Source) -> str:
         return "not in git"
     commit = state.headline or "no commit"
     return commit + (f" (and {len(state.changes)} uncommitted)" if state.changes else "")
+
+
+def step_ending(step: StepResult, record: Record) -> str:
+    if step.limit_hit == "time":
+        return f"timed out after {duration(step.timeout)}"
+    if step.limit_hit == "memory":
+        limit = record.sandbox.limits.memory
+        return "ran out of memory" + (f" (the limit is {size(limit)})" if limit else "")
+    return f"exit code {step.exit_code}" if step.exit_code else ""
+
+
+def machine(facts: Machine) -> str:
+    parts = [facts.system, facts.architecture, f"{facts.cpus} CPUs", size(facts.memory)]
+    return ", ".join([*parts, *facts.gpus])
