@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support.browser import launched, watched_page
 from support.checkouts import SMALL_WORKLOAD, copy_build
 from support.clones import FAILS, another_user, push_to_new_remote
+from support.dashboards import History
 from support.engine import any_engine, import_image
 from support.project import REPOSITORY, Project, base_environment, remove_sandboxes
 
@@ -169,3 +171,20 @@ def checkout(committed_runtime):
     yield committed.at(committed.root)
     committed.git("reset", "--quiet", "--hard", first)
     committed.git("clean", "--quiet", "--force", "-dx")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with launched() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    with watched_page(chromium) as opened:
+        yield opened
+
+
+@pytest.fixture
+def history(tmp_path):
+    return History(tmp_path / "records")

@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 from support.checkouts import copy_build
-from support.engine import need_program
+from support.programs import need_program
 from support.project import REPOSITORY, remove_sandboxes
 
 pytestmark = pytest.mark.tensorflow

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.checkouts import SMALL_TESTS, edit, statuses
-from support.engine import need_program
+from support.programs import need_program
 from support.project import command_lines, files_containing, finish, wait_until
 
 from tfci.model import files

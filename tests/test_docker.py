@@ -5,7 +5,8 @@ import shutil
 import subprocess
 
 import pytest
-from support.engine import import_image, need_program, push_image, running_registry
+from support.engine import import_image, push_image, running_registry
+from support.programs import need_program
 from support.project import WAIT_FOR_GO, finish, wait_until
 
 

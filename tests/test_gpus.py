@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.engine import need_program
+from support.programs import need_program
 
 from tfci.model.folders import Cache
 from tfci.run.machine import gpu_models

@@ -172,7 +172,7 @@ def test_cells_that_clash_are_not_one_release(project):
     ("files", "env", "complaint"),
     [
         ({"VERSION": "version = 1"}, {}, "VERSION does not hold just a version"),
-        ({}, {"TFCI_ARTIFACT_FINAL_GCS_URI": "ftp://host/x"}, "cannot write to ftp://"),
+        ({}, {"TFCI_ARTIFACT_FINAL_GCS_URI": "ftp://host/x"}, "cannot use ftp://"),
         ({}, {"TFCI_ARTIFACT_FINAL_GCS_URI": "gs://bucket/x"}, "`gs` extra"),
         ({}, {"TFCI_ARTIFACT_FINAL_PYPI_ARGS": "-r x --bad"}, "unrecognized arguments: --bad"),
         ({}, {"TWINE_REPOSITORY": "nowhere"}, "Missing 'nowhere' section"),

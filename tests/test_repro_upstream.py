@@ -1,17 +1,12 @@
 """What TensorFlow's dashboards give, and GitHub's runs through the real gh."""
 
-import http.server
 import io
-import json
-import socketserver
-import tempfile
 from pathlib import Path
 
 import pytest
 from support.archives import zipped
 from support.clones import TRUST, push
-from support.engine import need_program
-from support.servers import serving
+from support.servers import github_api
 
 ENVS = ["py311", "linux_x86", "nightly_upload"]
 CONSOLE_LOG = """\
@@ -141,32 +136,15 @@ def zip_bytes(members):
 
 @pytest.fixture
 def github(laptop, tmp_path):
-    """Stands in for GitHub's API, on a socket that gh is configured to use. Yields its pages."""
-    need_program("gh")
     api = "https://api.github.com/repos/o/r/actions"
     job = {"id": 8, "run_id": 7, "name": "build", "status": "completed", "conclusion": "failure"}
     job["steps"] = [{"name": "Run", "number": 1, "conclusion": "failure"}]
     run = {"id": 7, "workflow_id": 1, "status": "completed", "jobs_url": f"{api}/runs/7/jobs"}
     pages = {"runs/7": run, "jobs/8": job, "runs/7/jobs": {"jobs": [job]}, "workflows/1": {"id": 1}}
     pages["runs/7/artifacts"] = {"artifacts": []}
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            page = pages.get(self.path.partition("/actions/")[2].partition("?")[0])
-            body = page if isinstance(page, bytes) else json.dumps(page or {}).encode()
-            self.send_response(404 if page is None else 200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with tempfile.TemporaryDirectory(dir="/tmp") as short:
-        Path(short, "config.yml").write_text(f'version: "1"\nhttp_unix_socket: {short}/api\n')
-        laptop.env |= {"GH_CONFIG_DIR": short, "GH_TOKEN": "for-the-test", "TMPDIR": short}
-        with serving(socketserver.UnixStreamServer(f"{short}/api", Handler)):
-            yield pages
+    with github_api(pages) as variables:
+        laptop.env |= variables
+        yield pages
 
 
 def test_a_github_url_gives_the_bundle_if_there_is_one_and_else_the_log(

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 from support.clones import another_user, push_to_new_remote
-from support.matrices import DAY, VERSION, with_matrix, with_release
+from support.matrices import DAY, VERSION, matrix, with_matrix, with_release
 from support.programs import ACTIONLINT, install
 from support.project import REPOSITORY, TFCI, finish
+from support.servers import github_api
 
 TESTED = {"test": {"run": "ls $TFCI_INPUT_DIR/wheel/*.whl", "needs": ["wheel"]}}
 ONE_PYTHON = {"python": ["old"], "platform": ["cpu", "cuda"]}
@@ -67,6 +68,59 @@ def test_a_workflows_commands_publish_from_what_its_workers_hand_on(project, tmp
                 (kept[cell],) = staging.glob(f"*/*/{entry['runs']}")
                 assert len([*kept[cell].glob("*/run.zip")]) == 1
     assert f"published nightly {VERSION}" in result.out
+
+
+def test_the_dashboard_job_adds_a_red_night_to_the_site_of_the_night_before(project, tmp_path):
+    optional = {"optional": [{"platform": "cuda"}], "runners": {"gpu": [{"platform": "cuda"}]}}
+    settings = {"command": " ".join(TFCI)}
+    with_release(project, run="false", axes=ONE_PYTHON, workflows=settings, **optional)
+    assert "GitHub Pages" in project.tfci("workflow", "github").err
+    jobs = yaml.safe_load((project.root / ".github/workflows/tfci-m.yml").read_text())["jobs"]
+    assert jobs["dashboard"]["needs"] == ["wheel"]
+    assert jobs["dashboard-again"]["needs"] == ["dashboard", "wheel-gpu-optional"]
+    assert "!cancelled()" in jobs["dashboard"]["if"]
+    assert "deploy-pages" in jobs["dashboard"]["steps"][-1]["uses"]
+    find, build = [step["run"] for step in jobs["dashboard"]["steps"] if "run" in step]
+
+    def artifact(run, day, expired=False, repository=1, branch="main"):
+        source = {"repository_id": 1, "head_repository_id": repository, "head_branch": branch}
+        return {"created_at": day, "expired": expired, "workflow_run": {"id": run, **source}}
+
+    others = [artifact(3, "3", True), artifact(4, "4", repository=2), artifact(5, "5", branch="x")]
+    pages, output = {}, tmp_path / "output"
+    env = {"GITHUB_REPOSITORY": "o/r", "GITHUB_REF_NAME": "main", "GITHUB_OUTPUT": str(output)}
+    with github_api(pages) as gh:
+        for listed in (others, [artifact(1, "1"), artifact(2, "2"), *others]):
+            pages["artifacts"] = {"artifacts": listed}
+            assert finish(project.start(find, program=["bash", "-ec"], **env, **gh)).code == 0
+    assert output.read_text() == "run=\nrun=2\n"
+
+    for night in ("first", "second"):
+        worker = tmp_path / night
+        matrix(project, "--only", "cpu", "--staging", worker / "staging", code=1)
+        if night == "second":  # an artifact keeps no hidden file, empty folder or time
+            for path in (tmp_path / "first/site").rglob("[!.]*.*"):
+                copy = worker / path.relative_to(tmp_path / "first")
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
+        result = finish(project.start(build, program=["bash", "-ec"], RUNNER_TEMP=str(worker)))
+    assert "2 run(s) (1 new)" in result.out, result.err
+
+
+@pytest.mark.parametrize(
+    ("settings", "last_action"),
+    [
+        ({}, None),
+        ({"triggers": {"m": ["0 1 * * *"]}}, "actions/deploy-pages"),
+        ({"triggers": {"m": ["0 1 * * *"]}, "dashboard": []}, None),
+        ({"dashboard": ["m"], "pages": False}, "actions/upload-artifact"),
+    ],
+)
+def test_which_workflows_have_a_dashboard_and_where_it_goes(project, settings, last_action):
+    assert with_matrix(project, {"j": "true"}, settings).tfci("workflow", "github").code == 0
+    jobs = yaml.safe_load((project.root / ".github/workflows/tfci-m.yml").read_text())["jobs"]
+    uses = jobs["dashboard"]["steps"][-1]["uses"].split("@")[0] if "dashboard" in jobs else None
+    assert uses == last_action
 
 
 def test_drift_is_found_and_only_tfcis_own_files_are_replaced(project):

@@ -185,3 +185,119 @@ jobs:
         name: published.${{ github.run_attempt }}
         path: build_output/published
         if-no-files-found: ignore
+  dashboard:
+    needs:
+    - wheel
+    - libtensorflow
+    if: ${{ !cancelled() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
+    runs-on: ubuntu-24.04
+    concurrency: runs-dashboard
+    permissions:
+      contents: read
+      actions: read
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - uses: actions/download-artifact@v8
+      with:
+        pattern: tfci-*
+        merge-multiple: true
+        path: ${{ runner.temp }}/staging
+    - id: earlier
+      env:
+        GH_TOKEN: ${{ github.token }}
+      run: |
+        run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=runs-dashboard&per_page=100" --jq '
+          [.artifacts[] | select(.expired | not) | select(.workflow_run |
+            .head_repository_id == .repository_id and .head_branch == env.GITHUB_REF_NAME)]
+          | max_by(.created_at).workflow_run.id // empty')
+        echo "run=$run" >>"$GITHUB_OUTPUT"
+    - if: steps.earlier.outputs.run
+      uses: actions/download-artifact@v8
+      with:
+        name: runs-dashboard
+        path: ${{ runner.temp }}/site
+        run-id: ${{ steps.earlier.outputs.run }}
+        github-token: ${{ github.token }}
+    - run: |
+        mkdir -p "$RUNNER_TEMP/staging"
+        ci/tfci dashboard "$RUNNER_TEMP/staging" -o "$RUNNER_TEMP/site" --days 90
+    - uses: actions/upload-artifact@v7
+      with:
+        name: runs-dashboard
+        path: ${{ runner.temp }}/site
+        overwrite: true
+        retention-days: 30
+    - uses: actions/upload-pages-artifact@v5
+      with:
+        name: pages-${{ github.job }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/site
+    - id: pages
+      uses: actions/deploy-pages@v5
+      with:
+        artifact_name: pages-${{ github.job }}.${{ github.run_attempt }}
+  dashboard-again:
+    needs:
+    - dashboard
+    - wheel_on_gpu-gpu-optional
+    if: ${{ !cancelled() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
+    runs-on: ubuntu-24.04
+    concurrency: runs-dashboard
+    permissions:
+      contents: read
+      actions: read
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - uses: actions/download-artifact@v8
+      with:
+        pattern: tfci-*
+        merge-multiple: true
+        path: ${{ runner.temp }}/staging
+    - id: earlier
+      env:
+        GH_TOKEN: ${{ github.token }}
+      run: |
+        run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=runs-dashboard&per_page=100" --jq '
+          [.artifacts[] | select(.expired | not) | select(.workflow_run |
+            .head_repository_id == .repository_id and .head_branch == env.GITHUB_REF_NAME)]
+          | max_by(.created_at).workflow_run.id // empty')
+        echo "run=$run" >>"$GITHUB_OUTPUT"
+    - if: steps.earlier.outputs.run
+      uses: actions/download-artifact@v8
+      with:
+        name: runs-dashboard
+        path: ${{ runner.temp }}/site
+        run-id: ${{ steps.earlier.outputs.run }}
+        github-token: ${{ github.token }}
+    - run: |
+        mkdir -p "$RUNNER_TEMP/staging"
+        ci/tfci dashboard "$RUNNER_TEMP/staging" -o "$RUNNER_TEMP/site" --days 90
+    - uses: actions/upload-artifact@v7
+      with:
+        name: runs-dashboard
+        path: ${{ runner.temp }}/site
+        overwrite: true
+        retention-days: 30
+    - uses: actions/upload-pages-artifact@v5
+      with:
+        name: pages-${{ github.job }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/site
+    - id: pages
+      uses: actions/deploy-pages@v5
+      with:
+        artifact_name: pages-${{ github.job }}.${{ github.run_attempt }}

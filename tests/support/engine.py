@@ -12,16 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from support.programs import need_program
 from support.project import wait_until
 from support.servers import free_port, running
 from tfci.sandbox.engine import NoEngine, connect
-
-
-def need_program(name):
-    path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
-    if path is None:
-        pytest.skip(f"{name} is not installed")
-    return path
 
 
 def _answering(address=None):

@@ -1,8 +1,11 @@
 """Single programs from conda-forge, pinned by hash."""
 
 import json
+import shutil
 import subprocess
 import sys
+
+import pytest
 
 SEAWEEDFS = {
     "name": "seaweedfs",
@@ -38,3 +41,10 @@ def install(package, folder):
     """Returns the folder with its programs."""
     subprocess.run([sys.executable, "-c", _INSTALL, json.dumps(package), folder], check=True)
     return folder / "bin"
+
+
+def need_program(name):
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
+    if path is None:
+        pytest.skip(f"{name} is not installed")
+    return path

@@ -6,15 +6,17 @@ import http.server
 import json
 import os
 import socket
+import socketserver
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from support.programs import SEAWEEDFS, install
+from support.programs import SEAWEEDFS, install, need_program
 from support.project import wait_until
 
 S3_OWNER = {"key": "owner", "secret": "for-the-test"}
@@ -83,6 +85,29 @@ def web_folder(folder):
 
     with serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as server:
         yield f"http://127.0.0.1:{server.server_port}", received
+
+
+@contextmanager
+def github_api(pages):
+    """A stand-in with `pages` below /actions/. Yields the variables that make gh use its socket."""
+    need_program("gh")
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            page = pages.get(self.path.partition("/actions/")[2].partition("?")[0])
+            body = page if isinstance(page, bytes) else json.dumps(page or {}).encode()
+            self.send_response(404 if page is None else 200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:
+        Path(short, "config.yml").write_text(f'version: "1"\nhttp_unix_socket: {short}/api\n')
+        with serving(socketserver.UnixStreamServer(f"{short}/api", Handler)):
+            yield {"GH_CONFIG_DIR": short, "GH_TOKEN": "for-the-test", "TMPDIR": short}
 
 
 @contextmanager

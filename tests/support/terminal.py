@@ -10,10 +10,10 @@ from support.project import TFCI
 
 
 class Terminal:
-    def __init__(self, project, *arguments, **env):
+    def __init__(self, project, *arguments, program=TFCI, **env):
         self._ours, theirs = pty.openpty()
         self._process = subprocess.Popen(
-            ["setsid", "--ctty", *TFCI, *arguments],
+            ["setsid", "--ctty", *program, *arguments],
             cwd=project.root,
             env=project.env | {"TERM": "dumb"} | env,
             **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import tfci
 from tfci.cli import release_arguments
-from tfci.cli.values import count
+from tfci.cli.values import count, port
 from tfci.model.errors import UsageError, did_you_mean
 
 _DESCRIPTION = "Composes env files into a build, runs it in Docker or on the host, and records it."
@@ -37,6 +37,7 @@ _COMMANDS = {
     "repro": "replay a run from its id, bundle, URL or log, and give a verdict",
     "diff": "show what differs between two runs",
     "shell": "open a shell in a run's sandbox, or in that of the selected envs",
+    "dashboard": "write or serve a static site that shows runs",
     "clean": "remove idle sandboxes, and on request caches and records",
 }
 
@@ -135,11 +136,34 @@ def build_parser() -> argparse.ArgumentParser:
             "--shell-on-failure", action="store_true", help="open a shell where a step fails"
         )
 
+    _add_dashboard(commands["dashboard"])
+
     clean = commands["clean"]
     clean.add_argument("--caches", action="store_true", help="also toolchains and Bazel's caches")
     clean.add_argument("--records", action="store_true", help="also this checkout's records")
     clean.add_argument("--dry-run", action="store_true", help="list it all and remove nothing")
     return parser
+
+
+def _add_dashboard(dashboard: argparse.ArgumentParser) -> None:
+    dashboard.add_argument(
+        "sources",
+        nargs="*",
+        metavar="SOURCE",
+        help="a checkout; a folder or bucket with bundles or records; or one such file "
+        "(default: this checkout)",
+    )
+    dashboard.add_argument("-o", "--output", metavar="DIR", help="default: build_output/dashboard")
+    dashboard.add_argument(
+        "--serve", action="store_true", help="show it on loopback, and pick up new runs"
+    )
+    dashboard.add_argument("--port", type=port, default=0, help="default: a free one")
+    dashboard.add_argument(
+        "--prune", action="store_true", help="drop the site's runs that no SOURCE has"
+    )
+    dashboard.add_argument(
+        "--days", type=count, metavar="N", help="drop the runs that are more than N days old"
+    )
 
 
 def _add_repro(repro: argparse.ArgumentParser) -> None:

@@ -6,21 +6,9 @@ from itertools import groupby
 from tfci.cli import views
 from tfci.cli.console import Stream
 from tfci.replay.adapt import Draft
-from tfci.replay.diff import Difference
+from tfci.replay.diff import HEADINGS, Difference
 from tfci.replay.verdict import Verdict
 
-_HEADINGS = {
-    "source": "Source",
-    "variable": "Variables",
-    "command": "Commands",
-    "tool": "Tools",
-    "image": "Image",
-    "limit": "Limits",
-    "machine": "Machine",
-    "step": "Steps",
-    "test": "Tests",
-    "artifact": "Artifacts",
-}
 _VERDICT_STYLES = {"same": "bold green", "different": "bold red", "unknown": "bold yellow"}
 _MOST_LISTED = 15
 _SHORT = 60
@@ -47,7 +35,7 @@ def print_verdict(out: Stream, verdict: Verdict, found: Sequence[Difference]) ->
 
 def print_differences(out: Stream, found: Sequence[Difference]) -> None:
     for kind, group in groupby(found, key=lambda each: each.kind):
-        views.heading(out, _HEADINGS[kind])
+        views.heading(out, HEADINGS[kind])
         listed = list(group)
         for each in listed[:_MOST_LISTED]:
             _print_difference(out, each)

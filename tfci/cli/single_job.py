@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfci.cli import views
+from tfci.cli import index_page, views
 from tfci.cli.invocation import Invocation
 from tfci.config import settings
 from tfci.config.jobs import Job
@@ -37,7 +37,7 @@ class SingleJob:
         self._config = invocation.compose(
             planner.selection_for(job, invocation.selection, workspace)
         )
-        planner.check_output_folder(workspace, self._config)
+        self._output = planner.check_output_folder(workspace, self._config)
         self._staging: Staging | None = None
         self._day, self._respin = options.date or datetime.now(timezone.utc).date(), 0
         if settings.RELEASE_CHANNEL.text(self._config.values) or options.respin:
@@ -112,6 +112,7 @@ class SingleJob:
         if record.error is None or record.steps[0].started:
             views.print_outcome(console.out, record, folder.path)
         try:
+            index_page.write_if_enabled(console, record, folder, self._output)
             if self._staging and record.steps[0].started and record.status != "interrupted":
                 self._stage(self._staging, record, folder)
         finally:

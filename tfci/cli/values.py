@@ -17,6 +17,12 @@ def number(text: str) -> int:
     return int(text)
 
 
+def port(text: str) -> int:
+    if number(text) > 65535:
+        raise ValueError
+    return int(text)
+
+
 def day(text: str) -> date:
     match = re.fullmatch(r"([1-9]\d{3})-?(\d\d)-?(\d\d)", text, re.ASCII)
     try:

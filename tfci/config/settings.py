@@ -104,6 +104,9 @@ ENV_TIMEOUT = _add(
 OUTPUT_DIR = _add(
     Setting("TFCI_OUTPUT_DIR", "Where artifacts and `script.log` appear.", default="build_output")
 )
+INDEX_HTML = _add(
+    Setting("TFCI_INDEX_HTML_ENABLE", "Write the run's page there too, as `index.html`.", "switch")
+)
 DISK_CACHE = _add(
     Setting(
         "TFCI_BAZEL_DISK_CACHE_ENABLE",

@@ -20,21 +20,29 @@ class Workflows:
     runs_on: str = "ubuntu-24.04"  # for cells that name no runner
     secrets: tuple[str, ...] = ()  # for the job that publishes
     triggers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by matrix
+    dashboard: tuple[str, ...] | None = None  # matrices; by default nightly and scheduled ones
+    pages: bool = True  # whether the dashboard goes to GitHub Pages
 
 
 def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
     texts = ["command", "setup", "branch", "runs_on"]
-    keys = node.mapping([*texts, "secrets", "triggers"])
+    keys = node.mapping([*texts, "secrets", "triggers", "dashboard", "pages"])
     for item in keys["secrets"].items() if "secrets" in keys else ():
         if not re.fullmatch(VARIABLE_NAME, item.text()):
             raise item.error("an item of 'secrets' is not a variable's name", "list names only.")
     triggers = keys["triggers"].mapping() if "triggers" in keys else {}
-    for name, events in triggers.items():
+    shown = keys["dashboard"].items() if "dashboard" in keys else []
+    for name, place in [*triggers.items(), *((item.text(), item) for item in shown)]:
         if name not in matrices:
-            raise events.error(
+            raise place.error(
                 f"unknown matrix '{name}'",
-                did_you_mean(name, matrices) + "`triggers` names matrices of this file.",
+                did_you_mean(name, matrices)
+                + "`triggers` and `dashboard` name this file's matrices.",
             )
+    pages = keys["pages"].text().lower() if "pages" in keys else "true"
+    if pages not in ("true", "false"):
+        raise keys["pages"].error(f"'pages' is '{pages}'", "give true or false.")
+    for events in triggers.values():
         for event in events.items():
             if event.text() not in EVENTS and not re.fullmatch(_CRON, event.text()):
                 raise event.error(
@@ -45,4 +53,6 @@ def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
         **{name: keys[name].text() for name in texts if name in keys},
         secrets=keys["secrets"].texts() if "secrets" in keys else (),
         triggers={name: events.texts() for name, events in triggers.items()},
+        dashboard=keys["dashboard"].texts() if "dashboard" in keys else None,
+        pages=pages == "true",
     )

@@ -13,6 +13,11 @@ class TfciError(Exception):
         self.message = message
         self.hint = hint
 
+    def __reduce__(self) -> tuple[type["TfciError"], tuple[str, str]]:
+        """Lets one come back from another process. A subclass's arguments may be others."""
+        kind = next(each for each in type(self).__mro__ if "exit_code" in vars(each))
+        return kind, (self.message, self.hint)
+
 
 class UsageError(TfciError):
     """Bad usage, configuration or input."""

@@ -58,6 +58,10 @@ class Cache:
         return self.folder / "bundles"
 
     @property
+    def dashboards(self) -> Path:
+        return self.folder / "dashboards"
+
+    @property
     def slots(self) -> Path:
         return self.folder / "slots"
 

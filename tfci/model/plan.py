@@ -72,6 +72,11 @@ class Source:
     def headline(self) -> str | None:
         return self.commit and f"{self.commit[:12]} {self.subject or ''}".strip()
 
+    @property
+    def state(self) -> tuple[tuple[str | None, str | None], ...]:
+        """Its commit and tree, and those of each submodule."""
+        return tuple((each.commit, each.tree) for each in self.with_submodules())
+
     def with_submodules(self) -> list["Source"]:
         return [self, *(each for sub in self.submodules for each in sub.source.with_submodules())]
 

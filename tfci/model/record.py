@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime, timezone
 from typing import Literal
 
 from tfci.model.paths import Paths
@@ -16,6 +17,12 @@ RemoteUse = Literal["execution", "cache_writes", "event_upload"]
 
 RUNS_TESTS = ("test", "coverage")  # of Bazel's commands
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "error": 125, "interrupted": 130}
+
+
+def parse_time(text: str) -> datetime:
+    """Reads a `started`, or raises ValueError."""
+    moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc)
 
 
 @dataclass(frozen=True, kw_only=True)

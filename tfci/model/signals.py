@@ -1,5 +1,6 @@
 """The signals that stop tfci."""
 
+import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,3 +42,16 @@ def stop_signals_blocked() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def stop_with_the_parent() -> None:
+    """Makes a child from `multiprocessing` get TERM when its parent ends."""
+    import multiprocessing
+    import threading
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,4 +1,4 @@
-"""GitHub Actions workflows that spread a matrix over workers. docs/workflows.md describes them."""
+"""GitHub Actions workflows that spread a matrix over workers. docs/matrices.md describes them."""
 
 import re
 import shlex
@@ -13,25 +13,20 @@ from tfci.config.release import is_nightly, is_staged
 from tfci.config.workflows import EVENTS, Workflows
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
+from tfci.release.github_dashboard import dashboard_job
+from tfci.release.github_steps import STAGING, UPLOAD, Yaml, download_staged, is_trusted, setup
 from tfci.release.tasks import cells_of
 
 FOLDER = ".github/workflows"
 HEADER = "# Written by `tfci workflow github` from ci/jobs.yaml. Change that, and not this file.\n"
 MAX_CELLS_IN_A_JOB = 256  # GitHub's limit
 
-_STAGING = "${{ runner.temp }}/staging"
-_CHECKOUT = {
-    "uses": "actions/checkout@v6",
-    "with": {"fetch-depth": 0, "persist-credentials": False},
-}
-_UPLOAD = "actions/upload-artifact@v7"
+_OWN_JOBS = ("start", "publish", "dashboard", "dashboard-again")
 # A re-run keeps the time at which the run was created.
 _FIX_DATE = (
     'time=$(gh api "repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID" --jq .created_at)\n'
     'echo "date=${time:0:10}" >>"$GITHUB_OUTPUT"\n'
 )
-
-Yaml = dict[str, Any]
 
 
 class _Dumper(yaml.SafeDumper):
@@ -73,14 +68,22 @@ class _Workflow:
             groups.setdefault(_job_id(cell), []).append(cell)
         jobs = {"start": self._start()} if self._is_nightly else {}
         jobs |= {name: self._cells_job(cells) for name, cells in groups.items()}
+        # A special runner may be away for a day, and an optional cell must not hold the rest.
+        late = [n for n, (c, *_) in groups.items() if c.optional and c.runner != DEFAULT_RUNNER]
+        waited = [name for name in groups if name not in late]
         if self._publishes:
-            # A special runner may be away for a day, and an optional cell must not hold the rest.
-            waited = [
-                n for n, (c, *_) in groups.items() if not c.optional or c.runner == DEFAULT_RUNNER
-            ]
             jobs["publish"] = self._publish_job(waited)
+        if self._has_dashboard():
+            jobs["dashboard"] = dashboard_job(self._settings, waited or late)
+            if waited and late:
+                jobs["dashboard-again"] = dashboard_job(self._settings, ["dashboard", *late])
         permissions = {"contents": "read"}
         return {"name": self._name, "on": self._events(), "permissions": permissions, "jobs": jobs}
+
+    def _has_dashboard(self) -> bool:
+        if self._settings.dashboard is not None:
+            return self._name in self._settings.dashboard
+        return self._is_nightly or "schedule" in self._events()
 
     def _events(self) -> Yaml:
         triggers = self._settings.triggers.get(self._name, ())
@@ -118,7 +121,7 @@ class _Workflow:
         )
         keep = {
             "name": "tfci-${{ matrix.cell }}.${{ github.run_attempt }}",
-            "path": f"{_STAGING}/*/*/${{{{ matrix.runs }}}}",
+            "path": f"{STAGING}/*/*/${{{{ matrix.runs }}}}",
             "include-hidden-files": True,
         }
         job: Yaml = {
@@ -130,10 +133,10 @@ class _Workflow:
             "continue-on-error": first.optional,
             "strategy": {"fail-fast": False, "matrix": {"include": [*map(_entry, cells)]}},
             "steps": [
-                *self._setup(),
-                *([_download("${{ matrix.inputs }}")] if needed else []),
+                *setup(self._settings),
+                *([download_staged("${{ matrix.inputs }}")] if needed else []),
                 self._tfci("matrix", options, secrets, {"CELL": "${{ matrix.cell }}"}),
-                {"if": "${{ always() }}", "uses": _UPLOAD, "with": keep},
+                {"if": "${{ always() }}", "uses": UPLOAD, "with": keep},
             ],
         }
         return {key: value for key, value in job.items() if value}
@@ -143,7 +146,6 @@ class _Workflow:
         return f"${{{{ !cancelled(){has_date} }}}}"
 
     def _publish_job(self, waited: list[str]) -> Yaml:
-        branch = self._settings.branch.replace("'", "''")
         keep = {
             "name": "published.${{ github.run_attempt }}",
             "path": f"{self._output_folder}/published",
@@ -151,22 +153,17 @@ class _Workflow:
         }
         return {
             "needs": ["start"] * self._is_nightly + waited,
-            # A pull request's code never meets the credentials.
-            "if": "github.event_name != 'pull_request' && "
-            f"(github.ref_name == '{branch}' || github.ref_type == 'tag')",
+            "if": is_trusted(self._settings, tags=True),
             "runs-on": self._settings.runs_on,
             "concurrency": f"tfci-{file_name(self._name, ())}",
             "steps": [
-                *self._setup(),
-                _download("tfci-*"),
+                *setup(self._settings),
+                download_staged("tfci-*"),
                 self._tfci("publish", "", self._settings.secrets, {}),
                 # Where no destination is set, this is all that outlives the worker.
-                {"uses": _UPLOAD, "with": keep},
+                {"uses": UPLOAD, "with": keep},
             ],
         }
-
-    def _setup(self) -> list[Yaml]:
-        return [_CHECKOUT, *([{"run": self._settings.setup}] if self._settings.setup else [])]
 
     def _tfci(self, command: str, options: str, secrets: Sequence[str], env: Yaml) -> Yaml:
         words = [self._settings.command, command, shlex.quote(self._name), options]
@@ -184,7 +181,7 @@ class _Workflow:
 def _job_id(cell: Cell) -> str:
     kind = [cell.runner] * (cell.runner != DEFAULT_RUNNER) + ["optional"] * cell.optional
     name = file_name(cell.job, kind)
-    is_valid = re.match(r"[A-Za-z_]", name) and name not in ("start", "publish")
+    is_valid = re.match(r"[A-Za-z_]", name) and name not in _OWN_JOBS
     return name if is_valid else f"job-{name}"
 
 
@@ -192,8 +189,3 @@ def _entry(cell: Cell) -> Yaml:
     envs = cell.selection.replace(",", " ").split()
     inputs = {"inputs": f"tfci-@({'|'.join(cell.needs)}).*"} if cell.needs else {}
     return {"cell": cell.name, "runs": file_name(cell.job, envs), **inputs}
-
-
-def _download(pattern: str) -> Yaml:
-    options = {"pattern": pattern, "merge-multiple": True, "path": _STAGING}
-    return {"uses": "actions/download-artifact@v8", "with": options}

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from tfci.model.record import Artifact, Record
+from tfci.model.record import Artifact, Record, parse_time
 from tfci.model.repro_line import repro_line
 
 SUFFIX = ".intoto.json"
@@ -12,7 +12,7 @@ SUFFIX = ".intoto.json"
 
 def statement(artifact: Artifact, record: Record, bundle: str) -> dict[str, object]:
     """`bundle` is the record's name within the release."""
-    started = datetime.fromisoformat(record.started.replace("Z", "+00:00"))
+    started = parse_time(record.started)
     finished = started + timedelta(seconds=record.seconds or 0)
     definition = {
         "buildType": "urn:tfci:build-type:run:v1",

@@ -28,7 +28,7 @@ from tfci.replay.checks import check_original
 from tfci.replay.original import Original
 from tfci.run.planner import check_output_folder
 from tfci.run.site import Site
-from tfci.source.packs import gather
+from tfci.source.packs import PackReader
 from tfci.store import bundle
 from tfci.store.place import Place
 from tfci.store.runs import RunFolder, read_record
@@ -151,7 +151,7 @@ class Staging:
         for artifact in record.artifacts if record.status == "passed" else ():
             (place / "artifacts" / artifact.name).write(folder.artifacts / artifact.name)
         with tempfile.TemporaryDirectory() as scratch:
-            pack = gather(record.source, folder.packs(record.source), Path(scratch))
+            pack = PackReader(Path(scratch)).gather(record.source, folder.packs(record.source))
             bundle.write_bundle(record, folder, pack, Path(scratch, _BUNDLE), artifacts=False)
             (place / _BUNDLE).write(Path(scratch, _BUNDLE))
         return Staged(record, folder, place)

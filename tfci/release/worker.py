@@ -1,10 +1,8 @@
 """One cell in a process of its own, which reports to the scheduler through a pipe."""
 
-import multiprocessing
 import os
 import signal
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -15,7 +13,12 @@ from typing import Literal
 from tfci.model.errors import TfciError, as_tfci_error
 from tfci.model.plan import SandboxSpec, Step
 from tfci.model.record import Record
-from tfci.model.signals import STOP_SIGNALS, catch_stop_signals, stop_signals_blocked
+from tfci.model.signals import (
+    STOP_SIGNALS,
+    catch_stop_signals,
+    stop_signals_blocked,
+    stop_with_the_parent,
+)
 from tfci.release.results import Result, result_of
 from tfci.release.staging import Staged, Staging, fault_of
 from tfci.release.tasks import Task
@@ -35,7 +38,7 @@ class News:
 
 def work(task: Task, site: Site, staging: Staging, needs: Sequence[Staged], to: Connection) -> None:
     """Starts with the stop signals blocked."""
-    threading.Thread(target=_stop_with_the_parent, daemon=True).start()
+    stop_with_the_parent()
     catch_stop_signals()
     reporter, result = _Reporter(to), Result(cell=task.cell)
     try:
@@ -53,12 +56,6 @@ def work(task: Task, site: Site, staging: Staging, needs: Sequence[Staged], to: 
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     reporter.send(result)
     os._exit(0)  # py-rattler's threads can crash an interpreter that is shutting down
-
-
-def _stop_with_the_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _run(task: Task, site: Site, needs: Sequence[Staged], reporter: "_Reporter") -> Result:

@@ -10,6 +10,7 @@ from tfci.replay.editor import BY_THE_REPLAY
 from tfci.replay.original import Original
 from tfci.replay.source_diff import source_differences
 from tfci.source.git import Repository
+from tfci.source.packs import pack_reader
 
 
 def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> list[Difference]:
@@ -17,7 +18,8 @@ def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> lis
     assert b.record
     source, found = a.fullest_source, []
     if a.record or source.tree:
-        found = source_differences(source, b.record.source, a.packs() + b.packs(), repositories)
+        with pack_reader(repositories) as reader:
+            found = source_differences(source, b.record.source, a.packs() + b.packs(), reader)
     if a.record:
         return differences(a.record, b.record, found)
     return [*found, *_beside_recipe(a.recipe, b.recipe, b.record)]

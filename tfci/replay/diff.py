@@ -17,6 +17,18 @@ T = TypeVar("T")
 Kind = Literal[
     "source", "variable", "command", "tool", "image", "limit", "machine", "step", "test", "artifact"
 ]
+HEADINGS: dict[Kind, str] = {
+    "source": "Source",
+    "variable": "Variables",
+    "command": "Commands",
+    "tool": "Tools",
+    "image": "Image",
+    "limit": "Limits",
+    "machine": "Machine",
+    "step": "Steps",
+    "test": "Tests",
+    "artifact": "Artifacts",
+}
 
 _NAMES_A_RUN = re.compile(r"(RUN|BUILD|JOB|PIPELINE|INVOCATION)_(ID|NUMBER|ATTEMPT|URL)$")
 _CHANGES_NO_RESULT = {
@@ -26,6 +38,7 @@ _CHANGES_NO_RESULT = {
     settings.TOOLS_CHANNEL.name,
     settings.DOCKER_PULL.name,
     settings.DISK_CACHE.name,
+    settings.INDEX_HTML.name,
 }
 
 

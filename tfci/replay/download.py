@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
 from tfci.model.reporter import Reporter
@@ -22,6 +23,10 @@ def is_url(text: str) -> bool:
 def shown(url: str) -> str:
     """Without a login, or the query that signs it."""
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
+
+
+def beside(url: str, name: str) -> str:
+    return f"{re.split('[?#]', url)[0].rpartition('/')[0]}/{name}"
 
 
 def save(stream: IO[bytes], destination: Path, name: str) -> None:
@@ -50,7 +55,10 @@ def fetch(url: str, destination: Path, reporter: Reporter) -> None:
         if scheme.startswith("http"):
             _over_http(url, destination)
         else:
-            _from_bucket(url, scheme, destination)
+            # A browser gives a file's address with escapes, and with the place on the page.
+            is_escaped = scheme == "file" and not Path(url.removeprefix("file://")).exists()
+            plain = unquote(re.split("[?#]", url)[0], errors="surrogateescape")
+            _from_bucket(plain if is_escaped else url, scheme, destination)
 
 
 def _over_http(url: str, destination: Path) -> None:

@@ -2,29 +2,22 @@
 
 import os
 import re
-import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
 
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
 from tfci.model.reporter import Reporter
-from tfci.replay import download, github, pasted
+from tfci.replay import archive, dashboard_page, download, github, pasted
 from tfci.replay.checks import check_original
 from tfci.replay.original import Original, choose
-from tfci.store import bundle
 from tfci.store.runs import RECORD_FILE, RunFolder, Store, read_record
 
-_ZIP_START = b"PK\x03\x04"
-_FIRST_NAME_OFFSET = 30  # in a zip file
-_HEAD_BYTES = 256
+_HEAD_BYTES = 16 << 10
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{(?!\s*"id":\s*\{)')  # but not a build event
-_TEXT_SUFFIXES = (".json", ".log", ".txt")
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,8 @@ class Locator:
             return self._on_github(page, scratch), wanted
         if download.is_url(wanted):
             download.fetch(wanted, copy, self.reporter)
-            return self._in_file(copy, download.shown(wanted), scratch), download.shown(wanted)
+            name = download.shown(wanted)
+            return self._in_file(copy, name, scratch, wanted), name
         copy.write_bytes(os.fsencode(wanted))
         if found := pasted.read(copy, "that repro line"):
             return found, "the argument"
@@ -82,11 +76,13 @@ class Locator:
             return self._in_file(copy, str(path), scratch)
         return self._in_file(path, str(path), scratch)
 
-    def _in_file(self, path: Path, name: str, scratch: Path) -> list[Original]:
+    def _in_file(self, path: Path, name: str, scratch: Path, url: str = "") -> list[Original]:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
-        if head.startswith(_ZIP_START):
-            return list(self._in_zip(path, name, scratch))
+        if head.startswith(archive.ZIP_START):
+            return list(archive.originals(path, self.cache, name, scratch))
+        if links := dashboard_page.links(head, name):
+            return self._on_page(links, name, url or str(path), scratch)
         if path.name != RECORD_FILE and not _JSON_OBJECT.match(head):
             return pasted.read(path, name)
         try:
@@ -99,30 +95,25 @@ class Locator:
         folder = RunFolder(path.parent.resolve()) if path.name == RECORD_FILE else None
         return [Original.of_record(record, folder)]
 
-    def _in_zip(self, path: Path, name: str, scratch: Path) -> Iterator[Original]:
-        """A bundle, or a CI service's archive of bundles or logs."""
-        with bundle.open_zip(path, name) as archive:
-            members = archive.namelist()
-            records = [each for each in members if each.rpartition("/")[2] == RECORD_FILE]
-            if bundle.MANIFEST in members or records:
-                for record in [RECORD_FILE] if bundle.MANIFEST in members else records:
-                    yield self._unpacked(path, name, record.removesuffix(RECORD_FILE))
-                return
-            copy = scratch / "member"
-            for member in members:
-                with archive.open(member) as reader:
-                    is_bundle = _starts_as_bundle(reader)
-                    if not is_bundle and not member.endswith(_TEXT_SUFFIXES):
-                        continue
-                    reader.seek(0)
-                    with copy.open("wb") as writer:
-                        shutil.copyfileobj(reader, writer)
-                inner = f"{member} in {name}"
-                yield from [self._unpacked(copy, inner)] if is_bundle else pasted.read(copy, inner)
-
-    def _unpacked(self, path: Path, name: str, prefix: str = "") -> Original:
-        run = bundle.unpack(path, self.cache, name, prefix)
-        return Original.of_record(read_record(run.record_file, name), run)
+    def _on_page(
+        self, links: dashboard_page.Links, name: str, at: str, scratch: Path
+    ) -> list[Original]:
+        """The bundle beside a dashboard's page, or else the page's repro line."""
+        copy, why = scratch / "bundle", ""
+        if links.bundle:
+            try:
+                if download.is_url(at):
+                    download.fetch(download.beside(at, links.bundle), copy, self.reporter)
+                else:
+                    copy = Path(at).parent / links.bundle
+                return [archive.unpacked(copy, self.cache, f"the bundle of {name}")]
+            except UsageError as error:
+                why = error.message
+            except FileNotFoundError:
+                why = f"{links.bundle} is not beside the page"
+        found = pasted.repro_lines(links.word, name)
+        note = f"{why}, so this goes by the page's repro line."
+        return [each.noting(note) for each in found] if links.bundle else found
 
     def _on_github(self, page: github.Page, scratch: Path) -> list[Original]:
         log, artifacts = scratch / "log", scratch / "artifacts"
@@ -135,8 +126,8 @@ class Locator:
         bundles = []
         for path in sorted(filter(Path.is_file, artifacts.rglob("*"))):
             with path.open("rb") as file:
-                if _starts_as_bundle(file):
-                    bundles.append(self._unpacked(path, f"the artifact {path.name}"))
+                if archive.starts_as_bundle(file):
+                    bundles.append(archive.unpacked(path, self.cache, f"the artifact {path.name}"))
         # The run's artifacts are those of all its jobs.
         ids = {each.recipe.id for each in in_log}
         return in_log + [each for each in bundles if not page.job or each.recipe.id in ids]
@@ -159,9 +150,3 @@ def _stored(run: RunFolder) -> Original:
     """A run of this store is the user's own, unless it replayed a foreign one."""
     record = read_record(run.record_file)
     return replace(Original.of_record(record, run), foreign=record.is_foreign)
-
-
-def _starts_as_bundle(file: IO[bytes]) -> bool:
-    head = file.read(_HEAD_BYTES)
-    is_zip = head.startswith(_ZIP_START)
-    return is_zip and head.startswith(bundle.MANIFEST.encode(), _FIRST_NAME_OFFSET)

@@ -21,7 +21,7 @@ def read(path: Path, name: str) -> list[Original]:
     if path.stat().st_size == 0:
         return []
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if found := _repro_lines(data, name):
+        if found := repro_lines(data, name):
             if data[:1] == b"{" and len(found) == 1 and not found[0].recipe.outcome:
                 return [_with_outcome_of_events(found[0], path)]
             return found
@@ -30,7 +30,7 @@ def read(path: Path, name: str) -> list[Original]:
     return upstream.read(os.fsdecode(ends))
 
 
-def _repro_lines(data: mmap.mmap, name: str) -> list[Original]:
+def repro_lines(data: mmap.mmap | bytes, name: str) -> list[Original]:
     found: dict[bytes, Original] = {}
     problem = None
     for word in repro_line.WORD.finditer(data):

@@ -6,29 +6,18 @@ from pathlib import Path
 from tfci.model.plan import Source
 from tfci.replay.diff import Difference
 from tfci.source.git import GitError, Repository
-from tfci.source.packs import scratch_repository
+from tfci.source.packs import PackReader
 
 _MOST_COMMITS_LISTED = 10
 _STATUS_WORDS = {"A": "only B", "D": "only A"}
 
 
 def source_differences(
-    a: Source, b: Source, packs: Sequence[Path], repositories: Sequence[Repository]
+    a: Source, b: Source, packs: Sequence[Path], reader: PackReader
 ) -> list[Difference]:
-    """`packs` and `repositories` are where to look for the objects. They are only read."""
-    if _state(a) == _state(b):
+    if a.state == b.state:
         return []
-    with scratch_repository(packs, a.tree or b.tree or "") as scratch:
-        stores = [each.common_dir / "objects" for each in repositories]
-        stores += [
-            path for each in repositories for path in each.common_dir.glob("modules/*/objects")
-        ]
-        (scratch.git_dir / "objects/info/alternates").write_bytes(b"\n".join(map(bytes, stores)))
-        return list(_compare(a, b, scratch, ""))
-
-
-def _state(source: Source) -> list[tuple[str | None, str | None]]:
-    return [(each.commit, each.tree) for each in source.with_submodules()]
+    return list(_compare(a, b, reader.holding(packs, a.tree or b.tree or ""), ""))
 
 
 def _compare(a: Source, b: Source, git: Repository, prefix: str) -> Iterator[Difference]:

@@ -76,7 +76,7 @@ class Workplace:
         source, candidates = self._original.recipe.source, self._original.packs()
         if self._copied:
             source, candidates = self._snapshot(self._copied, scratch)
-        pack = packs.gather(source, candidates, scratch)
+        pack = packs.PackReader(scratch).gather(source, candidates)
         checkout = self._home.checkout
         repository, source = clone.check_out(self._top, source, pack, checkout, self._reporter)
         if self._rebuild:

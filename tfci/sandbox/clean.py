@@ -49,5 +49,5 @@ def remove_assembled_images(cache: Cache, dry_run: bool) -> Iterator[str]:
 
 def shared_caches(cache: Cache) -> list[Path]:
     folders = [cache.toolchains, cache.packages, cache.repodata, cache.bazel]
-    folders += (cache.foreign_bazel, cache.clones, cache.bundles)
+    folders += (cache.foreign_bazel, cache.clones, cache.bundles, cache.dashboards)
     return [folder for folder in folders if folder.exists()]

@@ -8,7 +8,7 @@ from tfci.model.errors import InfrastructureError, TfciError, UsageError
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import GitError, Repository
-from tfci.source.packs import held_history, scratch_repository
+from tfci.source.packs import pack_reader
 from tfci.source.status import remotes
 
 # A record names the remote, so it must not pick a transport that runs a program of its choice.
@@ -58,8 +58,8 @@ class Fetcher:
         """Its commits are those that no remote has, so the ones that they build on come first."""
         history = {}
         if self._source.commit:
-            with scratch_repository([pack], self._source.commit) as alone:
-                history = held_history(alone, self._source.commit)
+            with pack_reader() as alone:
+                history = alone.history([pack], self._source.commit)
         bases = {parent for parents in history.values() for parent in parents} - history.keys()
         self._fetch(sorted(bases))
         self._clone.add_pack(pack)

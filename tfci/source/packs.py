@@ -10,12 +10,27 @@ from tfci.model.errors import UsageError
 from tfci.model.plan import Source
 from tfci.source.git import GitError, Repository
 
+Parents = dict[str, list[str]]  # by commit
 
-@contextmanager
-def scratch_repository(packs: Sequence[Path], like: str) -> Iterator[Repository]:
-    with tempfile.TemporaryDirectory() as folder:
-        repository = Repository.create(Path(folder), Path(folder, ".git"), like)
-        for pack in packs:
+
+class PackReader:
+    """Repositories in a temporary folder. Many runs can share one, which takes each pack once."""
+
+    def __init__(self, folder: Path, borrowed: Sequence[Repository] = ()) -> None:
+        """It also reads the objects of the `borrowed` repositories."""
+        self._folder = Path(tempfile.mkdtemp(dir=folder))
+        self._borrowed = borrowed
+        self._repositories: dict[int, Repository] = {}  # by the length of their ids
+        self._added: set[tuple[Repository, Path]] = set()
+        self._parents: dict[Repository, Parents] = {}
+        self._gathered: dict[tuple[object, ...], Path | None] = {}
+
+    def holding(self, packs: Sequence[Path], like: str) -> Repository:
+        """`like` is any object's id."""
+        if len(like) not in self._repositories:
+            self._repositories[len(like)] = self._create(like)
+        repository = self._repositories[len(like)]
+        for pack in (each for each in packs if (repository, each) not in self._added):
             try:
                 repository.add_pack(pack)
             except GitError as error:
@@ -23,38 +38,66 @@ def scratch_repository(packs: Sequence[Path], like: str) -> Iterator[Repository]
                     f"the recorded source is damaged: {pack}: {error.complaint}",
                     "get the bundle again, or give the run's repro line.",
                 ) from None
-        yield repository
+            self._added.add((repository, pack))
+            self._parents.pop(repository, None)
+        return repository
 
+    def _create(self, like: str) -> Repository:
+        top = self._folder / str(len(like))
+        repository = Repository.create(top, top / ".git", like)
+        stores = [
+            path
+            for each in self._borrowed
+            for path in (each.common_dir / "objects", *each.common_dir.glob("modules/*/objects"))
+        ]
+        (repository.git_dir / "objects/info/alternates").write_bytes(b"\n".join(map(bytes, stores)))
+        return repository
 
-def gather(source: Source, packs: Sequence[Path], folder: Path) -> Path | None:
-    """Writes one pack with this source's objects and no other run's, if there are any."""
-    if not packs or source.tree is None:
-        return None
-    with scratch_repository(packs, source.tree) as repository:
+    def history(self, packs: Sequence[Path], commit: str) -> Parents:
+        """That of the commit and each ancestor, as far back as the packs have them."""
+        repository = self.holding(packs, commit)
+        if repository not in self._parents:
+            self._parents[repository] = _all_parents(repository)
+        parents, waiting = self._parents[repository], [commit]
+        history: Parents = {}
+        while waiting:
+            if (name := waiting.pop()) in parents and name not in history:
+                history[name] = parents[name]
+                waiting += parents[name]
+        return history
+
+    def gather(self, source: Source, packs: Sequence[Path]) -> Path | None:
+        """One pack with this source's objects and no other run's, if there are any."""
+        if not packs or source.tree is None:
+            return None
+        key = (source.state, *packs)
+        if key not in self._gathered:
+            self._gathered[key] = self._gather(source, packs, self.holding(packs, source.tree))
+        return self._gathered[key]
+
+    def _gather(self, source: Source, packs: Sequence[Path], repository: Repository) -> Path | None:
         tips: list[str] = []
-        for each in source.with_submodules():
-            tips += held_history(repository, each.commit) if each.commit else []
-            tips += [each.tree] if each.tree and repository.has(each.tree) else []
+        for commit, tree in source.state:
+            tips += self.history(packs, commit) if commit else []
+            tips += [tree] if tree and repository.has(tree) else []
         if not tips:
             return None
         options = ("--objects", "--no-walk", "--missing=allow-any", "--stdin")
         objects = repository.git("rev-list", *options, stdin="\n".join([*tips, ""]))
-        gathered = folder / "gathered.pack"
+        gathered = self._folder / f"gathered-{len(self._gathered)}.pack"
         repository.write_pack(objects, gathered)
-    return gathered
+        return gathered
 
 
-def held_history(repository: Repository, commit: str) -> dict[str, list[str]]:
-    """The parents of the commit and of each ancestor, as far back as the repository has them."""
+@contextmanager
+def pack_reader(borrowed: Sequence[Repository] = ()) -> Iterator[PackReader]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield PackReader(Path(folder), borrowed)
+
+
+def _all_parents(repository: Repository) -> Parents:
     listing = repository.git("cat-file", "--batch-all-objects", "--batch-check", "--unordered")
     held = set(re.findall(r"(?m)^(\w+) commit ", listing))
     raw = repository.git("cat-file", "--batch=%(objectname)", stdin="\n".join([*held, ""]))
     headers = re.findall(r"(?m)^([0-9a-f]{40,64})\ntree \w+\n((?:parent \w+\n)*)", raw)
-    parents = {name: lines.split()[1::2] for name, lines in headers if name in held}
-    history: dict[str, list[str]] = {}
-    waiting = [commit]
-    while waiting:
-        if (name := waiting.pop()) in parents and name not in history:
-            history[name] = parents[name]
-            waiting += parents[name]
-    return history
+    return {name: lines.split()[1::2] for name, lines in headers if name in held}

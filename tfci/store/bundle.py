@@ -6,7 +6,7 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,13 +15,15 @@ from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
 from tfci.model.paths import stays_within
 from tfci.model.record import Record
-from tfci.store.runs import LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder
+from tfci.store.runs import LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder, parse_record
 
 BUNDLE_FORMAT = 1
 MANIFEST = "bundle.json"
 MAX_UNPACKED_GB = 4
 MAX_MEMBERS = 100_000
 
+_QUICKLY_FROM_MB = 32
+_ARTIFACTS = "artifacts/"
 _KNOWN_MEMBER = re.compile(
     rf"{MANIFEST}|{RECORD_FILE}|{LOG_FILE}|{SOURCE_FILE}|logs/\d+\.log|(artifacts|inputs)/.*[^/]"
 )
@@ -31,25 +33,52 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Runtim
 def write_bundle(
     record: Record, run: RunFolder | None, pack: Path | None, destination: Path, *, artifacts: bool
 ) -> None:
+    members = members_of(run, pack, artifacts=artifacts)
+    with files.replacing(destination) as draft:
+        write_members(codec.to_json(record).encode(), members, draft)
+
+
+def members_of(run: RunFolder | None, pack: Path | None, *, artifacts: bool) -> dict[str, Path]:
+    """The files beside the record, by their names in the bundle."""
     members = {SOURCE_FILE: pack} if pack else {}
     if run:
         paths = [run.log, *sorted(run.path.glob("logs/*.log")), *sorted(run.inputs.rglob("*"))]
         paths += sorted(run.artifacts.rglob("*")) if artifacts else []
         members |= {path.relative_to(run.path).as_posix(): path for path in paths if path.is_file()}
+    return members
+
+
+def write_members(record: bytes, members: Mapping[str, Path], destination: Path) -> None:
     size = sum(path.stat().st_size for path in members.values())
     if excess := _excess(size, len(members)):
         raise UsageError(
             f"this run's bundle would have {excess}",
-            "leave out --artifacts." if artifacts else f"share its {RECORD_FILE} or repro line.",
+            "leave out --artifacts."
+            if any(name.startswith(_ARTIFACTS) for name in members)
+            else f"share its {RECORD_FILE} or repro line.",
         )
-    with (
-        files.replacing(destination) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as bundle,
-    ):
+    level = zlib.Z_BEST_SPEED if size > _QUICKLY_FROM_MB << 20 else None
+    with zipfile.ZipFile(
+        destination, "w", zipfile.ZIP_DEFLATED, compresslevel=level, strict_timestamps=False
+    ) as bundle:
         bundle.writestr(MANIFEST, json.dumps({"format": BUNDLE_FORMAT}))
-        bundle.writestr(RECORD_FILE, codec.to_json(record))
+        bundle.writestr(RECORD_FILE, record)
         for name, path in members.items():
             bundle.write(path, name.encode(errors="backslashreplace").decode())
+
+
+def is_lean_bundle(archive: zipfile.ZipFile) -> bool:
+    """Whether it is a bundle with no artifacts and nothing unknown. Raises ValueError if newer."""
+    names = archive.namelist()
+    if names[:2] != [MANIFEST, RECORD_FILE] or archive.infolist()[0].file_size > 1 << 20:
+        return False
+    codec.parse_versioned(archive.read(MANIFEST), BUNDLE_FORMAT)
+    return all(_KNOWN_MEMBER.fullmatch(n) and not n.startswith(_ARTIFACTS) for n in names)
+
+
+def record_in(bundle: zipfile.ZipFile, shown_as: str) -> Record:
+    size = bundle.getinfo(RECORD_FILE).file_size
+    return parse_record(size, lambda: bundle.read(RECORD_FILE), shown_as)
 
 
 def _excess(size: int, members: int) -> str | None:

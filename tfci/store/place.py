@@ -14,11 +14,17 @@ from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
 
 BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
+_VERSION_KEYS = ("size", "ETag", "etag")
+
+
+class NoAccess(UsageError):
+    pass
 
 
 @dataclass(frozen=True)
 class Place:
     address: str  # an absolute path, or a bucket's URL
+    anonymous: bool = False
 
     @classmethod
     def at(cls, text: str, root: Path, given_as: str) -> "Place":
@@ -28,7 +34,7 @@ class Place:
             return cls(os.path.normpath(root / path))
         if scheme not in BUCKET_EXTRAS or not rest.strip("/"):
             raise UsageError(
-                f"{given_as}: tfci cannot write to {text}",
+                f"{given_as}: tfci cannot use {text}",
                 "give a folder, or a URL such as s3://BUCKET/PATH or gs://BUCKET/PATH.",
             )
         return cls(text.rstrip("/"))
@@ -37,7 +43,7 @@ class Place:
         return self.address
 
     def __truediv__(self, name: str) -> "Place":
-        return Place(f"{self.address}/{name}")
+        return Place(f"{self.address}/{name}", self.anonymous)
 
     @property
     def local(self) -> Path | None:
@@ -49,6 +55,17 @@ class Place:
             entries = filesystem.ls(self.address, detail=False)
             return sorted(entry.rstrip("/").rpartition("/")[2] for entry in entries)
         return []
+
+    def versions(self) -> dict[str, str]:
+        """For each file below, a text that changes when it does. This file itself has no name."""
+        top = self.address.split("://")[-1]
+        with self._filesystem() as filesystem, suppress(FileNotFoundError):
+            return {
+                name.removeprefix(top).lstrip("/"): str([info.get(key) for key in _VERSION_KEYS])
+                for name, info in filesystem.find(self.address, detail=True).items()
+                if info["type"] == "file"
+            }
+        return {}
 
     def exists(self) -> bool:
         # fsspec's own `exists` says no to any error, such as a refused login.
@@ -115,8 +132,10 @@ class Place:
             yield fsspec.filesystem("file")
             return
         scheme = self.address.partition(":")[0]
+        no_login: dict[str, object] = {"anon": True} if scheme == "s3" else {"token": "anon"}
+        login = no_login if self.anonymous else {}
         try:
-            yield fsspec.filesystem(scheme, use_listings_cache=False)
+            yield fsspec.filesystem(scheme, use_listings_cache=False, **login)
         except ImportError:
             raise UsageError(
                 f"{scheme}:// URLs need a driver that is not installed",
@@ -124,7 +143,7 @@ class Place:
             ) from None
         except Exception as error:  # each driver has exceptions of its own
             if isinstance(error, PermissionError) or "Credentials" in type(error).__name__:
-                raise UsageError(
+                raise NoAccess(
                     f"no access to {self}: {error}",
                     "set the bucket's usual variables, such as AWS_ACCESS_KEY_ID and "
                     "AWS_SECRET_ACCESS_KEY, or GOOGLE_APPLICATION_CREDENTIALS.",

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -62,13 +62,17 @@ class RunFolder:
 
 
 def read_record(path: Path, shown_as: str | None = None) -> Record:
+    return parse_record(path.stat().st_size, path.read_bytes, shown_as or str(path))
+
+
+def parse_record(size: int, read: Callable[[], bytes], shown_as: str) -> Record:
     try:
-        if path.stat().st_size > MAX_RECORD_MB << 20:
+        if size > MAX_RECORD_MB << 20:
             raise ValueError(f"it is over the limit of {MAX_RECORD_MB} MB")
-        return codec.decode(Record, codec.read_versioned(path, RECORD_FORMAT))
+        return codec.decode(Record, codec.parse_versioned(read(), RECORD_FORMAT))
     except ValueError as problem:
         raise UsageError(
-            f"cannot read {shown_as or path} as a record: {problem}",
+            f"cannot read {shown_as} as a record: {problem}",
             f"give the {RECORD_FILE} of a run, or an id from `tfci runs`.",
         ) from None
 
@@ -96,7 +100,7 @@ class Store:
         return self.folder / "changes"
 
     @property
-    def _runs(self) -> Path:
+    def runs_folder(self) -> Path:
         return self.folder / "runs"
 
     @property
@@ -108,7 +112,7 @@ class Store:
     def new_run(self, started: datetime) -> Iterator[RunFolder]:
         name = f"{started:%Y%m%dT%H%M%S.%f}-{os.urandom(6).hex()}"
         files.make_ignored(self.folder, 0o700)
-        run = RunFolder(self._runs / name)
+        run = RunFolder(self.runs_folder / name)
         with files.lock(self._running / name):
             run.path.mkdir(parents=True)
             yield run
@@ -130,7 +134,7 @@ class Store:
 
     def runs(self) -> list[RunFolder]:
         """Newest first."""
-        records = sorted(self._runs.glob(f"*/{RECORD_FILE}"), reverse=True)
+        records = sorted(self.runs_folder.glob(f"*/{RECORD_FILE}"), reverse=True)
         return [RunFolder(record.parent) for record in records]
 
     def find(self, wanted: str) -> RunFolder | None:
@@ -147,7 +151,7 @@ class Store:
         """Marks the runs whose process died as interrupted, and returns their ids."""
         closed = []
         for marker in self._running.glob("*"):
-            run = RunFolder(self._runs / marker.name)
+            run = RunFolder(self.runs_folder / marker.name)
             # The folder comes after the lock, so without it the run may be just starting.
             if run.path.exists() and (lock := files.try_lock(marker)):
                 with lock:
@@ -158,7 +162,7 @@ class Store:
 
     def finished_folders(self) -> list[Path]:
         """The folders that `tfci clean --records` may remove: those that no run is using."""
-        folders = list(self._runs.glob("*"))
+        folders = list(self.runs_folder.glob("*"))
         running = {marker.name for marker in self._running.glob("*")}
         finished = [folder for folder in folders if folder.name not in running]
         shared = [] if running else [self.commits, self.changes]

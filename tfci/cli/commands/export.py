@@ -1,13 +1,12 @@
 """tfci export"""
 
 import shlex
-import tempfile
 from pathlib import Path
 
 from tfci.cli.invocation import Invocation
 from tfci.model import phrases
 from tfci.model.errors import UsageError
-from tfci.source.packs import gather
+from tfci.source.packs import pack_reader
 from tfci.store.bundle import write_bundle
 
 
@@ -20,8 +19,8 @@ def execute(invocation: Invocation) -> int:
     elif destination.exists() and not destination.is_file():
         raise UsageError(f"-o: {destination} is not a plain file", "give a file's name.")
     destination.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        gathered = gather(record.source, original.packs(), Path(scratch))
+    with pack_reader() as reader:
+        gathered = reader.gather(record.source, original.packs())
         write_bundle(record, original.folder, gathered, destination, artifacts=options.artifacts)
 
     if record.source.changes and not gathered:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from tfci.cli import matrix_view, views
+from tfci.cli import index_page, matrix_view, views
 from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
 from tfci.cli.publishing import publish_matrix, publisher_of_matrix
@@ -51,6 +51,9 @@ def execute(invocation: Invocation) -> int:
     with view.shown():
         interrupted = Scheduler(unit, results, output, pace, view).run()
     status: Status = "interrupted" if interrupted else overall(results.values())
+    for name, each in results.items():
+        if each.record and each.folder and not each.reused:
+            index_page.write_if_enabled(console, each.record, each.folder, output / name)
 
     matrix_view.print_troubles(console, results.values())
     views.heading(console.out, "Cells")

@@ -7,6 +7,7 @@ from tfci.config.project import JOBS_FILE
 from tfci.model import files
 from tfci.model.errors import UsageError
 from tfci.release import github
+from tfci.release.github_dashboard import DEPLOY
 
 
 def execute(invocation: Invocation) -> int:
@@ -45,6 +46,11 @@ def execute(invocation: Invocation) -> int:
     for name in stale:
         changes[name] = "stale" if options.check else "written" if name in wanted else "removed"
     console.out.table([(change, f"{github.FOLDER}/{name}") for name, change in changes.items()])
+    if any(DEPLOY in wanted[name] and DEPLOY not in present.get(name, "") for name in wanted):
+        console.notice(
+            "the dashboard, with its logs, becomes this repository's GitHub Pages site. "
+            "`pages: false` under `workflows` keeps it as an artifact only."
+        )
     if stale and options.check:
         console.problem("the workflows do not match the matrices", "run `tfci workflow github`.")
     listed = [{"file": f"{github.FOLDER}/{name}", "change": word} for name, word in changes.items()]

@@ -1,0 +1,1 @@
+"""The static site that shows records. docs/dashboard.md describes it."""

@@ -1,0 +1,87 @@
+"""A site's folder. Its bundles are what it keeps; all else can be made again from them."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfci.model import files
+from tfci.model.errors import UsageError
+from tfci.model.record import TestStatus
+
+CATALOG = "tfci-catalog.json"
+RUN_ID = r"[A-Za-z0-9_-]{1,64}"
+_FOLDERS = ("assets", "cells", "logs", "runs", "tests")
+_PAGES = ("index.html", "commits.html", "history.html")
+_DRAFT = ".tfci-"
+
+
+@dataclass(frozen=True)
+class SiteFolder:
+    path: Path
+
+    def bundle(self, run_id: str) -> Path:
+        return self.path / f"runs/{run_id}.zip"
+
+    def page(self, run_id: str) -> Path:
+        return self.path / f"runs/{run_id}.html"
+
+    def comparison(self, run_id: str) -> Path:
+        return self.path / f"runs/{run_id}.diff.html"
+
+    def logs(self, run_id: str) -> Path:
+        return self.path / f"logs/{run_id}"
+
+    def save_results(self, name: str, results: dict[str, TestStatus]) -> None:
+        """Runs with equal results share a file."""
+        if not (path := self.path / f"tests/{name}.json").exists():
+            files.write_atomically(path, json.dumps(results))
+
+    def results(self, name: str) -> dict[str, TestStatus]:
+        return dict(json.loads((self.path / f"tests/{name}.json").read_bytes()))
+
+    def names_in(self, folder: str) -> set[str]:
+        return set(os.listdir(self.path / folder))  # noqa: PTH208 (far faster)
+
+    def keep_only(self, folder: str, names: Collection[str]) -> None:
+        for name in self.names_in(folder).difference(names):
+            files.remove(self.path / folder / name)
+
+    @contextmanager
+    def claimed(self) -> Iterator[Path]:
+        """Waits for any other tfci that writes here. Yields a folder for drafts."""
+        self._refuse_other_files()
+        with files.lock(self.path / ".tfci.lock"):
+            (self.path / CATALOG).open("a").close()
+            for name in _FOLDERS:
+                (self.path / name).mkdir(exist_ok=True)
+            for leftover in self.path.glob(f"{_DRAFT}*"):
+                files.remove(leftover)
+            with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=self.path) as drafts:
+                yield Path(drafts)
+
+    def _refuse_other_files(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise UsageError(f"{self.path} is not a folder", "give -o a folder.")
+        if any((self.path / name).exists() for name in (CATALOG, ".tfci.lock")):
+            return
+        for name in (*_PAGES, *_FOLDERS):
+            if os.path.lexists(self.path / name):
+                raise UsageError(
+                    f"{self.path} is not a dashboard, and one would replace its {name}",
+                    f"give -o a folder of its own, such as {self.path / 'dashboard'}.",
+                )
+
+
+def bundled_ids(names: Collection[str]) -> set[str]:
+    is_bundle = re.compile(rf"{RUN_ID}\.zip").fullmatch
+    return {name.removesuffix(".zip") for name in names if is_bundle(name)}
+
+
+def write_page(path: Path, text: str) -> None:
+    with files.replacing(path) as draft:
+        draft.write_bytes(text.encode(errors="backslashreplace"))

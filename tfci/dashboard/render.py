@@ -1,0 +1,72 @@
+"""The templates, which escape all that they are given, and the files that pages share."""
+
+import base64
+import functools
+import hashlib
+import re
+from datetime import date, timezone
+from pathlib import Path
+
+import jinja2
+
+import tfci
+from tfci.model import phrases
+from tfci.model.record import parse_time
+
+_HERE = Path(__file__).parent
+_STYLES = ("base.css", "lists.css", "run.css")
+_SCRIPTS = ("ansi.js", "page.js", "filters.js", "grid.js", "log.js", "live.js")
+_TERMINAL_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*\x07?|[()].|.)")
+# A status has a shape as well as a colour.
+_SIGNS = {"passed": "✓", "error": "!", "flaky": "~", "running": "▸", "interrupted": "■"}
+_SIGNS |= {"skipped": "\N{EN DASH}"}
+
+
+def render(template: str, **context: object) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@functools.cache
+def assets() -> dict[str, str]:
+    def joined(names: tuple[str, ...]) -> str:
+        return "\n".join((_HERE / "assets" / name).read_text("utf-8") for name in names)
+
+    return {"site.css": joined(_STYLES), "site.js": joined(_SCRIPTS)}
+
+
+@functools.cache
+def design_version() -> str:
+    """Changes with anything in this package, which makes a site's pages out of date."""
+    digest = hashlib.sha256(tfci.__version__.encode())
+    for pattern in ("*.py", "templates/*", "assets/*"):
+        for path in sorted(_HERE.glob(pattern)):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"design": design_version(), "assets": assets()}
+    environment.filters |= {
+        "duration": phrases.duration,
+        "size": phrases.size,
+        "sandbox": phrases.sandbox,
+        "machine": phrases.machine,
+        "headline": phrases.headline,
+        "sign": lambda status: _SIGNS.get(status, "✕"),
+        "words": lambda status: status.replace("_", " "),
+        "day": lambda text: "{0:%b} {0.day}".format(date.fromisoformat(text)),
+        "time": lambda text: f"{parse_time(text).astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC",
+        "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+        "uncoloured": lambda text: _TERMINAL_CODES.sub("", text),
+        "csp_hash": lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
+    }
+    return environment

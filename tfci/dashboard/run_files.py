@@ -1,0 +1,104 @@
+"""Writing what a site has for each run, from its bundle: its page, logs and comparison."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from tfci.dashboard import log_parts
+from tfci.dashboard.folder import SiteFolder, write_page
+from tfci.dashboard.render import render
+from tfci.dashboard.run_page import InSite, run_page
+from tfci.model import files
+from tfci.model.errors import UsageError
+from tfci.model.record import Record
+from tfci.model.repro_line import repro_line
+from tfci.replay.diff import HEADINGS, Difference, differences
+from tfci.replay.source_diff import source_differences
+from tfci.source.git import Repository
+from tfci.source.packs import PackReader
+from tfci.store import bundle
+from tfci.store.runs import SOURCE_FILE
+
+MAX_DIFFERENCES = 200  # of each kind, and details of each
+
+
+class Order(NamedTuple):
+    id: str
+    links: InSite
+
+
+def write_runs(
+    site: SiteFolder, repository: Repository | None, batch: Sequence[Order]
+) -> list[str | None]:
+    """For each run, why it could not be written. Git lists what changed, if it has the commits."""
+    problems: list[str | None] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        writer = _Writer(site, repository, Path(scratch))
+        for order in batch:
+            try:
+                writer.write(order)
+                problems.append(None)
+            except UsageError as error:
+                problems.append(error.message)
+    return problems
+
+
+class _Writer:
+    def __init__(self, site: SiteFolder, repository: Repository | None, scratch: Path) -> None:
+        self._site = site
+        self._scratch = scratch
+        self._git = PackReader(scratch, [repository] if repository else [])
+        self._source_changes: dict[object, list[Difference]] = {}
+
+    def write(self, order: Order) -> None:
+        logs, name = self._site.logs(order.id), f"the site's {order.id}.zip"
+        files.remove(logs)
+        with bundle.open_zip(self._site.bundle(order.id), name) as opened:
+
+            def read_log(file: str, short_name: str) -> list[log_parts.Part] | None:
+                if file not in opened.namelist():
+                    return None
+                with opened.open(file) as log:
+                    return log_parts.in_files(log, opened.getinfo(file).file_size, logs, short_name)
+
+            record = bundle.record_in(opened, name)
+            if green := order.links.last_green:
+                page = self._comparison(green.id, record, self._packs(opened), order.links)
+                write_page(self._site.comparison(order.id), page)
+            write_page(self._site.page(order.id), run_page(record, read_log, order.links))
+
+    def _comparison(self, green_id: str, red: Record, packs: list[Path], links: InSite) -> str:
+        name = f"the site's {green_id}.zip"
+        with bundle.open_zip(self._site.bundle(green_id), name) as opened:
+            green, packs = bundle.record_in(opened, name), packs + self._packs(opened)
+        key = green.source.state, red.source.state
+        if key not in self._source_changes:
+            try:
+                found = source_differences(green.source, red.source, packs, self._git)
+            except UsageError:  # a damaged pack only costs the list of files
+                found = source_differences(green.source, red.source, [], self._git)
+            self._source_changes[key] = found
+        found = differences(green, red, self._source_changes[key])
+        return render(
+            "comparison.html",
+            green=green,
+            record=red,
+            site=links,
+            word=repro_line(red).split()[-1],
+            groups=[(HEADINGS[kind], [*group]) for kind, group in groupby(found, lambda d: d.kind)],
+            most=MAX_DIFFERENCES,
+        )
+
+    def _packs(self, opened: zipfile.ZipFile) -> list[Path]:
+        if SOURCE_FILE not in opened.namelist():
+            return []
+        member = opened.getinfo(SOURCE_FILE)
+        pack = self._scratch / f"{member.CRC}-{member.file_size}.pack"
+        if not pack.exists():
+            with opened.open(member) as reader, pack.open("wb") as writer:
+                shutil.copyfileobj(reader, writer)
+        return [pack]

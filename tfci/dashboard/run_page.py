@@ -1,0 +1,153 @@
+"""The page of one run."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tfci.dashboard.build_config import build_config
+from tfci.dashboard.log_parts import Part
+from tfci.dashboard.render import render
+from tfci.dashboard.summary import Summary
+from tfci.model import phrases
+from tfci.model.record import Log, Record, TestResult, parse_time
+from tfci.model.repro_line import repro_line
+from tfci.store.runs import LOG_FILE
+from tfci.toolchain.specs import package_name
+
+MAX_FAILURES = 50
+MAX_LISTED = 1000  # tests, artifacts or changed files
+
+_WORST_FIRST = ("failed", "timeout", "failed_to_build", "flaky", "skipped", "passed")
+_FORGE = re.compile(
+    r"(?:https://|(?:ssh://)?(?:git@)?)(github\.com|gitlab\.com|codeberg\.org)[:/]"
+    r"([\w./-]+?)(?:\.git)?/?"
+)
+
+# Gives the parts of one of the run's files, which are known by a short name; None if it is absent.
+LogReader = Callable[[str, str], list[Part] | None]
+
+
+@dataclass(frozen=True)
+class InSite:
+    """What a page can link to, unless it stands alone."""
+
+    digest: str
+    cell: str
+    last_green: Summary | None
+    related: Collection[str]
+
+
+class Failure(NamedTuple):
+    status: str
+    title: str
+    note: str = ""
+    message: str = ""
+    tail: str = ""
+    log: str = ""  # the name of its whole log
+
+
+class Span(NamedTuple):
+    name: str
+    status: str  # empty for tfci's own work
+    seconds: float | None
+    start: float  # in percent
+    width: float
+    note: str = ""
+    command: str = ""
+
+
+def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
+    failures = list(_failures(record))
+    files = {"run": (LOG_FILE, "The whole run")}
+    for failure in (each for each in failures[:MAX_FAILURES] if each.log):
+        files.setdefault(failure.log, (f"logs/{failure.log}.log", failure.title))
+    logs = {
+        name: {"title": title, "parts": parts}
+        for name, (file, title) in files.items()
+        if (parts := read_log(file, name)) is not None
+    }
+    return render(
+        "run.html",
+        record=record,
+        site=site,
+        word=repro_line(record).split()[-1],
+        commit_url=_commit_url(record),
+        failures=failures[:MAX_FAILURES],
+        more_failures=max(0, len(failures) - MAX_FAILURES),
+        timeline=list(_timeline(record)),
+        tests=_worst_first(record)[:MAX_LISTED],
+        test_counts=Counter(test.status for test in _worst_first(record)),
+        tools=_tools(record),
+        build_config=build_config(record),
+        logs=logs,
+        most=MAX_LISTED,
+    )
+
+
+def _worst_first(record: Record) -> list[TestResult]:
+    return sorted(record.tests, key=lambda test: (_WORST_FIRST.index(test.status), -test.seconds))
+
+
+def _failures(record: Record) -> Iterator[Failure]:
+    if record.error:
+        yield Failure(
+            "error", "tfci could not finish the run", "", "\n".join(vars(record.error).values())
+        )
+    for error in record.build_errors:
+        title = error.label or f"Bazel, in step {error.step}"
+        yield Failure("failed_to_build", title, "", error.message, *_end_and_name(error.log))
+    for test in _worst_first(record):
+        if test.status in ("failed", "timeout", "flaky"):
+            note = phrases.duration(test.seconds) + f", {test.attempts} attempts" * (
+                test.attempts > 1
+            )
+            yield Failure(test.status, test.label, note, "", *_end_and_name(test.log))
+    for step in record.steps:
+        if step.status == "failed" or step.tail:
+            note = phrases.step_ending(step, record)
+            yield Failure(step.status, f"Step {step.name}", note, "", step.tail or "", "run")
+
+
+def _end_and_name(log: Log | None) -> tuple[str, str]:
+    number = log and re.fullmatch(r"logs/([0-9]{1,9})\.log", log.file)
+    return log.tail if log else "", number[1] if number else ""
+
+
+def _timeline(record: Record) -> Iterator[Span]:
+    zero = parse_time(record.started)
+    starts = [
+        max(0, (parse_time(step.started) - zero).total_seconds()) if step.started else None
+        for step in record.steps
+    ]
+    ends = [(at or 0) + (step.seconds or 0) for at, step in zip(starts, record.steps, strict=True)]
+    total = max(record.seconds or 0, *ends, 1e-3)
+
+    def span(name: str, status: str, start: float, seconds: float | None, *texts: str) -> Span:
+        percents = (round(100 * each / total, 1) for each in (start, seconds or 0))
+        return Span(name, status, seconds, next(percents), next(percents), *texts)
+
+    if starts[0] is not None:
+        yield span("set-up", "", 0, starts[0])
+    for start, step in zip(starts, record.steps, strict=True):
+        note = phrases.step_ending(step, record)
+        yield span(step.name, step.status, start or 0, step.seconds, note, step.run)
+    if starts[0] is not None and record.seconds is not None:
+        yield span("clean-up", "", max(ends), total - max(ends))
+
+
+def _tools(record: Record) -> list[str]:
+    """Those that were asked for by name, with the versions that they got."""
+    if record.toolchain is None:
+        return []
+    named = {package_name(spec).removeprefix("pypi:") for spec in record.toolchain.specs}
+    return [
+        f"{each.name} {each.version}" for each in record.toolchain.packages if each.name in named
+    ]
+
+
+def _commit_url(record: Record) -> str | None:
+    forge = _FORGE.fullmatch(record.source.remote or "")
+    commit = record.source.commit
+    return f"https://{forge[1]}/{forge[2]}/commit/{commit}" if forge and commit else None

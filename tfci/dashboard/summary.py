@@ -1,0 +1,111 @@
+"""What the lists need to know of a run, so that they open no record."""
+
+import re
+from datetime import timezone
+from typing import Literal, NamedTuple
+
+from tfci.model import phrases
+from tfci.model.outcome import failed_step
+from tfci.model.plan import COMMAND_JOB, fingerprint
+from tfci.model.recipe import Recipe
+from tfci.model.record import Record, Status, TestStatus, parse_time
+
+FAILING_TESTS = ("failed", "timeout", "failed_to_build")
+_LONGEST_TEXT = 120
+_MOST_FAILURES_NAMED = 3
+
+
+class Summary(NamedTuple):
+    id: str
+    digest: str  # of its bundle
+    fullness: int  # of two copies of a run, the fuller counts
+    job: str
+    envs: str
+    status: Status
+    date: str
+    started: str
+    seconds: float | None
+    artifact_bytes: int | None
+    project: str
+    commit: str
+    commit_time: int
+    subject: str
+    branch: str
+    kind: Literal["committed", "uncommitted", "replay"]
+    inputs: str  # equal if the files, variables and tools are
+    failures: list[str]
+    results: str  # names the file with the status of each test; empty if it has none
+    has_troubled_tests: bool
+    related: list[str]  # the ids of the runs that its page mentions
+
+    @property
+    def is_red(self) -> bool:
+        return self.status in ("failed", "error")
+
+
+def results_of(record: Record) -> dict[str, TestStatus]:
+    """A script may run a test twice. One that failed and then passed is flaky."""
+    results: dict[str, TestStatus] = {}
+    for test in record.tests:
+        is_second_try = test.status == "passed" and results.get(test.label) in FAILING_TESTS
+        results[test.label] = "flaky" if is_second_try else test.status
+    return results
+
+
+def summarise(record: Record, recipe: Recipe, digest: str, fullness: int) -> Summary:
+    source, results = record.source, results_of(record)
+    has_changes = any(each.changes for each in source.with_submodules())
+    tools = record.toolchain and record.toolchain.id, record.sandbox.identities()
+    related = {each.run for each in record.inputs} | {record.replay.of if record.replay else None}
+    return Summary(
+        id=record.id,
+        digest=digest,
+        fullness=fullness,
+        job=_distinct(_job(record)),
+        envs=_distinct(",".join(record.envs)),
+        status=record.status,
+        date=record.date,
+        started=parse_time(record.started).astimezone(timezone.utc).isoformat("T", "milliseconds"),
+        seconds=record.seconds,
+        artifact_bytes=sum(each.size for each in record.artifacts) if record.artifacts else None,
+        project=shortened(re.split("[/:]", re.sub(r"(\.git)?/*$", "", source.remote or ""))[-1]),
+        commit=source.commit or "",
+        commit_time=source.commit_time or 0,
+        subject=shortened(source.subject or ""),
+        branch=shortened(source.branch or ""),
+        kind="replay" if record.replay else "uncommitted" if has_changes else "committed",
+        inputs=fingerprint(
+            source.state[1:], source.tree or record.id, recipe.variables_hash, tools
+        ),
+        failures=_failures(record, results),
+        results=fingerprint(results) if results else "",
+        has_troubled_tests=bool({*results.values()} - {"passed", "skipped"}),
+        related=sorted(filter(None, related)),
+    )
+
+
+def _job(record: Record) -> str:
+    """Two commands are not one job, and neither are those of two projects in a repository."""
+    name = record.steps[0].run if record.job == COMMAND_JOB else record.job
+    return name if record.root == "." else f"{record.root}: {name}"
+
+
+def _failures(record: Record, results: dict[str, TestStatus]) -> list[str]:
+    if record.error:
+        return [shortened(record.error.message)]
+    step = failed_step(record)
+    if record.status != "failed" or step is None:
+        return []
+    labels = [error.label for error in record.build_errors if error.label]
+    labels = labels or [label for label, status in results.items() if status in FAILING_TESTS]
+    labels = sorted(set(labels)) or [f"step {step.name}: {phrases.step_ending(step, record)}"]
+    rest = len(labels) - _MOST_FAILURES_NAMED
+    return [*map(shortened, labels[:_MOST_FAILURES_NAMED]), *[f"and {rest} more"] * (rest > 0)]
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
+
+
+def _distinct(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else shortened(text) + fingerprint(text)[:6]
