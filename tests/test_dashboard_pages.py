@@ -36,9 +36,9 @@ def test_the_overview_tells_new_breakage_from_old_and_ignores_replays(project, h
     text = text_of(site_of(project) / "index.html")
     newly, still = between(text, "Newly broken", "Still"), between(text, "Still broken", "Results")
     assert re.findall(r"unit (\w+)", newly) == ["new1", "new2"]
-    assert newly.count("//a:test Since Jan 3, at 0000003 Change 3") == 1
+    assert newly.count("//a:test First red on Jan 3, at 0000003 Change 3") == 1
     assert re.findall(r"unit (\w+)", still) == ["old", "never"]
-    assert "No green run yet" in still
+    assert "Never green" in still
 
 
 def test_the_history_finds_flaky_and_newly_failing_tests(project, history):

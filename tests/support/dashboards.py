@@ -74,4 +74,4 @@ def served(project, *arguments):
     finally:
         server.send_signal(signal.SIGINT)
         result = finish(server)
-    assert (result.code, "Traceback" in result.err) == (0, False), result.err
+    assert (result.code, "Traceback" in result.err) == (130, False), result.err

@@ -18,7 +18,7 @@ example:
 exit codes:
   0 passed, 1 failed, 2 bad usage or configuration, 125 infrastructure error, 130 interrupted"""
 
-_RUN = "an id or its start, `last`, or a record or bundle as a file or URL"
+_RUN = "an id or its start, `last`, or a record, bundle or page as a file or URL"
 
 _COMMANDS = {
     "run": "run a job, a script or a command, and record it",

@@ -18,8 +18,8 @@ _STYLES = ("base.css", "lists.css", "run.css")
 _SCRIPTS = ("ansi.js", "page.js", "filters.js", "grid.js", "log.js", "live.js")
 _TERMINAL_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*\x07?|[()].|.)")
 # A status has a shape as well as a colour.
-_SIGNS = {"passed": "✓", "error": "!", "flaky": "~", "running": "▸", "interrupted": "■"}
-_SIGNS |= {"skipped": "\N{EN DASH}"}
+_SIGNS = {"passed": "✓", "error": "!", "flaky": "~", "running": "▸", "interrupted": "▪"}
+_SIGNS |= {"skipped": "\N{EN DASH}", "waiting": "…"}
 
 
 def render(template: str, **context: object) -> str:

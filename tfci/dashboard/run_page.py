@@ -132,7 +132,15 @@ def _timeline(record: Record) -> Iterator[Span]:
         yield span("set-up", "", 0, starts[0])
     for start, step in zip(starts, record.steps, strict=True):
         note = phrases.step_ending(step, record)
-        yield span(step.name, step.status, start or 0, step.seconds, note, step.run)
+        is_waiting = (record.status, step.status) == ("running", "skipped")
+        yield span(
+            step.name,
+            "waiting" if is_waiting else step.status,
+            start or 0,
+            step.seconds,
+            note,
+            step.run,
+        )
     if starts[0] is not None and record.seconds is not None:
         yield span("clean-up", "", max(ends), total - max(ends))
 

@@ -44,8 +44,8 @@ def source_at(text: str) -> Place:
         return place
     if not place.local.exists():
         raise UsageError(f"there is no file or folder {text}", _WHAT_A_SOURCE_IS)
-    store = Store.of_checkout(place.local.resolve())
-    return Place(str(store.runs_folder)) if store.folder.exists() else place
+    store = Store.of_checkout(path := place.local.resolve())
+    return Place(str(store.runs_folder if store.folder.exists() else path))
 
 
 def find(source: Place, site: Path) -> Iterator[Found | Skipped]:

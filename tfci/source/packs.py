@@ -5,12 +5,18 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from tfci.model.errors import UsageError
-from tfci.model.plan import Source
+from tfci.model.plan import Source, fingerprint
 from tfci.source.git import GitError, Repository
 
 Parents = dict[str, list[str]]  # by commit
+
+
+class _Contents(NamedTuple):
+    parents: Parents
+    trees: set[str]
 
 
 class PackReader:
@@ -22,8 +28,7 @@ class PackReader:
         self._borrowed = borrowed
         self._repositories: dict[int, Repository] = {}  # by the length of their ids
         self._added: set[tuple[Repository, Path]] = set()
-        self._parents: dict[Repository, Parents] = {}
-        self._gathered: dict[tuple[object, ...], Path | None] = {}
+        self._listed: dict[Repository, _Contents] = {}
 
     def holding(self, packs: Sequence[Path], like: str) -> Repository:
         """`like` is any object's id."""
@@ -39,7 +44,7 @@ class PackReader:
                     "get the bundle again, or give the run's repro line.",
                 ) from None
             self._added.add((repository, pack))
-            self._parents.pop(repository, None)
+            self._listed.pop(repository, None)
         return repository
 
     def _create(self, like: str) -> Repository:
@@ -53,12 +58,14 @@ class PackReader:
         (repository.git_dir / "objects/info/alternates").write_bytes(b"\n".join(map(bytes, stores)))
         return repository
 
+    def _contents(self, repository: Repository) -> _Contents:
+        if repository not in self._listed:
+            self._listed[repository] = _list(repository)
+        return self._listed[repository]
+
     def history(self, packs: Sequence[Path], commit: str) -> Parents:
         """That of the commit and each ancestor, as far back as the packs have them."""
-        repository = self.holding(packs, commit)
-        if repository not in self._parents:
-            self._parents[repository] = _all_parents(repository)
-        parents, waiting = self._parents[repository], [commit]
+        parents, waiting = self._contents(self.holding(packs, commit)).parents, [commit]
         history: Parents = {}
         while waiting:
             if (name := waiting.pop()) in parents and name not in history:
@@ -70,22 +77,18 @@ class PackReader:
         """One pack with this source's objects and no other run's, if there are any."""
         if not packs or source.tree is None:
             return None
-        key = (source.state, *packs)
-        if key not in self._gathered:
-            self._gathered[key] = self._gather(source, packs, self.holding(packs, source.tree))
-        return self._gathered[key]
-
-    def _gather(self, source: Source, packs: Sequence[Path], repository: Repository) -> Path | None:
+        repository = self.holding(packs, source.tree)
         tips: list[str] = []
         for commit, tree in source.state:
             tips += self.history(packs, commit) if commit else []
-            tips += [tree] if tree and repository.has(tree) else []
+            tips += [tree] if tree and tree in self._contents(repository).trees else []
         if not tips:
             return None
-        options = ("--objects", "--no-walk", "--missing=allow-any", "--stdin")
-        objects = repository.git("rev-list", *options, stdin="\n".join([*tips, ""]))
-        gathered = self._folder / f"gathered-{len(self._gathered)}.pack"
-        repository.write_pack(objects, gathered)
+        gathered = self._folder / f"{fingerprint(tips, packs)}.pack"
+        if not gathered.exists():
+            options = ("--objects", "--no-walk", "--missing=allow-any", "--stdin")
+            objects = repository.git("rev-list", *options, stdin="\n".join([*tips, ""]))
+            repository.write_pack(objects, gathered)
         return gathered
 
 
@@ -95,9 +98,10 @@ def pack_reader(borrowed: Sequence[Repository] = ()) -> Iterator[PackReader]:
         yield PackReader(Path(folder), borrowed)
 
 
-def _all_parents(repository: Repository) -> Parents:
+def _list(repository: Repository) -> _Contents:
     listing = repository.git("cat-file", "--batch-all-objects", "--batch-check", "--unordered")
     held = set(re.findall(r"(?m)^(\w+) commit ", listing))
     raw = repository.git("cat-file", "--batch=%(objectname)", stdin="\n".join([*held, ""]))
     headers = re.findall(r"(?m)^([0-9a-f]{40,64})\ntree \w+\n((?:parent \w+\n)*)", raw)
-    return {name: lines.split()[1::2] for name, lines in headers if name in held}
+    parents = {name: lines.split()[1::2] for name, lines in headers if name in held}
+    return _Contents(parents, set(re.findall(r"(?m)^(\w+) tree ", listing)))

@@ -22,7 +22,7 @@ MANIFEST = "bundle.json"
 MAX_UNPACKED_GB = 4
 MAX_MEMBERS = 100_000
 
-_QUICKLY_FROM_MB = 32
+_LEVEL = 3  # about twice as fast as the default, and nearly as small
 _ARTIFACTS = "artifacts/"
 _KNOWN_MEMBER = re.compile(
     rf"{MANIFEST}|{RECORD_FILE}|{LOG_FILE}|{SOURCE_FILE}|logs/\d+\.log|(artifacts|inputs)/.*[^/]"
@@ -57,9 +57,8 @@ def write_members(record: bytes, members: Mapping[str, Path], destination: Path)
             if any(name.startswith(_ARTIFACTS) for name in members)
             else f"share its {RECORD_FILE} or repro line.",
         )
-    level = zlib.Z_BEST_SPEED if size > _QUICKLY_FROM_MB << 20 else None
     with zipfile.ZipFile(
-        destination, "w", zipfile.ZIP_DEFLATED, compresslevel=level, strict_timestamps=False
+        destination, "w", zipfile.ZIP_DEFLATED, compresslevel=_LEVEL, strict_timestamps=False
     ) as bundle:
         bundle.writestr(MANIFEST, json.dumps({"format": BUNDLE_FORMAT}))
         bundle.writestr(RECORD_FILE, record)

@@ -1,18 +1,20 @@
 """One checkout's records: a folder a run, outside the checkout."""
 
+import functools
+import marshal
 import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
 from tfci.model.folders import user_folder
-from tfci.model.plan import Source, changes_pack_name, fingerprint
+from tfci.model.plan import Source, Toolchain, changes_pack_name, fingerprint
 from tfci.model.record import RECORD_FORMAT, Record
 
 MAX_RECORD_MB = 256
@@ -69,12 +71,22 @@ def parse_record(size: int, read: Callable[[], bytes], shown_as: str) -> Record:
     try:
         if size > MAX_RECORD_MB << 20:
             raise ValueError(f"it is over the limit of {MAX_RECORD_MB} MB")
-        return codec.decode(Record, codec.parse_versioned(read(), RECORD_FORMAT))
+        document = codec.parse_versioned(read(), RECORD_FORMAT)
+        if not (tools := document.get("toolchain")):
+            return codec.decode(Record, document)
+        record = codec.decode(Record, document | {"toolchain": None})
+        return replace(record, toolchain=_toolchain(marshal.dumps(tools, 2)))
     except ValueError as problem:
         raise UsageError(
             f"cannot read {shown_as} as a record: {problem}",
             f"give the {RECORD_FILE} of a run, or an id from `tfci runs`.",
         ) from None
+
+
+@functools.lru_cache(maxsize=256)
+def _toolchain(marshalled: bytes) -> Toolchain:
+    """It is most of a record, and thousands of records have the same one."""
+    return codec.decode(Toolchain, marshal.loads(marshalled))
 
 
 @dataclass(frozen=True)

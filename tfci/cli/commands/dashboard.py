@@ -2,7 +2,9 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
@@ -12,11 +14,12 @@ from tfci.dashboard.sources import Skipped, source_at
 from tfci.model import files
 from tfci.model.errors import TfciError, UsageError, as_tfci_error
 from tfci.model.plan import fingerprint
+from tfci.model.record import EXIT_CODES
 from tfci.replay.download import is_url
 from tfci.store.place import Place
 
-_POLL_SECONDS = 1
-_BUCKET_POLL_SECONDS = 30  # each listing is billed
+_SHORTEST_PAUSE = 1  # seconds
+_LONGEST_PAUSE = 30  # always for a bucket, whose listings are billed
 _MOST_SKIPS_LISTED = 20
 
 
@@ -29,7 +32,7 @@ def execute(invocation: Invocation) -> int:
     is_only_a_view = options.serve and not options.output
     folder = _folder(invocation, sources)
     for source in sources:
-        if source.local and source.local.resolve().is_relative_to(folder):
+        if source.local and source.local.is_relative_to(folder):
             raise UsageError(
                 f"the source {source} is in the site's own folder",
                 "leave it out: a site keeps the runs that it has.",
@@ -43,10 +46,10 @@ def execute(invocation: Invocation) -> int:
     )
     if options.serve:
         _serve(invocation, request)
-    else:
-        built = build(request, invocation.reporter)
-        _report(invocation, request, built, (folder / "index.html").as_uri())
-        _warn_of_publishing(invocation, built, folder)
+        return EXIT_CODES["interrupted"]
+    built = build(request, invocation.reporter)
+    _report(invocation, request, built, (folder / "index.html").as_uri())
+    _warn_of_publishing(invocation, built, folder)
     return 0
 
 
@@ -59,6 +62,7 @@ def _folder(invocation: Invocation, sources: list[Place]) -> Path:
     if given:
         return Path(given).resolve()
     if invocation.options.serve:
+        files.make_ignored(invocation.cache.folder, 0o700)
         return invocation.cache.dashboards / fingerprint(sources, invocation.options.days)
     root = invocation.project_if_any.root if invocation.project_if_any else Path.cwd()
     return files.make_ignored(root / settings.OUTPUT_DIR.text(os.environ)).resolve() / "dashboard"
@@ -98,31 +102,30 @@ def _warn_of_publishing(invocation: Invocation, built: Built, folder: Path) -> N
 
 
 def _serve(invocation: Invocation, request: Request) -> None:
-    """Until it is interrupted, which is how it is meant to end."""
     from tfci.dashboard.serve import serving
 
-    console = invocation.console
-    has_bucket = any(source.local is None for source in request.sources)
-    pause = _BUCKET_POLL_SECONDS if has_bucket else _POLL_SECONDS
-    with invocation.cache.use(), serving(request.folder, invocation.options.port) as url:
+    with serving(request.folder, invocation.options.port) as url:
         built = build(request, invocation.reporter)
-        _report(invocation, request, built, url)
-        console.aside("New runs appear by themselves. Ctrl-C stops this.")
-        told, trouble, busy = {each.reason for each in built.skipped}, "", 0.0
+        # An interrupt is how this is meant to end, so it gets no error message.
+        with suppress(KeyboardInterrupt):
+            _report(invocation, request, built, url)
+            invocation.console.aside("New runs appear by themselves. Ctrl-C stops this.")
+            _keep_building(invocation, request, built)
+
+
+def _keep_building(invocation: Invocation, request: Request, built: Built) -> NoReturn:
+    has_bucket = any(source.local is None for source in request.sources)
+    trouble, busy = "", 0.0
+    while True:
+        pause = _LONGEST_PAUSE if has_bucket else max(_SHORTEST_PAUSE, 4 * busy)
+        time.sleep(min(pause, _LONGEST_PAUSE))
+        start, told = time.monotonic(), {each.reason for each in built.skipped}
         try:
-            while True:
-                time.sleep(max(pause, min(4 * busy, _BUCKET_POLL_SECONDS)))
-                start = time.monotonic()
-                try:
-                    invocation.store.close_abandoned()
-                    built = build(request, invocation.reporter)
-                except (TfciError, OSError) as raised:
-                    if (message := as_tfci_error(raised).message) != trouble:
-                        console.warning(f"{message}. The site stays as it is for now.")
-                    trouble = message
-                    continue
-                _warn_of(console, [each for each in built.skipped if each.reason not in told])
-                told, trouble = {each.reason for each in built.skipped}, ""
-                busy = time.monotonic() - start
-        except KeyboardInterrupt:
-            pass
+            invocation.store.close_abandoned()
+            built, trouble = build(request, invocation.reporter), ""
+        except (TfciError, OSError) as raised:
+            if (message := as_tfci_error(raised).message) != trouble:
+                invocation.console.warning(f"{message}. The site stays as it is for now.")
+            trouble = message
+        _warn_of(invocation.console, [each for each in built.skipped if each.reason not in told])
+        busy = time.monotonic() - start

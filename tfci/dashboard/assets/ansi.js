@@ -6,6 +6,9 @@ const PALETTE = [
   ...["#9aa5b5", "#ffa19d", "#8ce8b0", "#f5d98a", "#a8caff", "#e6c0ff", "#93e4ea", "#ffffff"],
 ];
 const TERMINAL_CODE = /\x1b(?:\[([\d;:]*)m|\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07?|[()].|.)/g;
+// Most tools print no colour into a pipe, so their telling words get some here.
+const TELLING = /\b(ERROR|FAIL(?:ED)?|TIMEOUT|error(?=:)|WARNING|FLAKY|warning(?=:)|PASSED)\b/;
+const colourOfWord = (word) => PALETTE[word === "PASSED" ? 2 : /^(w|FLAKY)/i.test(word) ? 3 : 1];
 const EFFECTS = {
   1: { fontWeight: "bold" },
   2: { opacity: ".75" },
@@ -54,9 +57,11 @@ function paint(line, style, parent) {
   const addUpTo = (end) => {
     const text = line.slice(Math.min(Math.max(at, shownFrom), end), end).replaceAll("\r", "");
     if (!parent || !text) return;
-    const span = parent.appendChild(document.createElement("span"));
-    Object.assign(span.style, style);
-    span.textContent = text;
+    (style.color ? [text] : text.split(TELLING)).forEach((piece, number) => {
+      const span = parent.appendChild(document.createElement("span"));
+      Object.assign(span.style, style, number % 2 && { color: colourOfWord(piece) });
+      span.textContent = piece;
+    });
   };
   for (const code of line.matchAll(TERMINAL_CODE)) {
     addUpTo(code.index);
@@ -68,10 +73,11 @@ function paint(line, style, parent) {
 }
 
 addEventListener("DOMContentLoaded", () => {
-  for (const block of document.querySelectorAll("[data-ansi]")) {
+  for (const block of document.querySelectorAll("pre.terminal")) {
+    const text = block.dataset.ansi ?? block.textContent;
     let style = {};
     block.replaceChildren();
-    for (const line of block.dataset.ansi.split("\n")) {
+    for (const line of text.split("\n")) {
       style = paint(line, style, block);
       block.append("\n");
     }

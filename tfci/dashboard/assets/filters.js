@@ -29,6 +29,7 @@ function setUpFilters(form) {
     for (const item of items) item.element.hidden = !chosen.every((field) => fits(item, field));
     for (const group of document.querySelectorAll("[data-group]")) {
       group.hidden = !group.querySelector("[data-job]:not([hidden])");
+      if (group.matches("details")) group.open = chosen.length > 0;
     }
     const rows = [...document.querySelector("[data-counted]").rows];
     const shown = rows.filter((row) => !row.hidden).length;

@@ -70,8 +70,8 @@ function setUpViewer(viewer) {
     const request = (latestRequest = Symbol());
     current = Math.max(0, Math.min(index, pages.length - 1));
     const page = pages[current];
-    for (const each of ["start", "earlier"]) form.elements[each].ariaDisabled = current === 0;
-    for (const each of ["later", "end"]) form.elements[each].ariaDisabled = !pages[current + 1];
+    form.elements.earlier.ariaDisabled = current === 0;
+    form.elements.later.ariaDisabled = !pages[current + 1];
     if (!page) {
       status.value = "This log is empty.";
       return box.replaceChildren();
@@ -95,7 +95,8 @@ function setUpViewer(viewer) {
     box.replaceChildren(...rowsOf(page, lines));
     const [first, last, total] = [page.first, page.last, pages.at(-1).last];
     const [from, to, all] = [first, last, total].map((count) => count.toLocaleString("en"));
-    const hasOnlyTheEnd = pages[0].first > 1 ? ". Earlier ones are in script.log" : "";
+    const elsewhere = name === "run" ? "script.log" : "the run's folder";
+    const hasOnlyTheEnd = pages[0].first > 1 ? `. Earlier ones are in ${elsewhere}` : "";
     status.value = `Lines ${from} to ${to} of ${all}${hasOnlyTheEnd}`;
     const marked = box.children[place - first];
     marked?.setAttribute("aria-current", "location");
