@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -16,6 +17,8 @@ from support.dashboards import REAL_RECORD, build, runs_in, served, site_of, tex
 from support.matrices import matrix, with_release
 from support.project import files_containing, finish, wait_until
 from support.servers import S3_OWNER, s3_service
+
+from tfci.source.git import GitError
 
 
 def versions(folder):
@@ -108,6 +111,22 @@ def test_each_bad_file_is_reported_and_skipped_until_it_is_mended(project, histo
     assert "12 files could not be read" in text_of(site_of(project) / "index.html")
     (history.folder / cut / "record.json").write_bytes(whole)
     assert (len(build(project, history.folder)["skipped"]), runs_in(project)) == (11, {good, cut})
+
+
+def test_of_a_log_past_the_limit_the_site_has_the_end_and_says_so(project, history):
+    run = history.add(1)
+    with (history.folder / run / "script.log").open("wb") as log:
+        log.seek(1 << 30)
+        log.write(b"\nthe end\n")
+    build(project, history.folder)
+    kept = members(site_of(project) / f"runs/{run}.zip")["script.log"]
+    assert kept == b"tfci: this log was over 1 GB, so the dashboard has only its end\nthe end\n"
+
+
+def test_an_error_in_another_process_keeps_its_words_and_exit_code(tmp_path):
+    raised = GitError(tmp_path, "no space")
+    got = pickle.loads(pickle.dumps(raised))
+    assert (got.message, got.hint, got.exit_code) == (raised.message, raised.hint, 125)
 
 
 def test_a_build_writes_only_what_a_new_run_changes(project, history):

@@ -30,6 +30,8 @@ def test_the_overview_tells_new_breakage_from_old_and_ignores_replays(project, h
             status = "passed" if letter == "p" else "failed"
             history.add(day, status, envs=envs, tests={"//a:test": status})
     history.add(3, "failed", envs="new2", tests={"//a:test": "failed"})
+    history.add(1, envs="left", date="2025-12-01")
+    history.add(2, "failed", envs="left", date="2025-12-02")
     history.add(4, "interrupted", envs="new1")
     history.add(4, "failed", envs="fixed", replay={"of": None, "foreign": False})
     build(project, history.folder)
@@ -37,7 +39,7 @@ def test_the_overview_tells_new_breakage_from_old_and_ignores_replays(project, h
     newly, still = between(text, "Newly broken", "Still"), between(text, "Still broken", "Results")
     assert re.findall(r"unit (\w+)", newly) == ["new1", "new2"]
     assert newly.count("//a:test First red on Jan 3, at 0000003 Change 3") == 1
-    assert re.findall(r"unit (\w+)", still) == ["old", "never"]
+    assert re.findall(r"unit (\w+)", still) == ["old", "never", "left"]
     assert "Never green" in still
 
 

@@ -123,6 +123,14 @@ def test_which_workflows_have_a_dashboard_and_where_it_goes(project, settings, l
     assert uses == last_action
 
 
+def test_bad_dashboard_settings_are_refused(project):
+    for settings, words in (
+        ({"dashboard": ["n"]}, "unknown matrix 'n'"),
+        ({"pages": 2}, "true or"),
+    ):
+        assert with_matrix(project, {"j": "true"}, settings).tfci("list").refused(2, words)
+
+
 def test_drift_is_found_and_only_tfcis_own_files_are_replaced(project):
     with_matrix(project, {"j": "true"})
     assert project.tfci("workflow", "github", "--check").refused(1, "do not match")

@@ -1,24 +1,23 @@
 """Bringing a site up to date with its sources."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from functools import partial
 from pathlib import Path
 
-from tfci.dashboard import history, sources
+from tfci.dashboard import sources
 from tfci.dashboard.catalog import Catalog
 from tfci.dashboard.cells import Cell, cells_of
-from tfci.dashboard.folder import SiteFolder, bundled_ids, write_page
+from tfci.dashboard.folder import PAGES, SiteFolder, bundled_ids
+from tfci.dashboard.found import Found, Skipped
+from tfci.dashboard.history import page_names
 from tfci.dashboard.intake import take_in
-from tfci.dashboard.overview import overview
+from tfci.dashboard.lists import write_lists
 from tfci.dashboard.render import assets
 from tfci.dashboard.run_files import Order, write_runs
 from tfci.dashboard.run_page import InSite
-from tfci.dashboard.sources import Found, Skipped
 from tfci.dashboard.summary import Summary
-from tfci.dashboard.troubles import troubles_of
 from tfci.dashboard.workers import Workers, workers
 from tfci.model.plan import fingerprint
 from tfci.model.reporter import Reporter
@@ -140,9 +139,8 @@ class _Build:
         # Those of one commit come together, and share the work of comparing it.
         orders.sort(key=lambda order: self._runs[order.id].started)
         write = partial(write_runs, self._site, self._request.repository)
-        for order, problem in zip(
-            orders, self._workers.each("Writing", write, orders), strict=True
-        ):
+        problems = self._workers.each("Writing", write, orders)
+        for order, problem in zip(orders, problems, strict=True):
             if problem:
                 del self._pages[order.id]
                 self._skipped.append(Skipped(sources.on_disk(self._site.bundle(order.id)), problem))
@@ -152,30 +150,13 @@ class _Build:
 
     def _write_lists(self, cells: Sequence[Cell]) -> None:
         top, present = self._site.path, self._site.names_in("cells")
-        names = {cell.name: history.page_names(cell) for cell in cells}
-        stale = set()
-        for cell in cells:
-            made_from = fingerprint("".join(run.digest for run in cell.with_replays))
-            exists = present.issuperset(names[cell.name])
-            if self._is_stale(f"cells/{cell.name}", made_from, exists=exists):
-                stale.add(cell.name)
+        contents = [fingerprint("".join(r.digest for r in cell.with_replays)) for cell in cells]
+        stale = [
+            cell
+            for cell, content in zip(cells, contents, strict=True)
+            if self._is_stale(f"cells/{cell.name}", content, exists=present >= {*page_names(cell)})
+        ]
         reasons = [each.reason for each in self._skipped]
-        shared = ["index.html", "commits.html", "history.html", *(f"assets/{n}" for n in assets())]
-        made_from = fingerprint([self._pages[f"cells/{name}"] for name in names], reasons)
-        exists = all((top / name).exists() for name in shared)
-        if not self._is_stale("index.html", made_from, exists=exists) and not stale:
-            return
-
-        troubles = {cell.name: list(troubles_of(cell, self._site)) for cell in cells}
-        for cell in (each for each in cells if each.name in stale):
-            for name, page in history.cell_pages(cell, troubles[cell.name]):
-                write_page(top / "cells" / name, page)
-        self._site.keep_only("cells", [name for each in names.values() for name in each])
-        for name, text in assets().items():
-            write_page(top / "assets" / name, text)
-        projects = Counter(run.project for run in self._runs.values() if run.project)
-        project = projects.most_common(1)[0][0] if projects else ""
-        all_troubles = [trouble for each in troubles.values() for trouble in each]
-        write_page(top / "history.html", history.history(cells, all_troubles, project))
-        write_page(top / "commits.html", overview(cells, "commit", project, reasons))
-        write_page(top / "index.html", overview(cells, "night", project, reasons))
+        exists = all((top / name).exists() for name in (*PAGES, *assets()))
+        if self._is_stale("index.html", fingerprint(contents, reasons), exists=exists) or stale:
+            write_lists(self._site, cells, stale, reasons)

@@ -16,7 +16,7 @@ from tfci.model.record import TestStatus
 CATALOG = "tfci-catalog.json"
 RUN_ID = r"[A-Za-z0-9_-]{1,64}"
 _FOLDERS = ("assets", "cells", "logs", "runs", "tests")
-_PAGES = ("index.html", "commits.html", "history.html")
+PAGES = ("index.html", "commits.html", "history.html")
 _DRAFT = ".tfci-"
 
 
@@ -69,7 +69,7 @@ class SiteFolder:
             raise UsageError(f"{self.path} is not a folder", "give -o a folder.")
         if any((self.path / name).exists() for name in (CATALOG, ".tfci.lock")):
             return
-        for name in (*_PAGES, *_FOLDERS):
+        for name in (*PAGES, *_FOLDERS):
             if os.path.lexists(self.path / name):
                 raise UsageError(
                     f"{self.path} is not a dashboard, and one would replace its {name}",

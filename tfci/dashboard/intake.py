@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import tempfile
 import zipfile
@@ -11,15 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tfci.dashboard.folder import RUN_ID, SiteFolder
-from tfci.dashboard.sources import Found, Skipped, at_hand
+from tfci.dashboard.buckets import at_hand
+from tfci.dashboard.checks import checked
+from tfci.dashboard.folder import SiteFolder
+from tfci.dashboard.found import Found, Skipped
 from tfci.dashboard.summary import Summary, results_of, summarise
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
 from tfci.model.plan import fingerprint
-from tfci.model.record import Record, parse_time
 from tfci.replay import archive
-from tfci.replay.checks import check_original
 from tfci.replay.original import Original
 from tfci.source.packs import PackReader
 from tfci.store import bundle, logs
@@ -70,7 +69,7 @@ class _Intake:
             if bundle.is_lean_bundle(opened) and sizes.get(LOG_FILE, 0) <= MAX_LOG_GB << 30:
                 if opened.testzip():
                     raise zipfile.BadZipFile
-                original = _checked(bundle.record_in(opened, found.name), found.name)
+                original = checked(bundle.record_in(opened, found.name), found.name)
                 yield self._summary(original, opened), shutil.copyfile(path, self._draft())
                 return
         with tempfile.TemporaryDirectory(dir=self._scratch) as scratch:
@@ -85,7 +84,7 @@ class _Intake:
         with path.open("rb") as file:  # once, since a running run replaces it
             text = file.read() if size <= MAX_RECORD_MB << 20 else b""
         record = parse_record(size, lambda: text, name)
-        original = _checked(record, name)
+        original = checked(record, name)
         members = bundle.members_of(folder, None, artifacts=False)
         for member, file_path in members.items():
             if folder and not file_path.resolve().is_relative_to(folder.path):
@@ -129,30 +128,3 @@ def _is_other_json(path: Path) -> bool:
             document = json.loads(path.read_bytes())
             return not isinstance(document, dict) or "tfci_version" not in document
     return False
-
-
-def _checked(record: Record, name: str) -> Original:
-    """Whatever passes here can be drawn and replayed."""
-    original = Original.of_record(record, None)
-    check_original(original, name)
-    limits = record.sandbox.limits
-    numbers = [record.seconds, record.machine.memory, limits.memory, limits.shm_size]
-    numbers += [number for step in record.steps for number in (step.seconds, step.timeout)]
-    numbers += [test.seconds for test in record.tests] + [*vars(record.actions).values()]
-    numbers += [each.size for each in record.artifacts] + [each.size for each in record.inputs]
-    times = [record.started, *(step.started for step in record.steps if step.started)]
-    for what, is_valid in (
-        ("id", re.fullmatch(RUN_ID, record.id)),
-        ("number", all(0 <= (number or 0) < 2**63 for number in numbers)),
-        ("time", all(map(_is_a_time, times))),
-    ):
-        if not is_valid:
-            raise UsageError(f"cannot use {name}: it has an invalid {what}", "get it again.")
-    return original
-
-
-def _is_a_time(text: str) -> bool:
-    try:
-        return 1970 <= parse_time(text).year < 9999
-    except ValueError:
-        return False

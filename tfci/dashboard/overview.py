@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 from tfci.dashboard.cells import Cell
@@ -16,6 +17,7 @@ MAX_COLUMNS = 30
 MIN_COLUMNS = 7
 MAX_ROWS = 400
 _MOST_SQUARES = 3000
+_NEW_FOR_DAYS = 7  # for a cell that has not run since
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,18 @@ def _urgency(row: Row) -> int:
 def _broken(cells: Sequence[Cell]) -> dict[str, list[list[Cell]]]:
     """Cells that broke at the same commit and fail in the same way are told of together."""
     groups: dict[tuple[object, ...], list[Cell]] = {}
+    newest = max((_day(cell.latest) for cell in cells), default=0)
     broken = [(cell, cell.breakage) for cell in cells if cell.breakage]
     for cell, breakage in sorted(broken, key=lambda each: each[1].first.date, reverse=True):
         first, latest = breakage.first, breakage.latest
         cause = first.commit, first.date, breakage.last_green is None, *latest.failures
-        groups.setdefault((breakage.is_new, *cause), []).append(cell)
+        is_new = breakage.is_new and newest - _day(first) <= _NEW_FOR_DAYS
+        groups.setdefault((is_new, *cause), []).append(cell)
     return {
         "newly_broken": [group for (is_new, *_), group in groups.items() if is_new],
         "still_broken": [group for (is_new, *_), group in groups.items() if not is_new],
     }
+
+
+def _day(run: Summary) -> int:
+    return date.fromisoformat(run.date).toordinal()

@@ -31,7 +31,7 @@ def assets() -> dict[str, str]:
     def joined(names: tuple[str, ...]) -> str:
         return "\n".join((_HERE / "assets" / name).read_text("utf-8") for name in names)
 
-    return {"site.css": joined(_STYLES), "site.js": joined(_SCRIPTS)}
+    return {"assets/site.css": joined(_STYLES), "assets/site.js": joined(_SCRIPTS)}
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """tfci dashboard"""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,8 @@ from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
 from tfci.config import settings
 from tfci.dashboard.build import Built, Request, build
-from tfci.dashboard.sources import Skipped, source_at
+from tfci.dashboard.found import Skipped
+from tfci.dashboard.sources import source_at
 from tfci.model import files
 from tfci.model.errors import TfciError, UsageError, as_tfci_error
 from tfci.model.plan import fingerprint
@@ -65,7 +65,7 @@ def _folder(invocation: Invocation, sources: list[Place]) -> Path:
         files.make_ignored(invocation.cache.folder, 0o700)
         return invocation.cache.dashboards / fingerprint(sources, invocation.options.days)
     root = invocation.project_if_any.root if invocation.project_if_any else Path.cwd()
-    return files.make_ignored(root / settings.OUTPUT_DIR.text(os.environ)).resolve() / "dashboard"
+    return files.make_ignored(root / settings.OUTPUT_DIR.default).resolve() / "dashboard"
 
 
 def _report(invocation: Invocation, request: Request, built: Built, url: str) -> None:
@@ -109,6 +109,8 @@ def _serve(invocation: Invocation, request: Request) -> None:
         # An interrupt is how this is meant to end, so it gets no error message.
         with suppress(KeyboardInterrupt):
             _report(invocation, request, built, url)
+            if invocation.options.output:
+                _warn_of_publishing(invocation, built, request.folder)
             invocation.console.aside("New runs appear by themselves. Ctrl-C stops this.")
             _keep_building(invocation, request, built)
 
