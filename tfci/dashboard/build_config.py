@@ -9,12 +9,7 @@ _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 
 
 def build_config(record: Record) -> str:
-    overrides = {
-        name: value
-        for name, value in record.variables.items()
-        if any(origin.file is None for origin in record.origins.get(name, ()))
-    }
-    variables = {"TFCI": ",".join(record.envs)} | overrides | record.passed_env
+    variables = {"TFCI": ",".join(record.envs)} | record.overrides | record.passed_env
     lines = [f"build_file: {_quoted(_script(record))}"]
     lines += [
         f"env_vars: {{ key: {_quoted(name)} value: {_quoted(value)} }}"

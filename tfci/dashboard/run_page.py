@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,7 +59,8 @@ class Span(NamedTuple):
 
 
 def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
-    failures = list(_failures(record))
+    tests = sorted(record.tests, key=lambda test: (_WORST_FIRST.index(test.status), -test.seconds))
+    failures = list(_failures(record, tests))
     files = {"run": (LOG_FILE, "The whole run")}
     for failure in (each for each in failures[:MAX_FAILURES] if each.log):
         files.setdefault(failure.log, (f"logs/{failure.log}.log", failure.title))
@@ -77,8 +78,8 @@ def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
         failures=failures[:MAX_FAILURES],
         more_failures=max(0, len(failures) - MAX_FAILURES),
         timeline=list(_timeline(record)),
-        tests=_worst_first(record)[:MAX_LISTED],
-        test_counts=Counter(test.status for test in _worst_first(record)),
+        tests=tests[:MAX_LISTED],
+        test_counts=Counter(test.status for test in tests),
         tools=_tools(record),
         build_config=build_config(record),
         logs=logs,
@@ -86,11 +87,7 @@ def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
     )
 
 
-def _worst_first(record: Record) -> list[TestResult]:
-    return sorted(record.tests, key=lambda test: (_WORST_FIRST.index(test.status), -test.seconds))
-
-
-def _failures(record: Record) -> Iterator[Failure]:
+def _failures(record: Record, tests: Sequence[TestResult]) -> Iterator[Failure]:
     if record.error:
         yield Failure(
             "error", "tfci could not finish the run", "", "\n".join(vars(record.error).values())
@@ -98,7 +95,7 @@ def _failures(record: Record) -> Iterator[Failure]:
     for error in record.build_errors:
         title = error.label or f"Bazel, in step {error.step}"
         yield Failure("failed_to_build", title, "", error.message, *_end_and_name(error.log))
-    for test in _worst_first(record):
+    for test in tests:
         if test.status in ("failed", "timeout", "flaky"):
             note = phrases.duration(test.seconds) + f", {test.attempts} attempts" * (
                 test.attempts > 1

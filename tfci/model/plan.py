@@ -211,6 +211,15 @@ class Plan:
     inputs: tuple[Input, ...] = ()
 
     @property
+    def overrides(self) -> dict[str, str]:
+        """The variables that the caller set."""
+        return {
+            name: value
+            for name, value in self.variables.items()
+            if any(origin.file is None for origin in self.origins.get(name, ()))
+        }
+
+    @property
     def is_cold(self) -> bool:
         return self.replay is not None and self.replay.cold
 

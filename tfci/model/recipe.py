@@ -64,11 +64,7 @@ def variables_hash(plan: Plan, paths: Paths) -> str:
 
 def recipe_of(record: Record) -> Recipe:
     machine, facts, paths = record.machine, record.sandbox, record.machine.paths
-    overrides = {
-        name: paths.move(value, ANYWHERE)
-        for name, value in record.variables.items()
-        if any(origin.file is None for origin in record.origins.get(name, ()))
-    }
+    overrides = {name: paths.move(value, ANYWHERE) for name, value in record.overrides.items()}
     is_command = record.job == COMMAND_JOB
     return Recipe(
         id=record.id,
