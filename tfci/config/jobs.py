@@ -19,6 +19,31 @@ from tfci.model.plan import VARIABLE_NAME, Step
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
 DURATION_HINT = "give a time with its unit, such as 90s, 30m or 1h30m."
 
+# The only keys that are accepted, and their lines in docs/reference.md.
+FILE_KEYS = {
+    "default": "The envs, unless `-e` or `$TFCI` names others.",
+    "pass_env": "Globs of the caller's variables that every step gets.",
+    "version_file": "The file with a release's version. `VERSION` if left out.",
+    "jobs": "The jobs, by name.",
+    "matrices": "The matrices, by name.",
+    "workflows": "What `tfci workflow` writes.",
+}
+JOB_KEYS = {
+    "description": "Shown by `tfci list`.",
+    "steps": "A list of steps. Required.",
+    "artifacts": "Globs under `$TFCI_OUTPUT_DIR`. Everything if left out.",
+    "reports": "Globs of JUnit XML files, under `$TFCI_OUTPUT_DIR` or the root.",
+    "pass_env": "More of the caller's variables, for this job.",
+    "tools": "Packages to add to the toolchain, for this job.",
+    "needs": "Jobs whose artifacts this one gets.",
+}
+STEP_KEYS = {
+    "name": "`step 1` and so on if left out.",
+    "run": "Bash, run in the root. Required.",
+    "timeout": "Such as `90s`, `30m` or `1h30m`. None if left out.",
+    "secrets": "The caller's variables that only this step gets. They are always masked.",
+}
+
 
 @dataclass(frozen=True)
 class Job:
@@ -29,6 +54,7 @@ class Job:
     description: str = ""
     tools: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    reports: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,7 +84,7 @@ def load_jobs(project: Project) -> JobsFile:
     document = yaml_nodes.load(path, JOBS_FILE) if path.is_file() else None
     if document is None:
         return JobsFile()
-    top = document.mapping(["default", "pass_env", "version_file", "jobs", "matrices", "workflows"])
+    top = document.mapping([*FILE_KEYS])
     jobs = {name: _job(name, node) for name, node in _named(top, "jobs").items()}
     needs = _needs(jobs, _named(top, "jobs"))
     matrices = {name: read_matrix(node, needs) for name, node in _named(top, "matrices").items()}
@@ -116,9 +142,7 @@ def _texts(keys: Mapping[str, Node], key: str) -> tuple[str, ...]:
 
 
 def _job(name: str, node: Node) -> Job:
-    keys = node.mapping(
-        ["description", "steps", "artifacts", "pass_env", "tools", "needs"], required=["steps"]
-    )
+    keys = node.mapping([*JOB_KEYS], required=["steps"])
     steps: dict[str, Step] = {}
     for number, item in enumerate(keys["steps"].items(), start=1):
         step = _step(item, number)
@@ -126,7 +150,7 @@ def _job(name: str, node: Node) -> Job:
             raise item.error(f"job '{name}' has two steps named '{step.name}'", "rename one.")
     if not steps:
         raise node.error(f"job '{name}' has no steps", "add one, such as `- run: make test`.")
-    for item in _items(keys, "artifacts"):
+    for item in (*_items(keys, "artifacts"), *_items(keys, "reports")):
         glob = PurePosixPath(item.text())
         if not stays_within(item.text()) or not glob.parts or "$" in item.text():
             raise item.error(
@@ -146,11 +170,12 @@ def _job(name: str, node: Node) -> Job:
         description=keys["description"].text() if "description" in keys else "",
         tools=_texts(keys, "tools"),
         needs=tuple(dict.fromkeys(_texts(keys, "needs"))),
+        reports=_texts(keys, "reports"),
     )
 
 
 def _step(node: Node, number: int) -> Step:
-    keys = node.mapping(["name", "run", "timeout", "secrets"], required=["run"])
+    keys = node.mapping([*STEP_KEYS], required=["run"])
     timeout = None
     if limit := keys.get("timeout"):
         timeout = parse_duration(limit.text())

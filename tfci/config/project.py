@@ -10,6 +10,8 @@ from tfci.model.errors import UsageError, did_you_mean
 JOBS_FILE = "ci/jobs.yaml"
 LOCK_FILE = "ci/tools.lock"
 UPSTREAM_ENVS = "ci/official/envs"
+UPSTREAM_SETUP = "ci/official/utilities/setup.sh"
+_BAZEL_MARKERS = ("MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel")
 SHIPPED_ENVS = Path(__file__).resolve().parents[1] / "envs"
 DEFAULT_ENV = "ci_default"
 
@@ -45,6 +47,19 @@ class Project:
             f"{start} is not in a project",
             f"run tfci in a git checkout, or at or below a folder that has {JOBS_FILE}.",
         )
+
+    @property
+    def is_upstream(self) -> bool:
+        return (self.root / UPSTREAM_SETUP).is_file()
+
+    @property
+    def is_bazel_workspace(self) -> bool:
+        return any((self.root / marker).is_file() for marker in _BAZEL_MARKERS)
+
+    def upstream_scripts(self) -> dict[str, str]:
+        """The path of each job script in ci/official, by its short name."""
+        paths = sorted(self.root.glob("ci/official/*.sh")) if self.is_upstream else []
+        return {path.stem: self.display(path) for path in paths}
 
     def envs(self) -> dict[str, Env]:
         """Every env by name. A project's own hide the shipped ones."""

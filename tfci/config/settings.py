@@ -76,6 +76,22 @@ DOCKER_PULL = _add(
 DOCKER_ARGS = _add(
     Setting("TFCI_DOCKER_ARGS", "Options of `docker run`, such as `--memory 4g`.", "list")
 )
+REBUILD = _add(
+    Setting("TFCI_DOCKER_REBUILD_ENABLE", "First build the image, with BuildKit.", "switch")
+)
+REBUILD_ARGS = _add(
+    Setting("TFCI_DOCKER_REBUILD_ARGS", "Options of `docker build`, and its folder.", "list")
+)
+REBUILD_UPLOAD = _add(
+    Setting("TFCI_DOCKER_REBUILD_UPLOAD_ENABLE", "Push the image after that.", "switch")
+)
+HOST_IMAGE = _add(
+    Setting(
+        "TFCI_HOST_IMAGE",
+        "The image of the CI container that tfci itself is in. The run starts no other container, "
+        "and a replay runs in this image.",
+    )
+)
 GPU_ENABLE = _add(
     Setting(
         "TFCI_GPU_ENABLE",
@@ -117,7 +133,8 @@ DISK_CACHE = _add(
 ASAN = _add(
     Setting(
         "TFCI_BAZEL_ASAN_ENABLE",
-        "Give every Bazel build the flags of the address and undefined-behaviour sanitizers.",
+        "Give every Bazel build the flags of the address and undefined-behaviour sanitizers. "
+        "Outside a Bazel workspace they go into `CFLAGS`, `CXXFLAGS` and `LDFLAGS`.",
         "switch",
     )
 )

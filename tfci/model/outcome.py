@@ -88,6 +88,7 @@ def narrowings(record: Record) -> Iterator[Narrowing]:
         test.label
         for test in _last_results(record, step.name)
         if test.status in ("failed", "timeout", "failed_to_build")
+        and test.label.startswith(("//", "@"))  # and not a case of a JUnit report
     }
     # An error without a label, as from a BUILD file, may be in any target.
     unplaced = None in errors and any(

@@ -37,7 +37,7 @@ def assignment(name: str, value: str) -> str:
 
 def sandbox(spec: SandboxSpec) -> str:
     if spec.kind == "host":
-        return "on the host"
+        return "on the host" + (f", a container of {spec.image}" if spec.image else "")
     facts = spec if isinstance(spec, SandboxFacts) else SandboxFacts(**vars(spec))
     image = facts.image_digest or _pinned(facts) or "an image assembled from the toolchain"
     where = "in Docker" if facts.kind == "docker" else "in Docker if an engine answers"

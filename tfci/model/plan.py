@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 ChangeKind = Literal["modified", "added", "deleted", "untracked"]
@@ -14,6 +14,8 @@ VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 RELEASE_CHANNEL = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 STEP_UMASK = 0o022
 GIT_OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
+BASE_REF = r"origin(?:/\w+(?:[.-]\w+)*)+"
+BAZEL_VERSION = r"\d+\.\d+\.\d+(?:-pre\.\d+\.\d+)?(?:rc\d+)?"
 
 
 def fingerprint(*parts: object) -> str:
@@ -128,6 +130,10 @@ class Toolchain:
     def id(self) -> str:
         return fingerprint(sorted(package.sha256 for package in self.packages))
 
+    @property
+    def bazel_version(self) -> str | None:
+        return next((each.version for each in self.conda if each.name == "bazel"), None)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
@@ -140,7 +146,8 @@ class Limits:
 @dataclass(frozen=True, kw_only=True)
 class SandboxSpec:
     kind: SandboxKind
-    image: str | None = None  # None in Docker means assembled from the toolchain
+    # In Docker, None means assembled from the toolchain. On the host, the one that tfci is in.
+    image: str | None = None
     docker_args: tuple[str, ...] = ()
     limits: Limits = Limits()
     pins: tuple[str, ...] = ()  # the image's id and digest; if given, they count and its name not
@@ -167,6 +174,7 @@ class Replay:
     only: tuple[Narrowing, ...] = ()
     cold: bool = False  # with no earlier build's results, to verify one
     umask: int = STEP_UMASK
+    bazel_version: str | None = None  # for bazelisk
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,6 +216,10 @@ class Plan:
     replay: Replay | None = None
     job_tools: tuple[str, ...] = ()  # what the job added to the toolchain's specs
     release: Release | None = None
+    report_globs: tuple[str, ...] = ()
+    upstream: bool = False  # whether it runs scripts of TensorFlow's ci/official
+    host_programs: tuple[str, ...] = ()  # what those scripts call outside the sandbox
+    refs: dict[str, str] = field(default_factory=dict)  # the commits of refs that they name
     inputs: tuple[Input, ...] = ()
 
     @property
@@ -218,6 +230,10 @@ class Plan:
             for name, value in self.variables.items()
             if any(origin.file is None for origin in self.origins.get(name, ()))
         }
+
+    @property
+    def locked_bazel(self) -> str | None:
+        return self.toolchain.bazel_version if self.toolchain else None
 
     @property
     def is_cold(self) -> bool:

@@ -1,11 +1,13 @@
 """A Recipe: enough to make a run's Plan again from its commit. A repro line is one, packed."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from tfci.model.masking import without_references
 from tfci.model.outcome import Outcome, narrowings, outcome_of
 from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import (
+    BAZEL_VERSION,
     COMMAND_JOB,
     Input,
     Narrowing,
@@ -53,6 +55,8 @@ class Recipe:
     outcome: Outcome | None = None
     release: Release | None = None
     inputs: tuple[Input, ...] = ()
+    refs: dict[str, str] = field(default_factory=dict)
+    bazel_version: str | None = None  # the one that ran, unless the lock decides it
     omitted: tuple[str, ...] = ()  # fields that were too long for the line
 
 
@@ -105,7 +109,15 @@ def recipe_of(record: Record) -> Recipe:
         outcome=outcome_of(record),
         release=record.release,
         inputs=record.inputs,
+        refs=record.refs,
+        bazel_version=None if record.locked_bazel else _only_bazel_version(record),
     )
+
+
+def _only_bazel_version(record: Record) -> str | None:
+    versions = {call.version for call in record.bazel_calls if call.version}
+    release = re.match(BAZEL_VERSION, versions.pop()) if len(versions) == 1 else None
+    return release[0] if release else None
 
 
 def _brief(source: Source) -> Source:

@@ -153,6 +153,7 @@ class Record(Plan):
     bazel_calls: tuple[BazelCall, ...] = ()
     actions: Actions = Actions()
     artifacts: tuple[Artifact, ...] = ()
+    reports: tuple[Artifact, ...] = ()  # kept like artifacts, but they differ from run to run
     unmatched_globs: tuple[str, ...] = ()  # of `artifact_globs`, if it passed
     local_settings: tuple[str, ...] = ()  # what steered Bazel from outside the recorded tree
     error: Problem | None = None

@@ -53,6 +53,7 @@ class Adapter:
     def adapt(self, plan: Plan, *, is_complete: bool, host_allowed: bool) -> Draft:
         recipe, editor = self.original.recipe, Editor(plan)
         restrict.drop_secrets(editor, self.secrets, self.caller)
+        self._enter_host_image(editor)
         self.secrets.learn(self.choices.settings.items())
         for name, value in self.choices.settings.items():
             editor.assign(name, self.secrets.refer(value), by_caller=True)
@@ -91,11 +92,26 @@ class Adapter:
         if rebuild := self.choices.rebuild:
             replay = replace(replay, cold=True, umask=rebuild.umask)
         spec = self._spec(kind, editor, is_complete)
-        adapted = replace(editor.plan(), toolchain=toolchain, sandbox=spec, replay=replay)
+        adapted = replace(
+            editor.plan(), toolchain=toolchain, sandbox=spec, replay=replay, host_programs=()
+        )
         needs = needed_permissions(
             adapted, self.secrets, self.choices.settings, in_place=self.in_place
         )
         return Draft(adapted, (*lacks, *self._input_lacks(plan)), is_complete, needs)
+
+    @property
+    def _host_image(self) -> str | None:
+        recorded = self.original.recipe.sandbox
+        return recorded.image if recorded and recorded.kind == "host" else None
+
+    def _enter_host_image(self, editor: Editor) -> None:
+        """The run's host was a container, so the replay starts one like it."""
+        if image := self._host_image:
+            into_it = {settings.DOCKER_ENABLE: "1", settings.DOCKER_IMAGE: image}
+            unused = (settings.HOST_IMAGE, settings.DOCKER_ARGS, settings.REBUILD)
+            for setting, value in (dict.fromkeys(unused, "") | into_it).items():
+                editor.assign(setting.name, value, by_caller=True)
 
     def _sets(self, *changed: settings.Setting) -> bool:
         return any(each.name in self.choices.settings for each in changed)
@@ -120,7 +136,7 @@ class Adapter:
         recorded, switch = self.original.recipe.sandbox, settings.DOCKER_ENABLE.text(config.values)
         kind = recorded.kind if recorded else plan.sandbox.kind
         is_only_clue = recorded is None and settings.DOCKER_ENABLE.name in config.values
-        if self._sets(settings.DOCKER_ENABLE) or is_only_clue:
+        if self._sets(settings.DOCKER_ENABLE) or is_only_clue or self._host_image:
             by_switch: SandboxKind = "docker" if switch in ("1", "auto") else "host"
             kind = planner.sandbox_kind(config, bool(toolchain)) if is_complete else by_switch
         elif (

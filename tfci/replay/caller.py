@@ -7,11 +7,11 @@ from tfci.config.project import Project
 from tfci.model.folders import Cache
 from tfci.model.masking import Secrets
 from tfci.replay.original import Original
-from tfci.run.environment import CERTIFICATES, PROXIES
+from tfci.run.environment import ADDRESSES, CERTIFICATES
 from tfci.source.git import Repository
 from tfci.store.runs import Store
 
-_OF_THE_MACHINE = ("HOME", "PATH", "TERM", *PROXIES, *CERTIFICATES)
+_OF_THE_MACHINE = ("HOME", "PATH", "TERM", *ADDRESSES, *CERTIFICATES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +49,8 @@ def caller_of_replay(
         secrets.learn_within(environment[name] for name in names if name in environment)
         caller |= {name: environment[name] for name in declared if name in environment}
     else:
-        caller = {n: value for n, value in caller.items() if n not in PROXIES or "@" not in value}
-    secrets.learn_within(environment.get(name, "") for name in PROXIES)
+        caller = {n: value for n, value in caller.items() if n not in ADDRESSES or "@" not in value}
+    secrets.learn_within(environment.get(name, "") for name in ADDRESSES)
     caller |= {name: value for name, value in settings.items() if name in declared}
     if original.foreign:
         secrets = secrets.withholding_all_but(settings.values())

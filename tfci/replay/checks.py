@@ -6,7 +6,14 @@ from pathlib import PurePosixPath
 
 from tfci.model.errors import UsageError
 from tfci.model.paths import has_stars_in_a_name, stays_within
-from tfci.model.plan import GIT_OBJECT_ID, RELEASE_CHANNEL, VARIABLE_NAME, Source
+from tfci.model.plan import (
+    BASE_REF,
+    BAZEL_VERSION,
+    GIT_OBJECT_ID,
+    RELEASE_CHANNEL,
+    VARIABLE_NAME,
+    Source,
+)
 from tfci.model.record import Record
 from tfci.replay.original import Original
 from tfci.toolchain.lock import check_package
@@ -34,6 +41,9 @@ def check_original(original: Original, name: str) -> None:
             _match(RELEASE_CHANNEL, "channel", recipe.release.channel)
             _match(r"\d[\w.!+]*", "version", recipe.release.version)
         _check_names("input", *(name for i in recipe.inputs for name in (i.job, i.name)))
+        _match(BASE_REF, "ref", *recipe.refs)
+        _match(GIT_OBJECT_ID, "git id", *recipe.refs.values())
+        _match(BAZEL_VERSION, "Bazel version", recipe.bazel_version)
         narrowings = (*recipe.only, *recipe.failed_only)
         _match(r"[a-z]+", "Bazel command", *(each.command for each in narrowings))
         if original.record:
@@ -49,8 +59,8 @@ def _check_record(record: Record) -> None:
     _check_variables(record.variables)
     _check_source(record.source)
     _match(_TEXT, "step", *(step.run for step in record.steps))
-    _check_names("artifact", *(artifact.name for artifact in record.artifacts))
-    for glob in record.artifact_globs:
+    _check_names("artifact", *(artifact.name for artifact in (*record.artifacts, *record.reports)))
+    for glob in (*record.artifact_globs, *record.report_globs):
         path = PurePosixPath(glob)
         is_valid = bool(path.parts) and not has_stars_in_a_name(path)
         _require(is_valid and stays_within(glob), "artifact glob")

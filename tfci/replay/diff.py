@@ -106,6 +106,7 @@ def _commands(a: Record, b: Record) -> Iterator[Difference]:
             **{f"step '{step.name}'": move(step.run, ANYWHERE) for step in record.steps},
             "version": record.release.version if record.release else None,
             **{f"input {each.path}": f"sha256:{each.sha256}" for each in record.inputs},
+            **{f"ref {name}": commit for name, commit in record.refs.items()},
             "only the failed targets": "yes" if record.narrowed_to else None,
             "Bazel's local settings": ", ".join(record.local_settings) or None,
         }
@@ -139,6 +140,8 @@ def _images(a: Record, b: Record) -> Iterator[Difference]:
     first, second = a.sandbox, b.sandbox
     if first.kind != second.kind:
         yield Difference("image", "sandbox", first.kind, second.kind)
+    elif first.kind == "host" and first.image != second.image:
+        yield Difference("image", "the host's image", first.image, second.image)
     elif first.image_id != second.image_id and not {*first.identities()} & {*second.identities()}:
         names = first.image_digest or first.image_id, second.image_digest or second.image_id
         yield Difference("image", first.image or second.image or "image", *names)

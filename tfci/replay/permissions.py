@@ -38,6 +38,9 @@ def _needs(
         yield "host", "it runs outside Docker, with all your rights"
     elif in_place:
         yield "mounts", "it can change this folder, which is not in git and so cannot be cloned"
+    builds = plan.sandbox.kind != "host" and plan.sandbox.image and not plan.sandbox.pins
+    if builds and settings.REBUILD.is_on(secrets.refill_all(plan.variables)):
+        yield "host", "it runs `docker build`, whose options can reach this machine"
     channel = settings.TOOLS_CHANNEL.text(plan.variables)
     is_trusted = channel == settings.TOOLS_CHANNEL.default or settings.TOOLS_CHANNEL.name in chosen
     if plan.toolchain and not is_trusted:

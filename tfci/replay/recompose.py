@@ -43,6 +43,7 @@ def outline(recipe: Recipe, job: Job | None) -> Plan:
         warnings=(),
         release=recipe.release,
         inputs=recipe.inputs,
+        refs=recipe.refs,
     )
 
 
@@ -85,7 +86,8 @@ def recompose(
     if recipe.id is None:  # a line's envs are complete
         selection = planner.selection_for(job, selection, workspace)
     config = compose(project, selection, workspace.caller, secrets, evaluate)
-    plan = planner.make_plan(workspace, job, config, date.fromisoformat(str(recipe.date)))
+    day = date.fromisoformat(str(recipe.date))
+    plan = planner.make_plan(workspace, job, config, day, replaying=True)
     # A command's references are still those of the original, which make_plan took for text.
     steps = steps if job.name == COMMAND_JOB else plan.steps
     by_set = {name: value for name, value in recipe.overrides.items() if name in plan.variables}
@@ -98,4 +100,5 @@ def recompose(
         warnings=(),
         release=recipe.release or plan.release,
         inputs=recipe.inputs,
+        refs=recipe.refs,
     )

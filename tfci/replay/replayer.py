@@ -17,12 +17,15 @@ from tfci.model.reporter import Reporter
 from tfci.replay import recompose
 from tfci.replay.adapt import Adapter, Choices, Draft
 from tfci.replay.assumptions import settle
+from tfci.replay.bazel_pin import with_bazel_pinned
 from tfci.replay.caller import Home, caller_of_replay
 from tfci.replay.inputs import find_inputs
 from tfci.replay.original import Original
 from tfci.replay.workplace import Files, Workplace
 from tfci.run.machine import describe_machine
 from tfci.run.site import Site
+from tfci.run.upstream import Scripts
+from tfci.source.fetch import Fetcher
 from tfci.toolchain.lock import locked_toolchain
 
 # Shows a Draft, and returns the permissions that the user has given, or raises.
@@ -74,7 +77,20 @@ class Replayer:
         plan = replace(draft.plan, source=files.source, root=self._workplace.root)
         if plan.toolchain and not plan.toolchain.conda:
             plan = replace(plan, toolchain=locked_toolchain(files.project, plan.toolchain.specs))
-        return replace(draft, plan=plan)
+        plan = with_bazel_pinned(plan, self.original.recipe, self._choices, files.project)
+        return replace(draft, plan=self._with_refs(plan, files))
+
+    def _with_refs(self, plan: Plan, files: Files) -> Plan:
+        """Pasted text has no refs, so there the user's own stand in."""
+        checkout, refs = self._home.checkout, plan.refs
+        if checkout and self.original.recipe.id is None:
+            names = Scripts.of(plan.steps, files.project, plan.passed_env).base_refs()
+            refs = checkout.commits_of(names)
+        if files.repository:
+            fetcher = Fetcher(files.repository, files.source, checkout, self._reporter)
+            for name, commit in refs.items():
+                fetcher.obtain_ref(name, commit)
+        return replace(plan, refs=refs)
 
     def _adapter(self) -> Adapter:
         root = self._workplace.project.root

@@ -5,18 +5,44 @@ shims=${0%/*}
 scratch=${shims%/*}
 name=${0##*/}
 
+choices=
+# shellcheck source=/dev/null
+. "$scratch/bazelisk.env"
+
 # Bazel gets PATH without this folder, so that a wrapper which calls `bazel` is not shimmed twice.
 rest=$PATH:
 others=
+real=
 while [ -n "$rest" ]; do
-  [ "${rest%%:*}" = "$shims" ] || others=$others${others:+:}${rest%%:*}
+  folder=${rest%%:*}
   rest=${rest#*:}
+  [ "$folder" != "$shims" ] || continue
+  others=$others${others:+:}$folder
+  for choice in $choices; do
+    if [ -z "$real" ] && [ -f "$folder/$choice" ] && [ -x "$folder/$choice" ]; then
+      real=$folder/$choice
+    fi
+  done
 done
 PATH=$others
-if ! real=$(command -v "$name" || command -v bazel || command -v bazelisk); then
-  echo "$name: command not found. Add bazel to TFCI_TOOLS, or use an image that has it." >&2
+if [ "$name" = bazelisk ] && [ "$choices" != bazel ]; then
+  real=$(command -v bazelisk || echo "$real")
+fi
+real=${real:-$scratch/bazelisk}
+if [ ! -x "$real" ]; then
+  echo "$name: command not found. Add bazel to TFCI_TOOLS, put bazelisk on your PATH," \
+    "or use an image that has one of them." >&2
   exit 127
 fi
+
+# Bazelisk takes these only as its first argument.
+case $1 in
+  --print_env | --strict | --migrate | --bisect=*)
+    for_bazelisk=$1
+    shift
+    ;;
+  *) for_bazelisk= ;;
+esac
 
 command=
 theirs=
@@ -41,7 +67,7 @@ for argument; do
   fi
   previous=$argument
 done
-[ -n "$command" ] || exec "$real" "$@"
+[ -n "$command" ] || exec "$real" ${for_bazelisk:+"$for_bazelisk"} "$@"
 
 # This call can overwrite the logs of earlier ones, so let tfci fetch those first.
 for earlier in "$scratch"/events/*.json; do
@@ -103,6 +129,7 @@ if [ -e "$scratch/replay" ] && [ -f "$home_rc" ]; then
   done <"$home_rc" >"$scratch/home.$$.bazelrc"
   set -- "--bazelrc=$scratch/home.$$.bazelrc" "$@"
 fi
+set -- ${for_bazelisk:+"$for_bazelisk"} "$@"
 
 if [ -z "$only" ] && { [ -z "$theirs" ] || [ -z "$events" ]; }; then
   exec "$real" "$@"

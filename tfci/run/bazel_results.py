@@ -9,13 +9,9 @@ from pathlib import Path
 from tfci.model.masking import Secrets
 from tfci.model.record import BazelCall, BuildError, Log, TestResult
 from tfci.run.bazel_events import Call, Test, read_events
+from tfci.run.kept_logs import LONGEST_REASON, MAX_LOG_MB, KeptLogs
 from tfci.run.skips import skip_reason
-from tfci.store.logs import read_end, tail
-from tfci.store.runs import RunFolder
-
-MAX_LOG_MB = 10
-_LONGEST_REASON = 1000
-_TEST_LOG_PREAMBLE = re.compile(rb"\Aexec \$\{PAGER.*\nExecuting tests from .*\n-+\n")
+from tfci.store.logs import read_end
 
 # The exit codes that blame a cache, an executor, a download or the machine, and not the code.
 INFRASTRUCTURE_EXIT_CODES = (32, 34, 36, 37, 38, 39, 45, 48)
@@ -23,15 +19,14 @@ INFRASTRUCTURE_EXIT_CODES = (32, 34, 36, 37, 38, 39, 45, 48)
 
 class BazelResults:
     def __init__(
-        self, events: Path, readable: Sequence[Path], run: RunFolder, secrets: Secrets
+        self, events: Path, readable: Sequence[Path], logs: KeptLogs, secrets: Secrets
     ) -> None:
         """Events can name any file, so logs are taken only from the `readable` folders."""
         # A descriptor, since a step could swap the folder for a link to any other.
         self._events = os.open(events, os.O_RDONLY | os.O_DIRECTORY)
         self._readable = readable
-        self._run = run
+        self._logs = logs
         self._secrets = secrets
-        self._logs_kept = 0
         self.calls: list[BazelCall] = []
         self.tests: list[TestResult] = []
         self.build_errors: list[BuildError] = []
@@ -96,7 +91,7 @@ class BazelResults:
             seconds=round(test.seconds, 3),
             attempts=test.attempts,
             cached=test.cached,
-            reason=reason and self._secrets.mask(reason)[:_LONGEST_REASON],
+            reason=reason and self._secrets.mask(reason)[:LONGEST_REASON],
             log=self._keep_log(test.log),
         )
 
@@ -108,11 +103,5 @@ class BazelResults:
         return read_end(path, MAX_LOG_MB << 20)
 
     def _keep_log(self, path: Path | None) -> Log | None:
-        if (raw := self._read(path)) is None:
-            return None
-        text = self._secrets.stream().feed(raw, last=True)
-        self._logs_kept += 1
-        name = f"logs/{self._logs_kept}.log"
-        (self._run.path / "logs").mkdir(exist_ok=True)
-        (self._run.path / name).write_bytes(text)
-        return Log(file=name, tail=tail(_TEST_LOG_PREAMBLE.sub(b"", text)))
+        raw = self._read(path)
+        return None if raw is None else self._logs.keep(raw)

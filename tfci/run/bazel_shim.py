@@ -4,25 +4,26 @@ import shlex
 from pathlib import Path
 
 from tfci.model.plan import Replay, fingerprint
+from tfci.run import bazelisk
 from tfci.run.bazel_policy import policy_option
 from tfci.sandbox.base import Request, Sandbox
 
 _SHIM = Path(__file__).with_name("bazel.sh")
 # To Bazel 0 means for ever. tfci ends the server itself then, so this counts only if it is killed.
 _IDLE_SECONDS_IF_NOT_WARM = 60
-_SANITIZER_OPTIONS = (
-    "--copt=-fsanitize=address,undefined",
-    "--linkopt=-fsanitize=address,undefined",
+SANITIZER_LINKOPTS = ("-fsanitize=address,undefined",)
+SANITIZER_COPTS = (
+    *SANITIZER_LINKOPTS,
     # Or else undefined behaviour is only printed, and its test passes.
-    "--copt=-fno-sanitize-recover=all",
-    "--copt=-fno-omit-frame-pointer",
-    "--copt=-g1",
+    "-fno-sanitize-recover=all",
+    "-fno-omit-frame-pointer",
+    "-g1",
+)
+_SANITIZER_OPTIONS = (
+    *(f"--copt={flag}" for flag in SANITIZER_COPTS),
+    *(f"--linkopt={flag}" for flag in SANITIZER_LINKOPTS),
     "--strip=never",
 )
-
-
-def shims_folder(sandbox: Sandbox) -> Path:
-    return sandbox.slot.scratch / "bin"
 
 
 def events_folder(sandbox: Sandbox) -> Path:
@@ -33,10 +34,10 @@ def install_shim(
     sandbox: Sandbox, request: Request, replay: Replay | None, repro_line: str | None
 ) -> None:
     scratch = sandbox.slot.scratch
-    for folder in (shims_folder(sandbox), events_folder(sandbox), scratch / "calls"):
+    for folder in (events_folder(sandbox), scratch / "calls"):
         folder.mkdir()
     for name in ("bazel", "bazelisk"):
-        shim = shims_folder(sandbox) / name
+        shim = sandbox.slot.shims / name
         shim.write_bytes(_SHIM.read_bytes())
         shim.chmod(0o755)
     startup = [f"--max_idle_secs={request.idle_seconds or _IDLE_SECONDS_IF_NOT_WARM}"]
@@ -50,6 +51,7 @@ def install_shim(
             (scratch / f"only.{each.call}.{each.command}").write_text(f"{config}\n")
             if config:
                 rc_lines.append((f"build:{config}", "--", *each.patterns))
+    _write_lines(scratch / "bazelisk.env", bazelisk.prepare(sandbox, request, replay))
     _write_lines(scratch / "startup", startup)
     _write_lines(scratch / "bazelrc", [shlex.join(line) for line in rc_lines])
 

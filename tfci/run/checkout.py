@@ -9,6 +9,7 @@ from pathlib import Path
 from tfci.model.plan import Plan, Source
 from tfci.run.planner import with_source
 from tfci.run.site import Site
+from tfci.run.upstream import Scripts
 from tfci.source.snapshot import snapshot
 from tfci.source.status import read_status
 
@@ -22,7 +23,21 @@ def in_checkout(plan: Plan, site: Site) -> Iterator[tuple[Plan, Site]]:
             source = snapshot(repository, Path(changes), workspace.secrets)
             root = workspace.project.root.relative_to(repository.top).as_posix()
             plan = with_source(plan, source, root)
+        if plan.upstream:
+            plan = _with_refs(plan, site)
         yield replace(plan, inputs=tuple(site.inputs)), replace(site, changes=Path(changes))
+
+
+def _with_refs(plan: Plan, site: Site) -> Plan:
+    names = Scripts.of(plan.steps, site.workspace.project, plan.passed_env).base_refs()
+    refs = site.repository.commits_of(names) if site.repository else {}
+    warnings = [
+        f"the job's scripts compare with {name}, which this checkout lacks. "
+        f"Run `git fetch origin +{name.partition('/')[2]}:refs/remotes/{name}`."
+        for name in names
+        if name not in refs
+    ]
+    return replace(plan, refs=refs, warnings=(*plan.warnings, *warnings))
 
 
 def current_status(site: Site) -> Source:

@@ -7,9 +7,12 @@ from pathlib import Path
 
 from tfci.config import settings
 from tfci.config.bash import BASH_OWN
-from tfci.config.workspace import Workspace
+from tfci.model.paths import Paths
 from tfci.model.plan import VARIABLE_NAME, Plan, Step
+from tfci.run.bazel_shim import SANITIZER_COPTS, SANITIZER_LINKOPTS
 from tfci.run.inputs import inputs_folder
+from tfci.run.site import Site
+from tfci.run.upstream import EXTRA_ENVS
 from tfci.sandbox.base import Sandbox, user_name
 
 BASE = ("HOME", "LANG", "PATH", "SOURCE_DATE_EPOCH", "TZ", "USER")
@@ -20,6 +23,7 @@ PROXIES = tuple(
     for name in ("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
     for spelling in (name, name.lower())
 )
+ADDRESSES = (*PROXIES, "BAZELISK_BASE_URL", "BAZELISK_FORMAT_URL")
 CERTIFICATES = (
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
@@ -30,6 +34,12 @@ CERTIFICATES = (
     "SSL_CERT_FILE",
 )
 
+_SANITIZER_VARIABLES = {
+    "CFLAGS": SANITIZER_COPTS,
+    "CXXFLAGS": SANITIZER_COPTS,
+    "LDFLAGS": SANITIZER_LINKOPTS,
+}
+
 
 def passed_variables(caller: Mapping[str, str], globs: Sequence[str]) -> dict[str, str]:
     """The caller's variables that the globs name. Only its exact name passes one of BASE."""
@@ -38,7 +48,7 @@ def passed_variables(caller: Mapping[str, str], globs: Sequence[str]) -> dict[st
         for name, value in sorted(caller.items())
         if any(fnmatch.fnmatchcase(name, glob) for glob in globs)
         and re.fullmatch(rf"(?!TFCI(_|$)){VARIABLE_NAME}", name)
-        and name not in (*BASH_OWN, *PROXIES, *CERTIFICATES)
+        and name not in (*BASH_OWN, *ADDRESSES, *CERTIFICATES)
         and (name not in BASE or name in globs)
     }
 
@@ -48,17 +58,18 @@ def certificate_paths(caller: Mapping[str, str]) -> dict[str, Path]:
     return {name: path for name, path in paths.items() if path.exists()}
 
 
-def step_variables(
-    plan: Plan, step: Step, workspace: Workspace, sandbox: Sandbox, shims: Path
-) -> dict[str, str]:
-    caller, secrets = workspace.caller, workspace.secrets
+def step_variables(plan: Plan, step: Step, site: Site, sandbox: Sandbox) -> dict[str, str]:
+    caller, secrets = site.workspace.caller, site.workspace.secrets
     planned = secrets.refill_all(plan.passed_env | plan.variables)
+    if site.copy:
+        checkout = Paths(checkout=str(site.workspace.project.root))
+        planned = checkout.move_all(planned, Paths(checkout=str(site.root)))
     variables = {
         "HOME": str(sandbox.slot.home),
         "USER": user_name(),
         "LANG": "C.UTF-8",
         "TZ": "UTC",
-        **{name: caller[name] for name in (*PROXIES, *CERTIFICATES) if name in caller},
+        **{name: caller[name] for name in (*ADDRESSES, *CERTIFICATES) if name in caller},
         **sandbox.variables,
     }
     if sandbox.tools:
@@ -74,16 +85,31 @@ def step_variables(
     if plan.inputs:
         variables[settings.INPUT_VARIABLE] = str(inputs_folder(sandbox))
 
+    if settings.ASAN.is_on(planned) and not site.workspace.project.is_bazel_workspace:
+        for name, flags in _SANITIZER_VARIABLES.items():
+            variables[name] = " ".join([*flags, variables.get(name, "")]).strip()
+    if plan.upstream:
+        variables = _for_upstream(variables, plan, sandbox)
+
     path = variables["PATH"]
     if "PATH" in planned and caller.get("PATH"):
         # In `PATH=tools:$PATH`, an env means the step's PATH and not the caller's.
         path = path.replace(caller["PATH"], sandbox.variables["PATH"])
     return variables | {
-        "PATH": f"{shims}:{path}",
+        "PATH": f"{sandbox.slot.shims}:{path}",
         # Upstream's scripts then load no envs and start no second container.
         settings.DOCKER_ENABLE.name: "0",
         settings.OUTPUT_DIR.name: str(sandbox.slot.output),
-        settings.ROOT_VARIABLE: str(workspace.project.root),
+        settings.ROOT_VARIABLE: str(site.root),
         settings.DATE_VARIABLE: plan.date,
         settings.SLOT_VARIABLE: str(sandbox.slot.work),
     }
+
+
+def _for_upstream(variables: dict[str, str], plan: Plan, sandbox: Sandbox) -> dict[str, str]:
+    # Those envs are loaded already, and tfci writes the page itself.
+    kept = {name: value for name, value in variables.items() if name != EXTRA_ENVS}
+    kept |= {settings.INDEX_HTML.name: "0", "GIT_CONFIG_SYSTEM": str(sandbox.slot.system_gitconfig)}
+    if plan.host_programs:
+        kept["TMPDIR"] = str(sandbox.slot.temporary)  # the host has to see what they hand over
+    return kept

@@ -3,17 +3,16 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from tfci.config.bazel_version import VERSION_VARIABLE
 from tfci.model.plan import Plan
 from tfci.run.site import Site
 from tfci.sandbox.base import Sandbox
-
-VERSION_VARIABLE = "USE_BAZEL_VERSION"
 
 
 def local_settings(
     rc_files: Collection[Path], plan: Plan, site: Site, sandbox: Sandbox
 ) -> tuple[str, ...]:
-    top = site.repository.top if site.repository else site.workspace.project.root
+    top = site.top
     names, in_checkout = [], []
     for path in sorted(rc_files):
         if path.is_relative_to(top):

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from tfci.config import settings
+from tfci.config.bazel_version import VERSION_VARIABLE, refuse_other_version
 from tfci.config.compose import Config
 from tfci.config.jobs import Job
 from tfci.config.release import is_for_the_upload, release_of
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
 from tfci.model.plan import Plan, SandboxKind, SandboxSpec, Source
-from tfci.run import environment, remote, scripts
+from tfci.run import environment, remote, scripts, upstream
 from tfci.run.machine import gpu_models
 from tfci.sandbox.docker_args import DockerOptions, parse_docker_args
 from tfci.source.snapshot import omissions
@@ -22,30 +23,48 @@ from tfci.toolchain.specs import requested_specs
 
 T = TypeVar("T")
 
-_EXTRA_ENVS = "TF_ANY_EXTRA_ENV"
-
 
 def with_pass_env(workspace: Workspace, job: Job, more: Collection[str] = ()) -> Job:
-    return replace(job, pass_env=(*workspace.jobs.pass_env, *job.pass_env, *more))
+    theirs = _upstream_scripts(workspace, job).variables()
+    return replace(job, pass_env=(*workspace.jobs.pass_env, *job.pass_env, *more, *theirs))
 
 
 def selection_for(job: Job, selection: str, workspace: Workspace) -> str:
-    """Upstream's any.sh adds envs of its own. Steps load none, so that has to happen here."""
-    extra = environment.passed_variables(workspace.caller, job.pass_env).get(_EXTRA_ENVS)
+    """Upstream's any.sh changes the envs. Steps load none, so that has to happen here."""
+    selection = _upstream_scripts(workspace, job).edit_selection(selection)
+    extra = environment.passed_variables(workspace.caller, job.pass_env).get(upstream.EXTRA_ENVS)
     return f"{selection},{extra}" if extra else selection
 
 
-def make_plan(workspace: Workspace, job: Job, config: Config, day: date, respin: int = 0) -> Plan:
-    """The Plan, less its source (see `with_source`) and inputs."""
+def _upstream_scripts(workspace: Workspace, job: Job) -> upstream.Scripts:
+    return upstream.Scripts.of(job.steps, workspace.project, workspace.caller)
+
+
+def make_plan(
+    workspace: Workspace,
+    job: Job,
+    config: Config,
+    day: date,
+    respin: int = 0,
+    *,
+    replaying: bool = False,
+) -> Plan:
+    """The Plan, less its source (see `with_source`), refs and inputs."""
     caller, secrets = workspace.caller, workspace.secrets
     specs = requested_specs(config, job.tools)
     kind = sandbox_kind(config, has_toolchain=bool(specs))
+    toolchain = locked_toolchain(workspace.project, specs) if specs else None
+    locked_bazel = toolchain and toolchain.bazel_version
+    if locked_bazel and not replaying:
+        refuse_other_version(workspace.project, locked_bazel)
+    theirs = _upstream_scripts(workspace, job)
 
-    passed = environment.passed_variables(caller, job.pass_env)
+    for_bazelisk = [] if locked_bazel else [VERSION_VARIABLE]
+    passed = environment.passed_variables(caller, [*job.pass_env, *for_bazelisk])
     for name, value in docker_options(kind, config).env.items():
         if value is not None or name in caller:
             passed[name] = caller[name] if value is None else value
-    proxies = [caller.get(name, "") for name in environment.PROXIES]
+    proxies = [caller.get(name, "") for name in environment.ADDRESSES]
     secrets.learn(passed.items())
     secrets.learn_within([*passed.values(), *proxies, *(step.run for step in job.steps)])
 
@@ -63,6 +82,13 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date, respin:
             f"{settings.TOOLS.name} is empty, so tfci does not install the tools of job "
             f"'{job.name}' either. A platform such as linux_x86 sets it."
         )
+    if theirs.code and len(config.envs) == 0:
+        warnings.append("TensorFlow's scripts need envs, as in TFCI=py311,linux_x86.")
+    if (image := settings.HOST_IMAGE.text(config.values)) and "@" not in image:
+        warnings.append(
+            f"{settings.HOST_IMAGE.name} has no digest, so a replay takes whatever {image} means "
+            "by then. Write it as NAME@sha256:DIGEST."
+        )
     return Plan(
         job=job.name,
         envs=config.envs,
@@ -72,13 +98,16 @@ def make_plan(workspace: Workspace, job: Job, config: Config, day: date, respin:
         date=day.isoformat(),
         source=Source(),
         root=".",
-        toolchain=locked_toolchain(workspace.project, specs) if specs else None,
+        toolchain=toolchain,
         sandbox=sandbox_spec(kind, config),
         steps=tuple(replace(step, run=secrets.refer(step.run)) for step in job.steps),
         artifact_globs=job.artifacts,
         warnings=tuple(warnings),
         job_tools=job.tools,
         release=release,
+        report_globs=job.reports,
+        upstream=bool(theirs.code),
+        host_programs=theirs.host_programs(config.values),
     )
 
 
@@ -100,7 +129,7 @@ def docker_options(kind: SandboxKind, config: Config) -> DockerOptions:
 
 def sandbox_spec(kind: SandboxKind, config: Config) -> SandboxSpec:
     if kind == "host":
-        return SandboxSpec(kind=kind)
+        return SandboxSpec(kind=kind, image=settings.HOST_IMAGE.text(config.variables) or None)
     words = settings.DOCKER_ARGS.words(config.variables)
     options = docker_options(kind, config)
     if remote.is_on_loopback(config.values) and "NetworkMode" not in options.host_config:
@@ -119,7 +148,7 @@ def sandbox_spec(kind: SandboxKind, config: Config) -> SandboxSpec:
 
 def sandbox_kind(config: Config, has_toolchain: bool) -> SandboxKind:
     switch = settings.DOCKER_ENABLE.text(config.values)
-    if switch not in ("1", "auto"):
+    if switch not in ("1", "auto") or settings.HOST_IMAGE.text(config.values):
         return "host"
     if has_toolchain or settings.DOCKER_IMAGE.text(config.values):
         return "docker" if switch == "1" else "auto"
@@ -146,7 +175,7 @@ def check_output_folder(workspace: Workspace, config: Config) -> Path:
 
 def _step_warnings(workspace: Workspace, job: Job, given: set[str]) -> Iterator[str]:
     caller = set(workspace.caller)
-    always = {*environment.BASE, *environment.PROXIES, *environment.CERTIFICATES}
+    always = {*environment.BASE, *environment.ADDRESSES, *environment.CERTIFICATES}
     for step in job.steps:
         texts = scripts.scripts_of(step, workspace.project.root)
         scripts.refuse_windows_script(step, texts)

@@ -1,5 +1,7 @@
 """Placing a Plan on this machine: the paths and settings that its sandbox needs."""
 
+from collections.abc import Mapping
+
 from tfci.config import settings
 from tfci.model.errors import UsageError
 from tfci.model.masking import Secrets
@@ -7,7 +9,7 @@ from tfci.model.plan import Plan, fingerprint
 from tfci.run import remote
 from tfci.run.environment import certificate_paths
 from tfci.run.site import Site
-from tfci.sandbox.base import Request
+from tfci.sandbox.base import ImageBuild, Request
 
 
 def docker_words(plan: Plan, secrets: Secrets) -> tuple[str, ...]:
@@ -15,10 +17,9 @@ def docker_words(plan: Plan, secrets: Secrets) -> tuple[str, ...]:
 
 
 def sandbox_request(plan: Plan, site: Site) -> Request:
-    workspace, repository, cache = site.workspace, site.repository, site.cache
+    workspace, cache = site.workspace, site.cache
     refill = workspace.secrets.refill
     values = workspace.secrets.refill_all(plan.variables)
-    root = workspace.project.root
     if ":" in str(cache.folder):
         raise UsageError(
             f"the cache folder {cache.folder} has a colon, so it cannot be on PATH",
@@ -27,15 +28,16 @@ def sandbox_request(plan: Plan, site: Site) -> Request:
     # Untrusted code must be gone before tfci touches the clone or the slot again.
     keep_warm = site.keep_warm and not plan.is_foreign and not plan.is_cold
     return Request(
-        root=root,
-        checkout=repository.top if repository else root,
-        read_only=tuple(repository.private_folders()) if repository else (),
+        root=site.root,
+        checkout=site.top,
+        read_only=site.read_only,
         cache=cache,
         toolchain=plan.toolchain,
         channel=settings.TOOLS_CHANNEL.text(values),
         spec=plan.sandbox,
         image=plan.sandbox.image and refill(plan.sandbox.image),
         pull=settings.DOCKER_PULL.is_on(values),
+        build=_image_build(plan, values),
         docker_args=docker_words(plan, workspace.secrets),
         certificates=certificate_paths(workspace.caller),
         purpose="foreign" if plan.is_foreign else "replay" if plan.replay else "run",
@@ -48,3 +50,12 @@ def sandbox_request(plan: Plan, site: Site) -> Request:
         cold=plan.is_cold,
         idle_seconds=settings.IDLE_SECONDS.seconds(values) if keep_warm else 0,
     )
+
+
+def _image_build(plan: Plan, values: Mapping[str, str]) -> ImageBuild | None:
+    if not settings.REBUILD.is_on(values):
+        return None
+    words = settings.REBUILD_ARGS.words(values)
+    if plan.replay:
+        return ImageBuild(tuple(word for word in words if word != "--push"), tag=False, push=False)
+    return ImageBuild(tuple(words), tag=True, push=settings.REBUILD_UPLOAD.is_on(values))

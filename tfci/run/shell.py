@@ -6,9 +6,8 @@ import sys
 from tfci.config import settings
 from tfci.model.plan import Plan, Step
 from tfci.model.reporter import Reporter
-from tfci.run import bazel_shim
 from tfci.run.environment import step_variables
-from tfci.run.inputs import copy_inputs, inputs_folder
+from tfci.run.furnishing import furnished
 from tfci.run.request import sandbox_request
 from tfci.run.site import Site
 from tfci.sandbox.base import Sandbox
@@ -23,9 +22,8 @@ def open_shell(plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
     with site.cache.use():
         sandbox = open_sandbox(request, reporter)
         try:
-            bazel_shim.install_shim(sandbox, request, plan.replay, repro_line=None)
-            copy_inputs(plan.inputs, site.inputs, inputs_folder(sandbox))
-            return shell_in(sandbox, plan, step, site, reporter)
+            with furnished(sandbox, request, plan, site, repro_line=None):
+                return shell_in(sandbox, plan, step, site, reporter)
         finally:
             try:
                 sandbox.end_processes(keep_warm=request.idle_seconds > 0 and not step.secrets)
@@ -35,9 +33,9 @@ def open_shell(plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
 
 def shell_in(sandbox: Sandbox, plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
     workspace = site.workspace
-    variables = step_variables(plan, step, workspace, sandbox, bazel_shim.shims_folder(sandbox))
+    variables = step_variables(plan, step, site, sandbox)
     variables |= {settings.SHELL_VARIABLE: "1", "TERM": workspace.caller.get("TERM", "dumb")}
-    reporter.shell_started(step, sandbox.facts, in_clone=plan.replay is not None)
+    reporter.shell_started(step, sandbox.facts, in_clone=bool(plan.replay or site.copy))
     return sandbox.interact(_command(workspace.secrets.refill(step.run)), variables)
 
 

@@ -1,16 +1,26 @@
-"""Where a Plan runs: the user's checkout, or a private clone."""
+"""Where a Plan runs: the user's checkout, a copy of it, or a private clone."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfci.config.workspace import Workspace
 from tfci.model.folders import Cache
-from tfci.model.plan import Input, Source
+from tfci.model.plan import Input, Source, fingerprint
+from tfci.source import working_copy
+from tfci.source.clone import free_clone
 from tfci.source.git import Repository
 from tfci.source.unpushed import keep_unpushed
 from tfci.store.runs import RunFolder, Store
+
+
+@dataclass(frozen=True)
+class WorkingCopy:
+    top: Path
+    borrowed: tuple[Path, ...]  # the checkout's git objects
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,38 @@ class Site:
     inputs: Mapping[Input, Path] = field(default_factory=dict)
     output: Path | None = None  # in place of the configured output folder
     keep_warm: bool = True
+    copy: WorkingCopy | None = None  # where steps run in place of the checkout
+
+    @property
+    def top(self) -> Path:
+        """The repository's folder, as steps see it."""
+        return self.copy.top if self.copy else self._own_top
+
+    @property
+    def root(self) -> Path:
+        """The project's folder, as steps see it."""
+        return self.top / self.workspace.project.root.relative_to(self._own_top)
+
+    @property
+    def read_only(self) -> tuple[Path, ...]:
+        if self.copy:
+            return self.copy.borrowed
+        return tuple(self.repository.private_folders()) if self.repository else ()
+
+    @property
+    def _own_top(self) -> Path:
+        return self.repository.top if self.repository else self.workspace.project.root
+
+    @contextmanager
+    def copied(self, output: str) -> Iterator["Site"]:
+        """Only while the cache is in use. `output` is the configured output folder."""
+        top = self._own_top
+        kept = os.path.relpath(self.workspace.project.root / output, top)
+        with free_clone(self.cache, f"copy-{fingerprint(top)}") as folder:
+            own = working_copy.refresh(folder, top, self.repository, kept)
+            needed = own.private_folders() if own else []
+            borrowed = tuple(each for each in needed if not each.is_relative_to(folder))
+            yield replace(self, copy=WorkingCopy(folder, borrowed))
 
     def keep_source(self, source: Source, run: RunFolder) -> Iterator[str]:
         """Stores what no remote has of the source, and yields warnings."""

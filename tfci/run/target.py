@@ -17,16 +17,23 @@ def command_job(words: Sequence[str]) -> Job:
 
 
 def named_job(workspace: Workspace, name: str, cwd: Path) -> Job:
-    """A job of ci/jobs.yaml, or else a script."""
+    """A job of ci/jobs.yaml, or else a script. Those of ci/official have short names."""
     jobs, root = workspace.jobs.jobs, workspace.project.root
     if name in jobs:
         return jobs[name]
-    found = next(filter(os.path.isfile, (cwd / name, root / name)), None)
+    scripts = workspace.project.upstream_scripts()
+    places = [root / scripts[name]] if name in scripts else [cwd / name, root / name]
+    found = next(filter(os.path.isfile, places), None)
     if found is None:
         known = f"`tfci list` shows the jobs in {JOBS_FILE}" if jobs else f"add it to {JOBS_FILE}"
+        if scripts:
+            known = "`tfci list` shows the scripts"
+        elif not (root / JOBS_FILE).exists():
+            known = f"`tfci init` writes a {JOBS_FILE}"
+        guess = did_you_mean(name, [*jobs, *scripts])
         raise UsageError(
             f"unknown {'script' if '/' in name else 'job'} '{name}'",
-            f"{did_you_mean(name, jobs)}{known}; `tfci run -- COMMAND` runs any command.",
+            f"{guess}{known}; `tfci run -- COMMAND` runs any command.",
         )
     script = found.parent.resolve() / found.name
     if not script.is_relative_to(root):

@@ -18,6 +18,13 @@ from tfci.sandbox.slots import Slot
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
+@dataclass(frozen=True)
+class ImageBuild:
+    arguments: tuple[str, ...]  # of `docker build`
+    tag: bool  # whether the image's name is to mean the result
+    push: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """What shapes a sandbox on this machine."""
@@ -31,6 +38,7 @@ class Request:
     spec: SandboxSpec  # as planned, with references in place of secrets
     image: str | None
     pull: bool
+    build: ImageBuild | None
     docker_args: tuple[str, ...]
     certificates: dict[str, Path]  # by the variable that names each
     purpose: Literal["run", "replay", "foreign"]  # each has slots of its own

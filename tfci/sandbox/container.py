@@ -23,6 +23,7 @@ from tfci.sandbox.engine import (
     containers_of,
     remove_container,
 )
+from tfci.sandbox.home_links import below_roots_home
 from tfci.sandbox.images import TOOLS_MOUNT, Image, archive
 from tfci.sandbox.slots import Slot
 
@@ -115,7 +116,8 @@ def start_container(
     hint = "check TFCI_DOCKER_ARGS, and that the engine shares this machine's files."
     if config["HostConfig"].get("DeviceRequests"):
         hint = (
-            f"a GPU needs NVIDIA's Container Toolkit; TFCI_GPU_ENABLE=0 does without. Also {hint}"
+            "a GPU needs NVIDIA's Container Toolkit. To do without, set TFCI_GPU_ENABLE=0 and a "
+            f"TFCI_DOCKER_ARGS that has no --gpus. Also {hint}"
         )
     with attempting("start the container", hint):
         if engine.is_rootless():
@@ -127,9 +129,15 @@ def start_container(
         )
         container: str = created["Id"]
         _add_user(engine, container, config["User"], slot.home)
+        if any(map(below_roots_home, _mount_targets(config["HostConfig"]))):
+            engine.api.put_archive(container, "/", archive({}, {"root": 0o755}))
         engine.api.start(container)
         _require_bash(engine, container)
     return container
+
+
+def _mount_targets(host: dict[str, Any]) -> list[str]:
+    return [each["Target"] for each in host["Mounts"]] + [b.split(":")[1] for b in host["Binds"]]
 
 
 def _add_user(engine: Engine, container: str, user: str, home: Path) -> None:

@@ -20,6 +20,7 @@ from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
 from tfci.sandbox import base, container, images
 from tfci.sandbox.engine import Engine, attempting, remove_containers
+from tfci.sandbox.image_build import build_image
 from tfci.sandbox.leftovers import take_clean_slot
 from tfci.toolchain.install import install
 
@@ -27,17 +28,27 @@ _FRAME_HEADER = struct.Struct(">4xI")  # which stream, then the payload's length
 _EXIT_CODE_WAIT_SECONDS = 3
 
 
+def _configured_image(engine: Engine, request: base.Request, reporter: Reporter) -> images.Image:
+    name, platform = request.image, request.spec.platform
+    if not name:
+        return images.assembled_image(engine, request.cache)
+    if request.spec.pins:
+        return images.pinned_image(engine, name, request.spec, reporter)
+    if request.build is None:
+        return images.named_image(engine, name, request.pull, platform, reporter)
+    if request.pull:  # for its layers
+        images.named_image(engine, name, True, platform, reporter)
+    return images.built_image(
+        engine, name, build_image(name, request.build, request.root, reporter)
+    )
+
+
 class DockerSandbox:
     def __init__(self, engine: Engine, request: base.Request, reporter: Reporter) -> None:
         self._engine = engine
         self._request = request
         platform = request.spec.platform
-        if request.image and request.spec.pins:
-            image = images.pinned_image(engine, request.image, request.spec, reporter)
-        elif request.image:
-            image = images.named_image(engine, request.image, request.pull, platform, reporter)
-        else:
-            image = images.assembled_image(engine, request.cache)
+        image = _configured_image(engine, request, reporter)
         installed = self.tools = None
         if request.toolchain:
             self.tools = images.TOOLS_MOUNT

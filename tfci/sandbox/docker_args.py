@@ -158,6 +158,13 @@ def mount_source(name: str, text: str) -> str | None:
     return text.partition(":")[0] if name == "--volume" else None
 
 
+def mounts(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The source and target of each mount."""
+    for name, text in split_options(words):
+        if source := mount_source(name, text):
+            yield source, _mount(text)["Target"] if name == "--mount" else text.split(":")[1]
+
+
 def split_options(
     words: Sequence[str], place: str = "TFCI_DOCKER_ARGS"
 ) -> Iterator[tuple[str, str]]:

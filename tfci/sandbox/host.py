@@ -6,6 +6,7 @@ import re
 import select
 import signal
 import subprocess
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ from tfci.sandbox.processes import end_processes
 from tfci.toolchain.install import install
 
 _PIPE_CAPACITY = 1 << 20
+_TEE_SECONDS = 0.3  # a script's last words can still be in a `tee` of its own
 
 
 class HostSandbox:
@@ -36,7 +38,8 @@ class HostSandbox:
             self.variables = {"PATH": f"{self.tools}/bin:{base.SYSTEM_PATH}"}
         family = fingerprint("host", request.root, request.purpose, self.tools)
         self.slot = take_clean_slot(request.cache, family, engine=None, cold=request.cold)
-        self.facts = SandboxFacts(kind="host")
+        declared = request.spec.kind == "host"
+        self.facts = SandboxFacts(kind="host", image=request.spec.image if declared else None)
 
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
         process = subprocess.Popen(
@@ -93,18 +96,21 @@ class _HostProcess:
         self._process = process
         self._pipe = process.stdout
         self._drained = False
+        self._last_read: float | None = None  # its time, once the process has ended
         self.pid = process.pid
 
     def read(self, timeout: float) -> bytes | None:
         if self._drained:
             return None
-        # One read takes all that a pipe holds. Waiting for the pipe's end instead would also
-        # wait for whatever the step left in the background.
-        self._drained = self._process.poll() is not None
-        if not select.select([self._pipe], [], [], 0 if self._drained else timeout)[0]:
+        # Waiting for the pipe's end would also wait for whatever the step left in the background.
+        if self._last_read is None and self._process.poll() is not None:
+            self._last_read = time.monotonic() + _TEE_SECONDS
+        self._drained = self._last_read is not None and time.monotonic() > self._last_read
+        if not select.select([self._pipe], [], [], timeout)[0]:
             return b""
         chunk = os.read(self._pipe.fileno(), _PIPE_CAPACITY)
         if not chunk:
+            self._drained = self._last_read is not None
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(timeout)
         return chunk

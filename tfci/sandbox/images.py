@@ -84,6 +84,11 @@ def named_image(
     return _image(details, name)
 
 
+def built_image(engine: Engine, name: str, built: str) -> Image:
+    with attempting(f"find the image {name} that it built"):
+        return _image(engine.api.inspect_image(built), name)
+
+
 def _platform(details: Mapping[str, Any]) -> str:
     return f"{details['Os']}/{details['Architecture']}"
 

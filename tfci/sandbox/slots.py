@@ -30,6 +30,9 @@ class Slot:
         self.home = self.work / "home"
         self.output = self.work / "output"
         self.scratch = self.work / "scratch"  # may hold secrets, so it never outlives a run
+        self.shims = self.scratch / "bin"  # first on each step's PATH
+        self.temporary = self.scratch / "tmp"
+        self.system_gitconfig = self.scratch / "gitconfig"  # one that steps can write
         self.pid_file = self.work / "step.pid"
         self.shell_input = self.work / "shell.input"
 
@@ -57,6 +60,9 @@ class Slot:
         self._save(State(busy=True, engine=engine))
         files.make_empty(self.output)
         files.make_empty(self.scratch)
+        self.shims.mkdir()
+        self.temporary.mkdir()
+        self.system_gitconfig.write_text("[include]\n\tpath = /etc/gitconfig\n")
         self._configure_git()
 
     def empty_home(self) -> None:

@@ -54,6 +54,11 @@ class Fetcher:
             raise self._unobtainable(f"the run's {what} cannot be had")
         return commit
 
+    def obtain_ref(self, name: str, commit: str) -> None:
+        if not self._fetch([commit]):
+            raise self._unobtainable(f"commit {commit}, which was {name}, cannot be had")
+        self._clone.git("update-ref", f"refs/remotes/{name}", commit)
+
     def _add(self, pack: Path) -> None:
         """Its commits are those that no remote has, so the ones that they build on come first."""
         history = {}

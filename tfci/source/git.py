@@ -86,6 +86,12 @@ class Repository:
     def has(self, name: str) -> bool:
         return bool(self.git("rev-parse", "--quiet", "--verify", f"{name}^{{object}}", check=False))
 
+    def commits_of(self, names: Sequence[str]) -> dict[str, str]:
+        """Leaves out the names that are unknown."""
+        ask = ("rev-parse", "--quiet", "--verify")
+        found = {name: self.git(*ask, f"{name}^{{commit}}", check=False) for name in names}
+        return {name: commit.strip() for name, commit in found.items() if commit}
+
     def add_pack(self, pack: Path) -> None:
         _git(self.top, "index-pack", "--stdin", stdin=pack.read_bytes())
 

@@ -18,8 +18,10 @@ def execute(invocation: Invocation) -> int:
         {"name": name, "jobs": matrix.jobs, "selections": [*matrix.selections()]}
         for name, matrix in defined.matrices.items()
     ]
+    scripts = [{"name": name, "file": file} for name, file in project.upstream_scripts().items()]
     if console.json_mode:
-        console.json({"default": defined.default, "envs": envs, "jobs": jobs, "matrices": matrices})
+        listed = {"envs": envs, "jobs": jobs, "scripts": scripts, "matrices": matrices}
+        console.json({"default": defined.default, **listed})
         return 0
 
     sections: dict[str, list[tuple[Span, ...]]] = {
@@ -28,6 +30,7 @@ def execute(invocation: Invocation) -> int:
             ((name, "cyan"), job.description or ", ".join(step.name for step in job.steps))
             for name, job in defined.jobs.items()
         ],
+        "Scripts": [((each["name"], "cyan"), (each["file"], "dim")) for each in scripts],
         "Matrices": [
             ((name, "cyan"), f"{len(each.cells())} cell(s) of {', '.join(each.jobs)}")
             for name, each in defined.matrices.items()

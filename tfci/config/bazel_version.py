@@ -1,0 +1,39 @@
+"""The Bazel version that a project asks bazelisk for."""
+
+import re
+from pathlib import Path
+
+from tfci.config.project import LOCK_FILE, Project
+from tfci.model.errors import UsageError
+
+VERSION_VARIABLE = "USE_BAZEL_VERSION"
+
+_WHERE_IT_IS_SET = {
+    ".bazeliskrc": rf"(?m)^[ \t]*{VERSION_VARIABLE}[ \t]*=[ \t]*(\S+)",
+    ".bazelversion": r"\A[ \t]*([^\s#]+)",
+}
+_NEWEST_OF_A_KIND = r"latest(-\d+)?|last_\w+|rolling"
+
+
+def declared_version(project: Project) -> tuple[str, str] | None:
+    """The version as it is written, and the file that has it."""
+    for name, pattern in _WHERE_IT_IS_SET.items():
+        if found := re.search(pattern, _text(project.root / name)):
+            return found[1], name
+    return None
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+
+
+def refuse_other_version(project: Project, locked: str) -> None:
+    wanted, file = declared_version(project) or (locked, "")
+    series = re.fullmatch(r"(\d+\.)[x*]", wanted)
+    agrees = locked.startswith(series[1]) if series else wanted == locked
+    if not agrees and not re.fullmatch(_NEWEST_OF_A_KIND, wanted):
+        raise UsageError(
+            f"{file} asks for Bazel {wanted!r}, but {LOCK_FILE} has {locked}",
+            "make them equal, by changing that file or by changing bazel in TFCI_TOOLS and running "
+            "`tfci lock`. With no bazel in TFCI_TOOLS, bazelisk fetches what the file asks for.",
+        )
