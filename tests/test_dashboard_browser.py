@@ -126,6 +126,7 @@ def test_the_theme_follows_the_system_until_one_is_chosen_and_signs_go_with_colo
     page.get_by_role("button", name="Theme").click()
     page.reload()
     assert not is_dark()
+    expect(page.locator(".sq.failed").first).to_be_attached()
     signs = [{*page.locator(f".sq.{each}").all_inner_texts()} for each in ("passed", "failed")]
     assert signs == [{"✓"}, {"✕"}]
 
@@ -134,7 +135,7 @@ def test_plots_rise_with_their_values(week, page):
     open_site(page, week, "history.html?job=wheel")
     expect(page.locator("tr:visible .spark").first).to_contain_text("2m10s +37%")
     page.get_by_role("link", name="wheel py39,cpu").click()
-    assert page.locator(".plot h2").all_inner_texts() == ["Duration", "Artifact size"]
+    expect(page.locator(".plot h2")).to_have_text(["Duration", "Artifact size"])
     tops = [dot.bounding_box()["y"] for dot in page.locator(".plot").first.locator("circle").all()]
     assert (len(set(tops)), tops) == (7, sorted(tops, reverse=True))
 

@@ -21,6 +21,7 @@ exit codes:
 _RUN = "an id or its start, `last`, or a record, bundle or page as a file or URL"
 
 _COMMANDS = {
+    "init": "write a first configuration for a Bazel, CMake or Python project",
     "run": "run a job, a script or a command, and record it",
     "matrix": "run every cell of a matrix, and publish it if it is a release",
     "publish": "publish the staged runs of this commit's release",
@@ -39,13 +40,15 @@ _COMMANDS = {
     "shell": "open a shell in a run's sandbox, or in that of the selected envs",
     "dashboard": "write or serve a static site that shows runs",
     "clean": "remove idle sandboxes, and on request caches and records",
+    "doctor": "check this machine and this project, and say how to fix what is wrong",
+    "completion": "print the script that completes commands, jobs and envs in a shell",
 }
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         guess = ""
-        if unknown := re.search(r"invalid choice: '(.*?)'", message):
+        if unknown := re.search(r"COMMAND: invalid choice: '(.*?)'", message):
             message, guess = f"unknown command '{unknown[1]}'", did_you_mean(unknown[1], _COMMANDS)
         raise UsageError(message, f"{guess}`{self.prog} --help` shows the usage.")
 
@@ -59,6 +62,19 @@ def split_command(argv: Sequence[str]) -> tuple[list[str], list[str] | None]:
 
 
 def build_parser() -> argparse.ArgumentParser:
+    return _parsers()[0]
+
+
+def command_parsers() -> dict[str, argparse.ArgumentParser]:
+    return _parsers()[1]
+
+
+def actions_of(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+    """Those that its help shows. argparse has no public way to list them."""
+    return [action for action in parser._actions if action.help != argparse.SUPPRESS]
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = _Parser(
         prog="tfci",
         description=_DESCRIPTION,
@@ -69,13 +85,13 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"tfci {tfci.__version__}")
     _add_json(parser)
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    commands = {
+    commands: dict[str, argparse.ArgumentParser] = {
         name: subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         for name, summary in _COMMANDS.items()
     }
     for command in commands.values():
         _add_json(command)
-    for name in ("run", "env", "lock", "shell", "verify", "tools"):
+    for name in ("run", "env", "lock", "shell", "verify", "tools", "doctor"):
         commands[name].add_argument(
             "-e",
             "--envs",
@@ -142,7 +158,14 @@ def build_parser() -> argparse.ArgumentParser:
     clean.add_argument("--caches", action="store_true", help="also toolchains and Bazel's caches")
     clean.add_argument("--records", action="store_true", help="also this checkout's records")
     clean.add_argument("--dry-run", action="store_true", help="list it all and remove nothing")
-    return parser
+
+    commands["init"].add_argument(
+        "--kind", choices=("bazel", "cmake", "python"), help="default: what the files suggest"
+    )
+    completion = commands["completion"]
+    completion.add_argument("shell", choices=("bash", "zsh", "fish"), help="the shell")
+    completion.add_argument("--line", help=argparse.SUPPRESS)  # for those scripts
+    return parser, commands
 
 
 def _add_dashboard(dashboard: argparse.ArgumentParser) -> None:

@@ -37,7 +37,8 @@ def _execute(argv: Sequence[str]) -> int:
         if words is not None and options.command != "run":
             raise UsageError("only `tfci run` takes a command after --", "remove the --.")
         invocation = Invocation(options, words, console, secrets)
-        invocation.end_leftovers()
+        if options.command not in ("completion", "doctor"):  # these work where the cache does not
+            invocation.end_leftovers()
         # Each command loads only the libraries that it uses.
         command = importlib.import_module(f"tfci.cli.commands.{options.command}")
         exit_code: int = command.execute(invocation)

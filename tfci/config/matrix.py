@@ -12,6 +12,14 @@ from tfci.model.plan import fingerprint
 
 MAX_CELLS = 10_000
 DEFAULT_RUNNER = "default"
+MATRIX_KEYS = {
+    "jobs": "The jobs that each combination runs. Required.",
+    "axes": "Lists of envs, by name. A cell takes one from each.",
+    "envs": "Envs that follow those of the axes in every cell.",
+    "exclude": "Rules for cells to leave out. A rule gives values for axes or for `job`.",
+    "optional": "Rules for cells whose failure does not fail the matrix.",
+    "runners": "Rules by runner label, for cells that need a special worker.",
+}
 _LONGEST_NAME = 120
 
 # The values that each axis, or `job`, may have for a cell to match.
@@ -84,9 +92,7 @@ def _matches(rules: Sequence[Rule], facts: Mapping[str, str]) -> bool:
 
 def read_matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
     """`needs` has an entry for each job of the file."""
-    keys = node.mapping(
-        ["jobs", "axes", "envs", "exclude", "optional", "runners"], required=["jobs"]
-    )
+    keys = node.mapping([*MATRIX_KEYS], required=["jobs"])
     for item in keys["jobs"].items():
         if item.text() not in needs:
             raise item.error(

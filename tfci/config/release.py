@@ -6,6 +6,7 @@ from datetime import date
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.project import JOBS_FILE
+from tfci.config.version_file import read_version
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
 from tfci.model.plan import RELEASE_CHANNEL, Release
@@ -68,4 +69,4 @@ def _base_version(workspace: Workspace, config: Config) -> tuple[str, str]:
             f"name the file that holds it as `version_file` in {JOBS_FILE}, "
             f"or set {settings.BASE_VERSION.name} in an env.",
         )
-    return path.read_text(encoding="utf-8-sig", errors="replace").strip(), name
+    return read_version(path), name

@@ -3,9 +3,12 @@
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import Request, Sandbox
 from tfci.sandbox.host import HostSandbox
+from tfci.sandbox.platforms import untested_platform
 
 
 def open_sandbox(request: Request, reporter: Reporter) -> Sandbox:
+    if untested := untested_platform():
+        reporter.notice(f"{untested[0]}.")
     if request.spec.kind == "host":
         return HostSandbox(request, reporter)
 

@@ -174,8 +174,10 @@ def _require_bash(engine: Engine, container: str) -> None:
     except docker.errors.APIError:
         works = False  # the keeper could not start either, and the container is gone
     if not works:
+        unlike = f", on this engine for {engine.architecture}"
         raise UsageError(
-            "bash or sleep does not run in the image",
+            "bash or sleep does not run in the image"
+            + (unlike if engine.architecture != "amd64" else ""),
             "use an image for this machine that has both. TFCI_TOOLS brings them to any x86-64 "
             "image with glibc 2.28 or later.",
         )

@@ -36,6 +36,11 @@ class Engine:
     api: docker.APIClient
     address: str
     version: str
+    architecture: str
+
+    def product(self) -> str:
+        parts = self.api.version().get("Components") or []
+        return "Podman" if any("Podman" in part["Name"] for part in parts) else "Docker"
 
     def is_rootless(self) -> bool:
         return any("rootless" in option for option in self.api.info().get("SecurityOptions") or [])
@@ -69,7 +74,8 @@ def connect(address: str | None = None) -> Engine:
         else:
             # Only the caller's configuration has the TLS and ssh settings.
             api = docker.from_env(timeout=_TIMEOUT_SECONDS, use_ssh_client=True).api
-        return Engine(api, address, api.version()["Version"])
+        facts = api.version()
+        return Engine(api, address, facts["Version"], facts["Arch"])
     except (docker.errors.DockerException, requests.RequestException) as error:
         raise NoEngine(
             f"no Docker engine answers at {address} ({root_cause(error)})",

@@ -43,9 +43,7 @@ def solve(
             f"check the names and versions in {TOOLS.name} and the job's tools.",
         ) from None
     except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
-        raise InfrastructureError(
-            f"cannot read the channel {channel}: {_one_line(error)}", _NETWORK_HINT
-        ) from None
+        raise _unreadable(channel, error) from None
     return tuple(sorted(map(_package, records), key=lambda package: package.name))
 
 
@@ -67,6 +65,24 @@ def _solve(
             virtual_packages=virtual_packages,
             constraints=constraints,
         )
+    )
+
+
+def python_packages(specs: Sequence[str], channel: str, cache: Cache) -> set[str]:
+    """The names of those that the channel has, and that are for Python."""
+    gateway = rattler.Gateway(cache_dir=cache.repodata, client=Client.default_client())
+    platforms = [rattler.Subdir(PLATFORM), rattler.Subdir("noarch")]
+    try:
+        found = asyncio.run(gateway.query([_channel(channel)], platforms, specs, recursive=False))
+    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
+        raise _unreadable(channel, error) from None
+    records = (record for subdir in found for record in subdir)
+    return {r.name.normalized for r in records if "python" in map(package_name, r.depends)}
+
+
+def _unreadable(channel: str, error: Exception) -> InfrastructureError:
+    return InfrastructureError(
+        f"cannot read the channel {channel}: {_one_line(error)}", _NETWORK_HINT
     )
 
 

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <vector>
+
+// `values` must not be empty.
+double Median(std::vector<double> values);

@@ -1,0 +1,55 @@
+"""tfci doctor"""
+
+from collections.abc import Iterator
+
+from tfci.cli.invocation import Invocation
+from tfci.config import settings
+from tfci.doctor import engine, machine, project
+from tfci.doctor.finding import Finding
+from tfci.model.errors import TfciError, as_tfci_error
+from tfci.model.folders import user_folder
+from tfci.model.plan import SandboxSpec
+from tfci.run import planner
+
+_STYLES = {"ok": "bold green", "warning": "bold yellow", "problem": "bold red"}
+
+
+def execute(invocation: Invocation) -> int:
+    console, mask = invocation.console, invocation.secrets.mask
+    findings = [
+        Finding(each.name, each.status, mask(each.message), each.hint and mask(each.hint))
+        for each in _findings(invocation)
+    ]
+    for each in findings:
+        console.out.line(
+            (f"{each.status:9}", _STYLES[each.status]), f"{each.name:10}", each.message
+        )
+        if each.hint:
+            console.out.line((f"{'':19}fix: ", "bold cyan"), each.hint)
+    console.json({"checks": findings})
+    return int(any(each.status == "problem" for each in findings))
+
+
+def _findings(invocation: Invocation) -> Iterator[Finding]:
+    cache = invocation.cache
+    yield machine.check_platform()
+    yield from map(machine.check_program, ("bash", "git"))
+    yield machine.check_disk(cache)
+    yield (of_the_cache := machine.check_cache(cache))
+    yield machine.check_records(user_folder("XDG_STATE_HOME", ".local/state"))
+
+    sandbox, needs_gpu = SandboxSpec(kind="auto"), False
+    try:
+        if invocation.project_if_any:
+            config = invocation.compose(invocation.selection)
+            kind = planner.sandbox_kind(config, bool(settings.TOOLS.text(config.values)))
+            sandbox = planner.sandbox_spec(kind, config)
+            needs_gpu = bool(sandbox.limits.gpus) or settings.GPU_ENABLE.is_on(config.values)
+            yield from project.check_config(invocation.workspace, config)
+            yield project.check_lock(invocation.workspace, config)
+    except (TfciError, OSError) as raised:
+        error = as_tfci_error(raised)
+        yield Finding("config", "problem", error.message, error.hint)
+    if of_the_cache.status != "problem":  # the engine's check writes there
+        yield from engine.check_engine(cache, is_needed=sandbox.kind == "docker")
+    yield engine.check_gpu(is_needed=needs_gpu, in_docker=sandbox.kind != "host")

@@ -1,0 +1,83 @@
+"""Checks of the Docker engine, and of GPUs."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import docker.errors
+
+from tfci.config import settings
+from tfci.doctor.finding import Finding, lack
+from tfci.model.errors import TfciError
+from tfci.model.folders import Cache
+from tfci.run.machine import gpu_models
+from tfci.sandbox.container import bind
+from tfci.sandbox.engine import Engine, attempting, connect, remove_container
+from tfci.sandbox.images import empty_image
+
+_NVIDIA_HOOKS = ("nvidia-container-runtime-hook", "nvidia-ctk")
+
+
+def check_engine(cache: Cache, *, is_needed: bool) -> Iterator[Finding]:
+    try:
+        engine = connect()
+        with attempting("describe itself"):
+            name = engine.product() + (" (rootless)" if engine.is_rootless() else "")
+        sees_files = _sees_files(engine, cache)
+    except TfciError as error:
+        hint = error.hint
+        if "Permission denied" in error.message:
+            hint = "add yourself to the group that owns the socket, and log in again."
+        yield lack("engine", error.message, hint, is_needed=is_needed)
+        return
+    message = f"{name} {engine.version} at {engine.address}"
+    if not sees_files:
+        hint = "use an engine on this machine, or share that folder and the checkout with its VM."
+        yield Finding("engine", "problem", f"{message} does not see {cache.folder}", hint)
+    elif engine.architecture != "amd64":
+        hint = "turn on its emulation of x86-64, or set TFCI_TOOLS= and name an image with tools."
+        message += f" is for {engine.architecture}, and toolchains are for x86-64"
+        yield Finding("engine", "warning", message, hint)
+    else:
+        yield Finding("engine", "ok", message)
+    if shutil.which("docker") is None:
+        message = "not on PATH, so `tfci shell` and image rebuilds cannot use the engine"
+        yield Finding("docker", "warning", message, "install Docker's command-line client.")
+
+
+def _sees_files(engine: Engine, cache: Cache) -> bool:
+    """Asks for a file through the mount of a container that never starts."""
+    with (
+        cache.use(),
+        tempfile.TemporaryDirectory(dir=cache.folder) as folder,
+        attempting("make a container"),
+    ):
+        Path(folder, "probe").touch()
+        host = {"Mounts": [bind(Path(folder), Path("/mnt"), True)], "NetworkMode": "none"}
+        config = {"Image": empty_image(engine, cache).id, "Cmd": ["none"], "HostConfig": host}
+        container = None
+        try:
+            container = engine.api.create_container_from_config(config)["Id"]
+            return bool(b"".join(engine.api.get_archive(container, "/mnt/probe")[0]))
+        except docker.errors.APIError as error:
+            if container or folder in str(error):
+                return False
+            raise
+        finally:
+            if container:
+                remove_container(engine, container)
+
+
+def check_gpu(*, is_needed: bool, in_docker: bool) -> Finding:
+    models = ", ".join(gpu_models())
+    if not models and is_needed:
+        hint = (
+            "check the driver with `nvidia-smi`. To do without, set "
+            f"{settings.GPU_ENABLE.name}=auto and a {settings.DOCKER_ARGS.name} that has no --gpus."
+        )
+        return Finding("gpu", "problem", "these envs need an NVIDIA GPU, and there is none", hint)
+    if models and in_docker and not any(map(shutil.which, _NVIDIA_HOOKS)):
+        hint = "install NVIDIA's Container Toolkit, and restart the engine."
+        return lack("gpu", f"{models}, which containers cannot use", hint, is_needed=is_needed)
+    return Finding("gpu", "ok", models or "none, and these envs need none")

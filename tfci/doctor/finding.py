@@ -1,0 +1,16 @@
+"""The result of one check."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Literal["ok", "warning", "problem"]  # only a problem stops a run
+    message: str
+    hint: str | None = None
+
+
+def lack(name: str, message: str, hint: str, *, is_needed: bool) -> Finding:
+    return Finding(name, "problem" if is_needed else "warning", message, hint)

@@ -1,0 +1,36 @@
+"""Checks of a project's configuration and lock."""
+
+from collections.abc import Iterator
+
+from tfci.config.bazel_version import refuse_other_version
+from tfci.config.compose import Config
+from tfci.config.project import JOBS_FILE, LOCK_FILE
+from tfci.config.workspace import Workspace
+from tfci.doctor.finding import Finding
+from tfci.model.errors import UsageError
+from tfci.toolchain.lock import locked_toolchain
+from tfci.toolchain.specs import requested_specs
+
+
+def check_config(workspace: Workspace, config: Config) -> Iterator[Finding]:
+    project = workspace.project
+    if not project.is_upstream and not (project.root / JOBS_FILE).exists():
+        yield Finding("config", "warning", f"{project.root} has no {JOBS_FILE}", "run `tfci init`.")
+    elif not config.warnings:
+        yield Finding("config", "ok", f"TFCI={','.join(config.envs)} in {project.root}")
+    for warning in config.warnings:
+        yield Finding("config", "warning", warning, "`tfci env --explain NAME` shows who set what.")
+
+
+def check_lock(workspace: Workspace, config: Config) -> Finding:
+    project = workspace.project
+    of_jobs = [job.tools for job in workspace.jobs.jobs.values()]
+    try:
+        wanted = {requested_specs(config, tools) for tools in of_jobs or [()]} - {()}
+        for toolchain in (locked_toolchain(project, specs) for specs in sorted(wanted)):
+            if toolchain.bazel_version:
+                refuse_other_version(project, toolchain.bazel_version)
+    except UsageError as error:
+        return Finding("lock", "problem", error.message, error.hint)
+    has = f"{LOCK_FILE} has every job's toolchain" if wanted else "these envs need no toolchain"
+    return Finding("lock", "ok", has)

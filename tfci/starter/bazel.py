@@ -1,0 +1,41 @@
+"""A first job for a Bazel workspace."""
+
+import re
+
+from tfci.config.bazel_version import declared_version
+from tfci.config.project import Project
+from tfci.model.errors import UsageError
+from tfci.model.plan import BAZEL_VERSION
+from tfci.starter.proposal import COMPILER, ONLY_BUILD, Channel, Proposal
+from tfci.toolchain import conda
+
+VERSION_FILE = "MODULE.bazel"
+
+_WITHOUT_A_WISH = "7.7.1"  # as in the shipped envs
+
+
+def recognises(project: Project) -> bool:
+    return project.is_bazel_workspace
+
+
+def propose(project: Project, channel: Channel) -> Proposal:
+    wanted, file = declared_version(project) or (_WITHOUT_A_WISH, "")
+    can_lock = re.fullmatch(BAZEL_VERSION, wanted) and _has_bazel(wanted, channel)
+    note = (
+        f"{file} asks for a Bazel that cannot be locked, so the job uses bazelisk. "
+        "Put that on your PATH."
+    )
+    bazel = "bazel $TFCI_BAZEL_BAZELRC_ARGS $mode $TFCI_BAZEL_COMMON_ARGS //..."
+    return Proposal(
+        platform_tools=(f"bazel={wanted}", COMPILER) if can_lock else (COMPILER,),
+        steps={"test": [f"if {ONLY_BUILD}; then mode=build; else mode=test; fi", bazel]},
+        notes=() if can_lock else (note,),
+    )
+
+
+def _has_bazel(version: str, channel: Channel) -> bool:
+    try:
+        conda.solve([f"bazel={version}", COMPILER], None, channel.name, channel.cache)
+    except UsageError:
+        return False
+    return True
