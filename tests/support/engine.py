@@ -57,7 +57,38 @@ def any_engine():
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def import_image(engine, name, programs, note=""):
+@contextmanager
+def podman_service():
+    """A private one, with its Docker-compatible socket. Yields its address."""
+    podman = need_program("podman")
+    if os.geteuid() != 0:
+        pytest.skip("only root can start this Podman service")
+    folder = Path(tempfile.mkdtemp(prefix="podman", dir="/tmp"))
+    limits = '["nofile=4096:4096", "nproc=4096:4096"]'
+    (folder / "conf").write_text(f"[containers]\ndefault_ulimits = {limits}\n")
+    address, env = (
+        f"unix://{folder}/podman.sock",
+        os.environ | {"CONTAINERS_CONF": f"{folder}/conf"},
+    )
+    command = [podman, f"--root={folder}/data", f"--runroot={folder}/run", "--runtime=runc"]
+    command += [f"--tmpdir={folder}/tmp", "--cgroup-manager=cgroupfs", "--events-backend=file"]
+    service = subprocess.Popen([*command, "system", "service", "--time=0", address], env=env)
+    try:
+        wait_until(lambda: service.poll() is not None or _answering(address))
+        assert service.poll() is None, "Podman did not start"
+        yield address
+    finally:
+        # Its containers would outlive it.
+        subprocess.run(
+            [*command, "rm", "--all", "--force", "--time=0"], env=env, capture_output=True
+        )
+        service.terminate()
+        service.wait()
+        subprocess.run(["umount", folder / "data/overlay"], capture_output=True)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def import_image(engine, name, programs, note="", scripts=None):
     """An image of some of this machine's programs, with the libraries that they load."""
     paths = {f"bin/{program}": need_program(program) for program in programs}
     report = subprocess.run(["ldd", *paths.values()], capture_output=True, text=True).stdout
@@ -75,6 +106,10 @@ def import_image(engine, name, programs, note=""):
     with tarfile.open(fileobj=buffer, mode="w", dereference=True) as tar:
         for inside, outside in paths.items():
             tar.add(outside, inside)
+        for script, text in (scripts or {}).items():
+            member = tarfile.TarInfo(f"bin/{script}")
+            member.size, member.mode = len(text), 0o755
+            tar.addfile(member, io.BytesIO(text.encode()))
         tmp = tarfile.TarInfo("tmp")
         tmp.type, tmp.mode = tarfile.DIRTYPE, 0o1777
         tar.addfile(tmp)

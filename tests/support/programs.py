@@ -1,11 +1,14 @@
-"""Single programs from conda-forge, pinned by hash."""
+"""Single programs from conda-forge and npm, pinned by hash."""
 
 import json
 import shutil
 import subprocess
 import sys
+import tarfile
 
 import pytest
+
+from tfci.model import files
 
 SEAWEEDFS = {
     "name": "seaweedfs",
@@ -21,6 +24,8 @@ ACTIONLINT = {
     "size": 2131192,
     "sha256": "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
 }
+_BAZELISK = "@bazel/bazelisk@1.28.1"
+_BAZELISK_SHA256 = "77f7c13dbf204458e671ef05775089e9be95cfe894ec167bc8dadc72994c6734"
 
 # In a process of its own, because py-rattler can crash the interpreter's shutdown.
 _INSTALL = """
@@ -48,3 +53,16 @@ def need_program(name):
     if path is None:
         pytest.skip(f"{name} is not installed")
     return path
+
+
+def install_bazelisk(folder):
+    """Its makers' own build, which they publish through npm. Returns the folder that has it."""
+    pack = [need_program("npm"), "pack", "--silent", _BAZELISK]
+    name = subprocess.run(pack, cwd=folder, check=True, capture_output=True, text=True).stdout
+    assert files.sha256(folder / name.strip()) == _BAZELISK_SHA256
+    program = folder / "bin/bazelisk"
+    program.parent.mkdir()
+    with tarfile.open(folder / name.strip()) as package:
+        program.write_bytes(package.extractfile("package/bazelisk-linux_amd64").read())
+    program.chmod(0o755)
+    return program.parent

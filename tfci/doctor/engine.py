@@ -11,15 +11,16 @@ from tfci.config import settings
 from tfci.doctor.finding import Finding, lack
 from tfci.model.errors import TfciError
 from tfci.model.folders import Cache
+from tfci.model.plan import SandboxKind
 from tfci.run.machine import gpu_models
 from tfci.sandbox.container import bind
-from tfci.sandbox.engine import Engine, attempting, connect, remove_container
+from tfci.sandbox.engine import Engine, NoEngine, attempting, connect, remove_container
 from tfci.sandbox.images import empty_image
 
 _NVIDIA_HOOKS = ("nvidia-container-runtime-hook", "nvidia-ctk")
 
 
-def check_engine(cache: Cache, *, is_needed: bool) -> Iterator[Finding]:
+def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Finding]:
     try:
         engine = connect()
         with attempting("describe itself"):
@@ -29,12 +30,14 @@ def check_engine(cache: Cache, *, is_needed: bool) -> Iterator[Finding]:
         hint = error.hint
         if "Permission denied" in error.message:
             hint = "add yourself to the group that owns the socket, and log in again."
+        is_needed = kind == "docker" or (kind == "auto" and not isinstance(error, NoEngine))
         yield lack("engine", error.message, hint, is_needed=is_needed)
         return
     message = f"{name} {engine.version} at {engine.address}"
     if not sees_files:
         hint = "use an engine on this machine, or share that folder and the checkout with its VM."
-        yield Finding("engine", "problem", f"{message} does not see {cache.folder}", hint)
+        message += f" does not see {cache.folder}"
+        yield lack("engine", message, hint, is_needed=kind != "host")
     elif engine.architecture != "amd64":
         hint = "turn on its emulation of x86-64, or set TFCI_TOOLS= and name an image with tools."
         message += f" is for {engine.architecture}, and toolchains are for x86-64"

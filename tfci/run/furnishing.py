@@ -7,7 +7,9 @@ from tfci.config import settings
 from tfci.model.plan import Plan
 from tfci.run.bazel_shim import install_shim
 from tfci.run.inputs import copy_inputs, inputs_folder
+from tfci.run.relay import refuse_programs
 from tfci.run.site import Site
+from tfci.run.upstream import HOST_PROGRAMS
 from tfci.sandbox import home_links
 from tfci.sandbox.base import Request, Sandbox
 
@@ -18,6 +20,8 @@ def furnished(
 ) -> Iterator[None]:
     install_shim(sandbox, request, plan.replay, repro_line)
     copy_inputs(plan.inputs, site.inputs, inputs_folder(sandbox))
+    if plan.upstream and plan.replay:
+        refuse_programs(HOST_PROGRAMS, sandbox.slot.shims)
     in_docker = sandbox.facts.kind == "docker"
     # Upstream's no_docker leaves the mounts in the variable, and expects the caller's own files.
     on_host = plan.upstream and not plan.replay

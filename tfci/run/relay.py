@@ -25,10 +25,20 @@ def find_programs(names: Sequence[str], caller: Mapping[str, str]) -> dict[str, 
     return {name: str(Path(path).absolute()) for name, path in paths.items() if path}
 
 
+def refuse_programs(names: Sequence[str], shims: Path) -> None:
+    """Not every call of theirs is behind a switch that a replay can turn off."""
+    for name in names:
+        (shims / name).write_text(
+            f"#!/bin/sh\necho 'tfci: a replay calls no {name}.' >&2\nexit 1\n"
+        )
+        (shims / name).chmod(0o755)
+
+
 class Relay:
     def __init__(self, programs: Mapping[str, str], shims: Path, caller: Mapping[str, str]) -> None:
         self._programs = programs
         self._caller = caller
+        self._shims = shims
         self._calls = shims.parent / "relay"
         self._running: dict[Path, subprocess.Popen[bytes]] = {}
         self._calls.mkdir()
@@ -71,3 +81,5 @@ class Relay:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+        for name in self._programs:
+            (self._shims / name).unlink(missing_ok=True)  # a shell would wait for ever

@@ -1,5 +1,6 @@
 """Removing the sandboxes and caches that tfci made and that no run is using."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ from tfci.model.folders import Cache
 from tfci.sandbox import engine
 from tfci.sandbox.leftovers import end_everything
 from tfci.sandbox.slots import Slot, slot_folders
+
+_PODMANS_PREFIXES = "localhost/|[a-z.]+/library/"
 
 
 def remove_idle_slots(cache: Cache, dry_run: bool) -> Iterator[str]:
@@ -40,7 +43,7 @@ def remove_assembled_images(cache: Cache, dry_run: bool) -> Iterator[str]:
         for image in api.images(filters={"label": engine.ASSEMBLED_LABEL}):
             # An image that someone built on top of one inherits the label, but not the name.
             for name in image.get("RepoTags") or []:
-                if name.startswith(f"{engine.ASSEMBLED_REPOSITORY}:"):
+                if re.match(f"({_PODMANS_PREFIXES})?{engine.ASSEMBLED_REPOSITORY}:", name):
                     with suppress(docker.errors.APIError):  # another user's container needs it
                         if not dry_run:
                             api.remove_image(name)

@@ -1,6 +1,7 @@
 """The image for a run: the configured one, or a tiny one around the toolchain."""
 
 import io
+import json
 import tarfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -134,12 +135,14 @@ def _imported_image(
     with files.lock(cache.folder / "image.lock"), attempting("assemble an image"):
         details = _inspect(engine, name)
         if details is None:
-            engine.api.import_image_from_data(
-                archive(_FILES, folders, links),
-                repository=ASSEMBLED_REPOSITORY,
-                tag=tag,
-                changes=[f"LABEL {ASSEMBLED_LABEL}={tag}"],
-            )
+            label = f"LABEL {ASSEMBLED_LABEL}={tag}"
+            contents = archive(_FILES, folders, links)
+            said = engine.api.import_image_from_data(contents, changes=[label])
+            last = json.loads(said.splitlines()[-1])
+            if "error" in last:
+                raise docker.errors.DockerException(last["error"])
+            # Podman would ignore a tag that came with the import.
+            engine.api.tag(last["status"], ASSEMBLED_REPOSITORY, tag)
             details = engine.api.inspect_image(name)
     return Image(details["Id"], name, None, SYSTEM_PATH, _TOOLS_PLATFORM)
 

@@ -51,5 +51,5 @@ def _findings(invocation: Invocation) -> Iterator[Finding]:
         error = as_tfci_error(raised)
         yield Finding("config", "problem", error.message, error.hint)
     if of_the_cache.status != "problem":  # the engine's check writes there
-        yield from engine.check_engine(cache, is_needed=sandbox.kind == "docker")
+        yield from engine.check_engine(cache, sandbox.kind)
     yield engine.check_gpu(is_needed=needs_gpu, in_docker=sandbox.kind != "host")

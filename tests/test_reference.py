@@ -1,0 +1,68 @@
+"""docs/reference.md is made from the code, and no link in the manual is dead."""
+
+import re
+
+from support.project import REPOSITORY
+
+from tfci.cli.arguments import actions_of, command_parsers
+from tfci.config.jobs import FILE_KEYS, JOB_KEYS, STEP_KEYS
+from tfci.config.matrix import MATRIX_KEYS
+from tfci.config.workflows import WORKFLOW_KEYS
+
+KEYS = {
+    "At the top": FILE_KEYS,
+    "In a job": JOB_KEYS,
+    "In a step": STEP_KEYS,
+    "In a matrix": MATRIX_KEYS,
+    "In workflows": WORKFLOW_KEYS,
+}
+
+
+def table(heading, rows):
+    cells = ((f"`{name}`".replace("|", "\\|"), text) for name, text in rows)
+    return [f"| {heading} | Meaning |", "|---|---|", *(f"| {a} | {b} |" for a, b in cells), ""]
+
+
+def spelling(action):
+    value = action.metavar or "|".join(action.choices or ()) or action.dest.upper()
+    if not action.option_strings:
+        return f"[{value}]" if action.nargs in ("?", "*") else value
+    return ", ".join(action.option_strings) + ("" if action.nargs == 0 else f" {value}")
+
+
+def test_the_reference_matches_the_code(assert_matches_file):
+    page = REPOSITORY / "docs/reference.md"
+    lines = ["## ci/jobs.yaml", ""]
+    for where, keys in KEYS.items():
+        lines += table(where, keys.items())
+    for name, parser in command_parsers().items():
+        own = [each for each in actions_of(parser) if each.dest not in ("help", "json")]
+        assert all(each.help for each in own)
+        lines += [
+            f"## tfci {name}",
+            "",
+            f"{parser.description[0].upper()}{parser.description[1:]}.",
+            "",
+        ]
+        lines += table("Argument", ((spelling(each), each.help) for each in own)) if own else []
+    assert_matches_file(page, page.read_text().partition("## ")[0] + "\n".join(lines))
+
+
+def test_the_page_on_commands_names_each_one():
+    text = (REPOSITORY / "docs/commands.md").read_text()
+    assert [name for name in command_parsers() if f"`tfci {name}" not in text] == []
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    dead = []
+    for page in (REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")):
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                dead.append(f"{page.name}: {file}#{anchor}")
+    assert dead == []
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
