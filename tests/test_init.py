@@ -65,6 +65,7 @@ def test_the_cmake_example_runs_at_once_and_with_the_shipped_envs(online, engine
 def test_the_python_example_runs_in_docker_with_no_network(online, engine):
     project = example(online, "python")
     project.env |= {"DOCKER_HOST": engine.address, "TFCI_DOCKER_ARGS": "--network=none"}
+    edit(project, "pyproject.toml", 'packages = ["wordwrap"]', "")  # setuptools has to find it
     assert "a replay needs a commit" in init(project).err
     project.commit()
     assert list(statuses(project.run("test")).values()) == ["passed", "passed"]
@@ -97,6 +98,7 @@ def test_requirements_are_locked_under_their_conda_names(online):
         optional-dependencies = { test = ["build", "app[other]"], docs = ["sphinx"] }
     """
     listed = "\ufeff# pinned\r\n-r other.txt\r\nsix==1.16.0  # why\r\n"
+    listed += "cython<0.26"  # there, but only for older Pythons
     result = init(online.write({"pyproject.toml": pyproject, "requirements.txt": listed.encode()}))
     defined = jobs_file(online)
     assert defined["default"] == "py311,linux_x86"
@@ -104,7 +106,7 @@ def test_requirements_are_locked_under_their_conda_names(online):
     expected = ["pip", "pytest", "python-build", "pyyaml<7,>=5", "setuptools", "six==1.16.0"]
     assert job["tools"] == expected
     assert "pip install no-such-thing-here" in job["steps"][0]["run"]
-    assert "lacks no-such-thing-here" in result.err
+    assert "no fitting no-such-thing-here, cython<0.26," in result.err
 
 
 def test_nothing_is_overwritten(bare):

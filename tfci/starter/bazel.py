@@ -4,10 +4,8 @@ import re
 
 from tfci.config.bazel_version import declared_version
 from tfci.config.project import Project
-from tfci.model.errors import UsageError
 from tfci.model.plan import BAZEL_VERSION
 from tfci.starter.proposal import COMPILER, ONLY_BUILD, Channel, Proposal
-from tfci.toolchain import conda
 
 VERSION_FILE = "MODULE.bazel"
 
@@ -20,7 +18,9 @@ def recognises(project: Project) -> bool:
 
 def propose(project: Project, channel: Channel) -> Proposal:
     wanted, file = declared_version(project) or (_WITHOUT_A_WISH, "")
-    can_lock = re.fullmatch(BAZEL_VERSION, wanted) and _has_bazel(wanted, channel)
+    can_lock = re.fullmatch(BAZEL_VERSION, wanted) and channel.can_install(
+        [f"bazel={wanted}", COMPILER]
+    )
     note = (
         f"{file} asks for a Bazel that cannot be locked, so the job uses bazelisk. "
         "Put that on your PATH."
@@ -31,11 +31,3 @@ def propose(project: Project, channel: Channel) -> Proposal:
         steps={"test": [f"if {ONLY_BUILD}; then mode=build; else mode=test; fi", bazel]},
         notes=() if can_lock else (note,),
     )
-
-
-def _has_bazel(version: str, channel: Channel) -> bool:
-    try:
-        conda.solve([f"bazel={version}", COMPILER], None, channel.name, channel.cache)
-    except UsageError:
-        return False
-    return True

@@ -2,10 +2,13 @@
 
 import json
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tfci.config.project import JOBS_FILE
+from tfci.config.project import DEFAULT_ENV, JOBS_FILE
+from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
+from tfci.toolchain import conda
 
 JOB = "test"
 PLATFORM_ENV = "linux_x86"
@@ -27,6 +30,13 @@ class Channel:
     name: str
     cache: Cache
 
+    def can_install(self, specs: Sequence[str]) -> bool:
+        try:
+            conda.solve(specs, None, self.name, self.cache)
+        except UsageError:
+            return False
+        return True
+
 
 @dataclass(frozen=True, kw_only=True)
 class Proposal:
@@ -35,6 +45,7 @@ class Proposal:
     platform_tools: tuple[str, ...] = ()
     job_tools: tuple[str, ...] = ()  # so that the job runs with any shipped platform too
     has_report: bool = False
+    default_env: str | None = None
     notes: tuple[str, ...] = ()
 
     def files(self, version_file: str | None) -> dict[str, str]:
@@ -42,6 +53,7 @@ class Proposal:
         return {
             JOBS_FILE: "".join(f"{line}\n" for line in self._jobs_lines(version_file)),
             f"ci/envs/{PLATFORM_ENV}": _ENV.format(tools=tools),
+            **({f"ci/envs/{DEFAULT_ENV}": self.default_env} if self.default_env else {}),
         }
 
     def _jobs_lines(self, version_file: str | None) -> list[str]:

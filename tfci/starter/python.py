@@ -22,6 +22,10 @@ _MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 _PYTHONS = ("3.13", "3.12", "3.11", "3.10", "3.9", "3.14")  # packages come last for the newest
 _CONDA_NAMES = {"opencv-python": "opencv", "tables": "pytables", "torch": "pytorch"}
 _COMPILED = (".c", ".cc", ".cpp", ".pyx")
+_DEFAULT_ENV = """\
+# Loaded first. setuptools would take a folder named build_output for a package.
+TFCI_OUTPUT_DIR=_build_output
+"""
 
 
 def recognises(project: Project) -> bool:
@@ -40,14 +44,16 @@ def propose(project: Project, channel: Channel) -> Proposal:
         name: next((spec for spec in specs if package_name(spec) in served), None)
         for name, specs in spellings.items()
     }
-    for_pip = [str(wanted[name]) for name, spec in locked.items() if spec is None]
-    note = f"the channel lacks {', '.join(for_pip)}, so pip fetches that, and it is not locked."
+    tools = _fitting([*filter(None, locked.values())], python, channel)
+    for_pip = [str(wanted[name]) for name, spec in locked.items() if spec not in tools]
+    note = f"the channel has no fitting {', '.join(for_pip)}, so pip fetches that, unlocked."
     return Proposal(
         envs=("py" + python.replace(".", ""),),
         platform_tools=(COMPILER,) if needs.is_package and _has_compiled_code(project) else (),
-        job_tools=tuple(sorted(filter(None, locked.values()))),
+        job_tools=tuple(sorted(tools)),
         steps=_steps(needs.is_package, for_pip),
         has_report=True,
+        default_env=_DEFAULT_ENV if needs.guesses_packages else None,
         notes=(note,) if for_pip else (),
     )
 
@@ -83,6 +89,18 @@ def _conda_specs(name: str, requirement: Requirement) -> Iterator[str]:
         spec = f"{guess}{requirement.specifier}"
         if not requirement.url and re.fullmatch(TOOL_SPEC, spec) and "===" not in spec:
             yield spec
+
+
+def _fitting(specs: list[str], python: str, channel: Channel) -> list[str]:
+    """Those that can be installed together for this Python. Earlier ones have the first say."""
+    base = [f"python={python}"]
+    if channel.can_install([*base, *specs]):
+        return specs
+    kept: list[str] = []
+    for spec in specs:
+        if channel.can_install([*base, *kept, spec]):
+            kept.append(spec)
+    return kept
 
 
 def _has_compiled_code(project: Project) -> bool:

@@ -28,6 +28,7 @@ _REQUIREMENTS_FILES = (
 class Needs:
     name: str
     is_package: bool
+    guesses_packages: bool  # setuptools then takes every folder at the top for one
     python: SpecifierSet
     requirements: tuple[Requirement, ...]
 
@@ -42,9 +43,16 @@ def read_needs(root: Path) -> Needs:
         )
         lines = [*_in_pyproject(pyproject, is_package), *_in_setup_cfg(setup_cfg), *_in_files(root)]
         name, parsed = canonicalize_name(project.get("name", "")), filter(None, map(_parse, lines))
-        return Needs(name, is_package, SpecifierSet(python), tuple(parsed))
+        guesses = is_package and _guesses_packages(pyproject) and not (root / "src").is_dir()
+        return Needs(name, is_package, guesses, SpecifierSet(python), tuple(parsed))
     except (AttributeError, TypeError, ValueError) as problem:
         raise _unreadable("the project's requirements", problem) from None
+
+
+def _guesses_packages(pyproject: dict[str, Any]) -> bool:
+    backend = pyproject.get("build-system", {}).get("build-backend", "setuptools")
+    told = pyproject.get("tool", {}).get("setuptools", {}).keys() & {"packages", "py-modules"}
+    return bool(backend.startswith("setuptools") and not told)
 
 
 def _text(path: Path) -> str:
