@@ -1,13 +1,16 @@
 """A checkout with TensorFlow's ci/official, run as it is."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from support import upstream
 from support.clones import TRUST, another_user, contents, push_to_new_remote
 from support.engine import import_image
+from support.matrices import BUILD_A_WHEEL, wheel_name
 from support.project import finish, remove_sandboxes
+from support.servers import INDEX_LOGIN, package_index
 from support.upstream import bazel_calls
 
 ENVS = "py311,linux_x86"
@@ -92,12 +95,20 @@ def test_a_nightly_uploads_from_the_host_and_leaves_the_checkout_as_it_was(eithe
     uploaded = Path(either.env["HOME"], "bucket/a.whl")
     assert uploaded.read_text() == "2.1\nnightly\n"
     assert ("uploading as me" in either.log(), record["host_programs"]) == (True, ["gsutil"])
-    either.run("upload")
-    assert "fetched: 2.1\nnightly" in either.log()
 
     uploaded.unlink()
     assert either.repro(record["id"], code=0)["verdict"] == "same"
     assert not uploaded.exists()
+
+
+def test_the_real_twine_uploads_with_the_callers_login(either, tmp_path):
+    bucket = {"TFCI_OUTPUT_DIR": f"{either.env['HOME']}/bucket", "PY": "a", "DEVICE": "b"}
+    assert finish(either.start(program=[sys.executable, "-c", BUILD_A_WHEEL], **bucket)).code == 0
+    Path(either.env["PATH"], "twine").symlink_to(Path(sys.executable).with_name("twine"))
+    either.env |= INDEX_LOGIN | {"TFCI_ARTIFACT_FINAL_PYPI_ENABLE": "1", "LOGIN": "me"}
+    with package_index(tmp_path / "index") as url:
+        either.run("upload", TFCI=NIGHTLY, TFCI_ARTIFACT_FINAL_PYPI_ARGS=f"--repository-url {url}")
+    assert [path.name for path in (tmp_path / "index/packages").iterdir()] == [wheel_name("a_b", 0)]
 
 
 def test_a_failed_upload_fails_the_run_and_a_replay_calls_no_such_program(tf):
@@ -139,6 +150,14 @@ def test_the_working_copy_follows_the_checkout(tf):
     assert [line.strip() for line in status] == tf.git("status", "--short").replace(
         "\n ", "\n"
     ).split("\n")
+
+
+def test_a_link_in_place_of_a_tracked_folder_is_copied_as_a_link(tf, tmp_path):
+    tf.write({"ci/official/look.sh": "#!/bin/bash\n[[ -L data ]]", "data/file": ""}).commit()
+    (tf.root / "data").rename(tmp_path / "moved")
+    (tf.root / "data").symlink_to("../moved")
+    tf.run("look")
+    assert not list((tmp_path / "cache").rglob("moved"))
 
 
 def test_a_replay_has_the_base_ref_as_it_was(either, tmp_path):

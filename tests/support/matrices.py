@@ -14,7 +14,7 @@ VERSION = "1.2.0.dev20260131"
 AXES = {"python": ["old", "new"], "platform": ["cpu", "cuda"]}
 KINDS = ["old_cpu", "old_cuda", "new_cpu", "new_cuda"]
 
-_BUILD_A_WHEEL = """\
+BUILD_A_WHEEL = """\
 import os, zipfile
 name = "toy_{PY}_{DEVICE}".format(**os.environ)
 version = os.environ.get("TFCI_RELEASE_VERSION", "0")
@@ -46,7 +46,7 @@ def with_matrix(project, jobs, workflows=None, **matrix):
 
 
 def with_release(project, run=BUILD, jobs=None, **matrix):
-    project.write({"build.py": _BUILD_A_WHEEL, "VERSION": "1.2.0\n"})
+    project.write({"build.py": BUILD_A_WHEEL, "VERSION": "1.2.0\n"})
     jobs = {"wheel": {"run": run, "artifacts": ["*.whl"]}, **(jobs or {})}
     with_matrix(project, jobs, **{"envs": ["nightly_upload"], **matrix}).commit()
     return project

@@ -41,10 +41,9 @@ _SCRIPTS = {
     "upload.sh": f"""
         {_SETUP}
         fetched=$(mktemp -d)
-        gsutil cp "$TFCI_ARTIFACT_STAGING_GCS_URI/a.whl" "$fetched"
-        echo "fetched: $(cat "$fetched/a.whl")"
+        gsutil cp -R "$TFCI_ARTIFACT_STAGING_GCS_URI/." "$fetched"
         if [[ "$TFCI_ARTIFACT_FINAL_PYPI_ENABLE" == 1 ]]; then
-          twine upload "$fetched/a.whl"
+          twine upload $TFCI_ARTIFACT_FINAL_PYPI_ARGS "$fetched"/*.whl
         fi
     """,
     "any.sh": f"""

@@ -38,16 +38,20 @@ def run_plan(
     sandbox_request(plan, site)  # it refuses some Plans, and those get no record
     host_programs = find_programs(plan.host_programs, site.workspace.caller)
     started = datetime.now(timezone.utc)
-    with site.cache.use(), _placed(plan, site) as placed, site.store.new_run(started) as folder:
+    with (
+        site.cache.use(),
+        _placed(plan, site, reporter) as placed,
+        site.store.new_run(started) as folder,
+    ):
         record = new_record(plan, folder.id, started, site.workspace.project.root)
         run = Progress(record, folder, site.workspace.secrets, reporter)
         return _Run(run, placed, host_programs).to_the_end(shell_on_failure), folder
 
 
-def _placed(plan: Plan, site: Site) -> AbstractContextManager[Site]:
+def _placed(plan: Plan, site: Site, reporter: Reporter) -> AbstractContextManager[Site]:
     """Upstream's scripts edit tracked files. A replay is in a private clone as it is."""
     is_exposed = plan.upstream and not plan.replay
-    return site.copied(_output_name(plan, site)) if is_exposed else nullcontext(site)
+    return site.copied(_output_name(plan, site), reporter) if is_exposed else nullcontext(site)
 
 
 def _output_name(plan: Plan, site: Site) -> str:

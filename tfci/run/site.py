@@ -10,6 +10,7 @@ from pathlib import Path
 from tfci.config.workspace import Workspace
 from tfci.model.folders import Cache
 from tfci.model.plan import Input, Source, fingerprint
+from tfci.model.reporter import Reporter
 from tfci.source import working_copy
 from tfci.source.clone import free_clone
 from tfci.source.git import Repository
@@ -57,12 +58,13 @@ class Site:
         return self.repository.top if self.repository else self.workspace.project.root
 
     @contextmanager
-    def copied(self, output: str) -> Iterator["Site"]:
+    def copied(self, output: str, reporter: Reporter) -> Iterator["Site"]:
         """Only while the cache is in use. `output` is the configured output folder."""
         top = self._own_top
         kept = os.path.relpath(self.workspace.project.root / output, top)
         with free_clone(self.cache, f"copy-{fingerprint(top)}") as folder:
-            own = working_copy.refresh(folder, top, self.repository, kept)
+            with reporter.progress("Updating the working copy"):
+                own = working_copy.refresh(folder, top, self.repository, kept)
             needed = own.private_folders() if own else []
             borrowed = tuple(each for each in needed if not each.is_relative_to(folder))
             yield replace(self, copy=WorkingCopy(folder, borrowed))

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from tfci.model import files
 from tfci.source.git import Repository
@@ -11,10 +11,10 @@ from tfci.source.git import Repository
 
 def refresh(copy: Path, top: Path, checkout: Repository | None, output: str) -> Repository | None:
     """Only what differs is written, so Bazel stays warm. The copy keeps its own `output` folder."""
-    wanted = {
-        name for name in _names(top, checkout) if not PurePosixPath(name).is_relative_to(output)
-    }
-    folders = {str(parent) for name in (*wanted, output) for parent in PurePosixPath(name).parents}
+    listed = {name for name in _names(top, checkout) if not f"{name}/".startswith(f"{output}/")}
+    # Git still lists a folder's files after a link has taken its place.
+    wanted = {name for name in listed if listed.isdisjoint(_parents(name))}
+    folders = {parent for name in (*wanted, output) for parent in _parents(name)}
     copy.mkdir(parents=True, exist_ok=True)
     _prune(copy, "", {*wanted, output}, folders)
     for name in wanted:
@@ -24,6 +24,11 @@ def refresh(copy: Path, top: Path, checkout: Repository | None, output: str) -> 
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, target, follow_symlinks=False)
     return _borrow_history(copy, checkout) if checkout else None
+
+
+def _parents(name: str) -> Iterator[str]:
+    while name := name.rpartition("/")[0]:
+        yield name
 
 
 def _names(top: Path, checkout: Repository | None) -> Iterator[str]:
