@@ -1,10 +1,10 @@
 """The Bazel version that a project asks bazelisk for."""
 
 import re
-from pathlib import Path
 
 from tfci.config.project import LOCK_FILE, Project
 from tfci.model.errors import UsageError
+from tfci.model.files import text_if_any
 
 VERSION_VARIABLE = "USE_BAZEL_VERSION"
 
@@ -18,13 +18,9 @@ _NEWEST_OF_A_KIND = r"latest(-\d+)?|last_\w+|rolling"
 def declared_version(project: Project) -> tuple[str, str] | None:
     """The version as it is written, and the file that has it."""
     for name, pattern in _WHERE_IT_IS_SET.items():
-        if found := re.search(pattern, _text(project.root / name)):
+        if found := re.search(pattern, text_if_any(project.root / name)):
             return found[1], name
     return None
-
-
-def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
 
 
 def refuse_other_version(project: Project, locked: str) -> None:

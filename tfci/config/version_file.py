@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from tfci.model.files import text_if_any
+
 # In each, the first group is the version.
 _DECLARATIONS = {
     "pyproject.toml": r"(?ms)^\[(?:project|tool\.poetry)\](?:(?!^\[).)*?"
@@ -14,7 +16,7 @@ _DECLARATIONS = {
 
 def read_version(path: Path) -> str:
     """Empty if the file declares none."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = text_if_any(path)
     if path.name not in _DECLARATIONS:
         return text.strip()
     found = re.search(_DECLARATIONS[path.name], text)

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tfci.doctor.finding import Finding, lack
+from tfci.model.files import nearest_existing
 from tfci.model.folders import Cache
 from tfci.model.phrases import size
 from tfci.sandbox.platforms import untested_platform
@@ -39,7 +40,7 @@ def check_program(name: str) -> Finding:
 
 
 def check_disk(cache: Cache) -> Finding:
-    free = shutil.disk_usage(_nearest_folder(cache.folder)).free
+    free = shutil.disk_usage(nearest_existing(cache.folder)).free
     message = f"{size(free)} free for the cache"
     if free >= _ROOM_FOR_BUILDS:
         return Finding("disk", "ok", message)
@@ -67,12 +68,8 @@ def check_records(folder: Path) -> Finding:
     return Finding("records", "ok", str(folder))
 
 
-def _nearest_folder(path: Path) -> Path:
-    return next(filter(os.path.exists, (path, *path.parents)))
-
-
 def _why_unwritable(folder: Path) -> str | None:
-    nearest = _nearest_folder(folder)
+    nearest = nearest_existing(folder)
     try:
         with tempfile.NamedTemporaryFile(dir=nearest):
             return None

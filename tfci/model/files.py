@@ -87,3 +87,12 @@ def make_ignored(folder: Path, mode: int = 0o777) -> Path:
     with suppress(FileExistsError), (folder / ".gitignore").open("x") as ignore:
         ignore.write("*\n")
     return folder
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(filter(os.path.exists, (path, *path.parents)))
+
+
+def text_if_any(path: Path) -> str:
+    """For a project's own files, which are only searched."""
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""

@@ -106,8 +106,7 @@ def _committed(source: Source) -> Source:
 
 
 def _at(revision: str, source: Source, checkout: Repository | None) -> Source:
-    options = ("--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    commit = checkout.git("rev-parse", *options, check=False).strip() if checkout else ""
+    commit = checkout.commits_of([revision]).get(revision) if checkout else None
     if not commit and not re.fullmatch(GIT_OBJECT_ID, revision):
         raise UsageError(
             f"--commit: this checkout has no commit '{revision}'",

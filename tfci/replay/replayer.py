@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
 from tfci.config import bash
 from tfci.config.jobs import Job, JobsFile
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
+from tfci.model.files import nearest_existing
 from tfci.model.masking import Secrets
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan
@@ -94,7 +94,7 @@ class Replayer:
 
     def _adapter(self) -> Adapter:
         root = self._workplace.project.root
-        machine = describe_machine(next(filter(Path.exists, (root, *root.parents))))
+        machine = describe_machine(nearest_existing(root))
         return Adapter(
             original=self.original,
             choices=self._choices,

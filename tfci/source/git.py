@@ -88,7 +88,7 @@ class Repository:
 
     def commits_of(self, names: Sequence[str]) -> dict[str, str]:
         """Leaves out the names that are unknown."""
-        ask = ("rev-parse", "--quiet", "--verify")
+        ask = ("rev-parse", "--quiet", "--verify", "--end-of-options")
         found = {name: self.git(*ask, f"{name}^{{commit}}", check=False) for name in names}
         return {name: commit.strip() for name, commit in found.items() if commit}
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tfci.config.project import Project
+from tfci.model.files import text_if_any
 from tfci.starter.proposal import COMPILER, ONLY_BUILD, REPORT, Channel, Proposal
 
 VERSION_FILE = "CMakeLists.txt"
@@ -32,5 +33,4 @@ def propose(project: Project, _: Channel) -> Proposal:
 
 
 def _lists(root: Path) -> str:
-    path = root / "CMakeLists.txt"
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    return text_if_any(root / "CMakeLists.txt")
