@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.checkouts import SMALL_TESTS, edit, statuses
 from support.clones import TRUST, another_user, contents, push, push_to_new_remote
+from support.searches import causes
 from support.servers import remote_executor, web_folder
 
 BROKEN_TEST = "//runtime/math:product_test"
@@ -95,6 +96,24 @@ def test_failed_skips_calls_that_passed_and_covers_what_did_not_build(docker, a)
     assert [call["targets"][-1] for call in replay["bazel_calls"]] == ["//probe:bad"]
     a.write({"probe/BUILD": rule.format("bad", "touch $@")})
     assert a.repro(original, "--failed", "--here", code=0)["status"] == "passed"
+
+
+def test_bisect_runs_only_the_failing_test_and_skips_a_commit_that_does_not_compile(a):
+    a.env["TFCI"] = "py311,linux_x86"
+    first = a.git("rev-parse", "HEAD")
+    broken = edit(a, "runtime/math/math.cc", "a * b;", "a * b").commit()
+    edit(a, "runtime/math/math.cc", "a * b", "a * b;").commit()
+    culprit = break_a_test(a).commit()
+    report = a.tfci("bisect", "pycpp", "--json", "--repeat=1", "--good", first).json
+    assert causes(report) == [("commit", culprit)]
+    assert {run["result"] for run in report["runs"] if run["commit"] == broken} == {"skip"}
+    trial = a.tfci("show", "--json", report["passing_run"]).json
+    assert statuses(trial) == {BROKEN_TEST: "passed"}
+
+
+def test_repeat_takes_no_result_from_bazels_cache(a):
+    last = a.run("pycpp", "--repeat=2", TFCI="py311,linux_x86")
+    assert [test["cached"] for test in last["tests"]] == [False] * len(SMALL_TESTS)
 
 
 def test_local_settings_are_named_by_a_run_and_excluded_from_a_replay(a):

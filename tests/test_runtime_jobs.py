@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 from support.checkouts import edit, statuses
+from support.searches import causes, why
 
 from tfci.run.machine import gpu_models
 
@@ -40,6 +41,23 @@ def test_pycpp_passes(checkout, envs):
     record = checkout.run("pycpp", TFCI=f"py311,{envs}")
     assert statuses(record).keys() >= ON_EVERY_PLATFORM
     assert not_passed(record) == {}
+
+
+def test_why_finds_the_commit_that_broke_a_kernel(checkout):
+    del checkout.env["TFCI_IDLE_SECONDS"]
+    checkout.env["TFCI"] = "py311,linux_x86"
+    good = checkout.run("pycpp")
+    checkout.write({"notes": "before"}).commit()
+    culprit = edit(checkout, "runtime/kernels/kernels.h", "return x - y;", "return y - x;").commit()
+    checkout.write({"notes": "after"}).commit()
+    bad = checkout.run("pycpp", code=1, TFCI_OTHER="1")
+
+    report = why(checkout, good["id"], bad["id"])
+    assert causes(report) == [("commit", culprit)]
+    trial = checkout.tfci("show", "--json", report["passing_run"]).json
+    assert statuses(trial) == dict.fromkeys(not_passed(bad), "passed")
+    assert len(trial["tests"]) < len(bad["tests"])
+    assert (trial["sandbox"]["kind"], trial["sandbox"]["reused"]) == ("docker", True)
 
 
 @pytest.mark.libtpu

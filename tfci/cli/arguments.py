@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import tfci
-from tfci.cli import release_arguments
+from tfci.cli import release_arguments, search_arguments
 from tfci.cli.values import count, port
 from tfci.model.errors import UsageError, did_you_mean
 
@@ -37,6 +37,8 @@ _COMMANDS = {
     "export": "write one run as a portable bundle",
     "repro": "replay a run from its id, bundle, URL or log, and give a verdict",
     "diff": "show what differs between two runs",
+    "why": "find the smallest difference that turns a good run into a bad one",
+    "bisect": "find the commit that broke a job",
     "shell": "open a shell in a run's sandbox, or in that of the selected envs",
     "dashboard": "write or serve a static site that shows runs",
     "clean": "remove idle sandboxes, and on request caches and records",
@@ -91,7 +93,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     }
     for command in commands.values():
         _add_json(command)
-    for name in ("run", "env", "lock", "shell", "verify", "tools", "doctor"):
+    for name in ("run", "bisect", "env", "lock", "shell", "verify", "tools", "doctor"):
         commands[name].add_argument(
             "-e",
             "--envs",
@@ -101,16 +103,13 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
 
     run = commands["run"]
     run.usage = "tfci run [options] (JOB | SCRIPT | -- COMMAND...)"
-    run.add_argument("target", nargs="?", metavar="JOB | SCRIPT", help="what to run")
+    for name in ("run", "bisect"):
+        _add_target(commands[name])
     run.add_argument("--dry-run", action="store_true", help="print the plan and run nothing")
     run.add_argument(
-        "--pass-env",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="let these variables of yours reach the steps; they are recorded",
+        "--repeat", type=count, metavar="N", help="run it N times, and measure how often it fails"
     )
-    run.add_argument("--timeout", metavar="TIME", help="the limit for each step, such as 30m")
+    search_arguments.add_to(commands["why"], commands["bisect"])
     commands["tools"].add_argument("job", nargs="?", metavar="JOB", help="with this job's tools")
     release_arguments.add_to(commands, _RUN)
 
@@ -144,8 +143,10 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     )
     _add_repro(commands["repro"])
     for name in ("repro", "shell"):
+        commands[name].add_argument("--commit", metavar="REV", help="use this commit")
+    for name in ("repro", "shell", "why"):
         _add_replay_options(commands[name])
-    for name in ("repro", "shell", "verify"):
+    for name in ("repro", "shell", "why", "verify"):
         _add_consent(commands[name])
     for name in ("run", "repro"):
         commands[name].add_argument(
@@ -166,6 +167,18 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     completion.add_argument("shell", choices=("bash", "zsh", "fish"), help="the shell")
     completion.add_argument("--line", help=argparse.SUPPRESS)  # for those scripts
     return parser, commands
+
+
+def _add_target(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", nargs="?", metavar="JOB | SCRIPT", help="what to run")
+    parser.add_argument(
+        "--pass-env",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="let these variables of yours reach the steps; they are recorded",
+    )
+    parser.add_argument("--timeout", metavar="TIME", help="the limit for each step, such as 30m")
 
 
 def _add_dashboard(dashboard: argparse.ArgumentParser) -> None:
@@ -207,7 +220,6 @@ def _add_replay_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="change one variable"
     )
-    parser.add_argument("--commit", metavar="REV", help="use this commit")
     parser.add_argument("--job", help="the job or script, if the text names none or several")
 
 

@@ -36,15 +36,20 @@ class Consent:
         self._told: set[str] = set()
         self._shown = False
 
-    def __call__(self, draft: Draft) -> Collection[str]:
-        plan = draft.plan
-        missing = {name: why for name, why in draft.needs.items() if name not in self._allowed}
-        if plan.is_foreign and (missing or not self._shown):
-            replay_views.print_draft(self._console.err, draft)
-            self._shown = True
-        self.tell(draft)
-        if not plan.is_foreign:
+    def __call__(self, *drafts: Draft) -> Collection[str]:
+        """Several Drafts get one question."""
+        is_foreign = any(draft.plan.is_foreign for draft in drafts)
+        missing: dict[str, list[str]] = {}
+        for name, reasons in (need for draft in drafts for need in draft.needs.items()):
+            if name not in self._allowed:
+                missing[name] = list(dict.fromkeys([*missing.get(name, ()), *reasons]))
+        for draft in drafts:
+            if is_foreign and (missing or not self._shown):
+                replay_views.print_draft(self._console.err, draft)
+            self.tell(draft)
+        if not is_foreign:
             return PERMISSIONS
+        self._shown = True
         if missing or not self._agreed:
             self._ask(missing)
         return self._allowed

@@ -34,8 +34,8 @@ def _execute(argv: Sequence[str]) -> int:
     try:
         catch_stop_signals()
         options = arguments.build_parser().parse_args(own)
-        if words is not None and options.command != "run":
-            raise UsageError("only `tfci run` takes a command after --", "remove the --.")
+        if words is not None and options.command not in ("run", "bisect"):
+            raise UsageError("only `run` and `bisect` take a command after --", "remove the --.")
         invocation = Invocation(options, words, console, secrets)
         if options.command not in ("completion", "doctor"):  # these work where the cache does not
             invocation.end_leftovers()

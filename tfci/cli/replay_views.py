@@ -43,8 +43,8 @@ def print_differences(out: Stream, found: Sequence[Difference]) -> None:
 
 
 def _print_difference(out: Stream, each: Difference) -> None:
-    a, b = (_shown(value) for value in (each.a, each.b))
-    name = (_shown(each.name), "bold")
+    a, b = (shown(value) for value in (each.a, each.b))
+    name = (shown(each.name), "bold")
     if each.origin_a or each.origin_b or len(a) + len(b) > _SHORT:
         out.line("  ", name)
         for side, value, origin in (("A", a, each.origin_a), ("B", b, each.origin_b)):
@@ -54,11 +54,11 @@ def _print_difference(out: Stream, each: Difference) -> None:
     else:
         out.line("  ", name, ("  A ", "cyan"), a, ("  B ", "cyan"), b)
     for detail in each.details[:_MOST_LISTED]:
-        out.line(("    | ", "dim"), _shown(detail))
+        out.line(("    | ", "dim"), shown(detail))
     _print_rest(out, "    | ", len(each.details))
 
 
-def _shown(value: str | None) -> str:
+def shown(value: str | None) -> str:
     if value is None:
         return "(none)"
     return value if value and value.isprintable() else repr(value)

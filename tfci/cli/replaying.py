@@ -20,7 +20,7 @@ def begin_replay(
     choices = Choices(
         here=here,
         failed=failed,
-        settings=dict(map(_setting, options.set)),
+        settings=settings_of(invocation),
         commit=options.commit,
         job=options.job,
     )
@@ -32,9 +32,13 @@ def begin_replay(
     return original, replayer, consent
 
 
-def consent_of(invocation: Invocation, wanted: str) -> Consent:
+def settings_of(invocation: Invocation) -> dict[str, str]:
+    return dict(map(_setting, invocation.options.set))
+
+
+def consent_of(invocation: Invocation, *wanted: str) -> Consent:
     yes, allowed = invocation.options.yes, parse_permissions(invocation.options.allow)
-    return Consent(invocation.console, yes=yes, allowed=allowed, piped=wanted == "-")
+    return Consent(invocation.console, yes=yes, allowed=allowed, piped="-" in wanted)
 
 
 def home_of(invocation: Invocation) -> Home:

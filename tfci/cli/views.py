@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tfci.cli.console import Console, Stream, status_span
 from tfci.model import phrases
+from tfci.model.flake_rate import FlakeRate
 from tfci.model.phrases import assignment, duration, headline, size, step_ending
 from tfci.model.plan import Plan
 from tfci.model.record import Log, Record
@@ -103,6 +104,19 @@ def print_ending(console: Console, record: Record) -> None:
     console.out.line(repro_line(record))
     if record.error:
         console.problem(record.error.message, record.error.hint)
+
+
+def print_flake_rate(out: Stream, rate: FlakeRate) -> None:
+    if not rate.runs:
+        return
+    low, high = rate.interval
+    heading(out, "Flake rate")
+    out.line(
+        (f"  {rate.failed} of {rate.runs} runs failed", "bold"),
+        f": {rate.rate:.0%}, and between {low:.0%} and {high:.0%} with 95% confidence",
+    )
+    shown = rate.tests[:_MOST_LISTED]
+    out.table([(f"{each.failed} of {each.runs}", each.label) for each in shown], "  ")
 
 
 def print_failures(out: Stream, record: Record, folder: Path | None) -> None:

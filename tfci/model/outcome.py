@@ -46,15 +46,19 @@ def outcome_of(record: Record) -> Outcome | None:
     if step.limit_hit:
         # How far it got before the limit is chance.
         return Outcome(status="failed", step=step.name, limit_hit=step.limit_hit)
-    tests = [
+    tests = failed_tests(record, step.name)
+    how = _how(record, step, has_failed_tests=bool(tests))
+    return replace(failure_of(tests), step=step.name, exit_code=step.exit_code, how=how)
+
+
+def failed_tests(record: Record, step: str) -> list[FailedTest]:
+    return [
         FailedTest(label=test.label, status="timeout")
         if test.status == "timeout"
         else FailedTest(label=test.label, how=signature(test.log.tail) if test.log else None)
-        for test in _last_results(record, step.name)
+        for test in _last_results(record, step)
         if test.status in ("failed", "timeout")
     ]
-    how = _how(record, step, has_failed_tests=bool(tests))
-    return replace(failure_of(tests), step=step.name, exit_code=step.exit_code, how=how)
 
 
 def failure_of(tests: list[FailedTest]) -> Outcome:

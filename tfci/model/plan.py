@@ -175,6 +175,7 @@ class Replay:
     cold: bool = False  # with no earlier build's results, to verify one
     umask: int = STEP_UMASK
     bazel_version: str | None = None  # for bazelisk
+    trial: bool = False  # whether `why` or `bisect` made it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,6 +222,7 @@ class Plan:
     host_programs: tuple[str, ...] = ()  # what those scripts call outside the sandbox
     refs: dict[str, str] = field(default_factory=dict)  # the commits of refs that they name
     inputs: tuple[Input, ...] = ()
+    repeated: bool = False  # whether it is one of `run --repeat`, so that no test result is cached
 
     @property
     def overrides(self) -> dict[str, str]:
@@ -242,6 +244,10 @@ class Plan:
     @property
     def is_foreign(self) -> bool:
         return self.replay is not None and self.replay.foreign
+
+    @property
+    def is_trial(self) -> bool:
+        return self.replay is not None and self.replay.trial
 
     @property
     def narrowed_to(self) -> tuple[Narrowing, ...]:

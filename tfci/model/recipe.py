@@ -1,7 +1,7 @@
 """A Recipe: enough to make a run's Plan again from its commit. A repro line is one, packed."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 from tfci.model.masking import without_references
 from tfci.model.outcome import Outcome, narrowings, outcome_of
@@ -19,7 +19,7 @@ from tfci.model.plan import (
     Submodule,
     fingerprint,
 )
-from tfci.model.record import Record, RemoteUse
+from tfci.model.record import Machine, Record, RemoteUse
 
 _MOST_CHANGES_NAMED = 3
 
@@ -30,6 +30,10 @@ class Hardware:
     memory: int = 0
     free_disk: int = 0
     gpus: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, machine: Machine) -> "Hardware":
+        return cls(**{each.name: getattr(machine, each.name) for each in fields(cls)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +71,7 @@ def variables_hash(plan: Plan, paths: Paths) -> str:
 
 
 def recipe_of(record: Record) -> Recipe:
-    machine, facts, paths = record.machine, record.sandbox, record.machine.paths
+    facts, paths = record.sandbox, record.machine.paths
     overrides = {name: paths.move(value, ANYWHERE) for name, value in record.overrides.items()}
     is_command = record.job == COMMAND_JOB
     return Recipe(
@@ -97,12 +101,7 @@ def recipe_of(record: Record) -> Recipe:
             limits=facts.limits,
         ),
         paths=ANYWHERE,
-        hardware=Hardware(
-            architecture=machine.architecture,
-            memory=machine.memory,
-            free_disk=machine.free_disk,
-            gpus=machine.gpus,
-        ),
+        hardware=Hardware.of(record.machine),
         remote_uses=tuple(sorted({use for call in record.bazel_calls for use in call.remote})),
         only=record.narrowed_to,
         failed_only=tuple(narrowings(record)),

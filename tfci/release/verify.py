@@ -5,7 +5,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime, timezone
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,7 +21,7 @@ from tfci.replay.caller import Home
 from tfci.replay.original import Original
 from tfci.replay.rebuild import FIRST_BUILD, SECOND_BUILD
 from tfci.replay.replayer import Consent, Replayer
-from tfci.run.runner import new_record, run_plan
+from tfci.run.runner import run_plan
 
 _ZIP_TICK_SECONDS = 2  # a zip file's times are even
 
@@ -62,10 +61,7 @@ class Verifier:
                 "verify builds in two clones, and this project is not in git",
                 "run `git init`, and commit the project.",
             )
-        unrun = new_record(plan, "0", datetime.now(timezone.utc), root)
-        original = Original.of_record(unrun, None)
-        original = replace(original, foreign=False, recipe=replace(original.recipe, id=None))
-        return self._build(original, Choices(here=True, rebuild=FIRST_BUILD))
+        return self._build(Original.of_plan(plan, root), Choices(here=True, rebuild=FIRST_BUILD))
 
     def rebuild(self, first: Build) -> Build:
         original, record, commit = first.original, first.record, None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from tfci.config import checks, settings
 from tfci.config.compose import Config
@@ -30,6 +31,7 @@ class Choices:
     commit: str | None = None
     job: str | None = None
     rebuild: Rebuild | None = None
+    clone: Path | None = None  # one that the caller has reserved for several replays
 
 
 @dataclass(frozen=True)

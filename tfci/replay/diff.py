@@ -8,6 +8,8 @@ from typing import Literal, TypeVar
 from tfci.config import settings
 from tfci.model.outcome import failed_step
 from tfci.model.paths import ANYWHERE
+from tfci.model.plan import Toolchain
+from tfci.model.recipe import Hardware
 from tfci.model.record import Record, TestResult
 from tfci.model.signature import essence
 from tfci.replay.editor import BY_THE_REPLAY
@@ -114,26 +116,34 @@ def _commands(a: Record, b: Record) -> Iterator[Difference]:
     return _compare("command", facts(a), facts(b))
 
 
-def _tools(a: Record, b: Record) -> Iterator[Difference]:
-    def versions(record: Record) -> dict[str, str | None]:
-        if record.toolchain is None:
+def package_differences(
+    a: Toolchain | None, b: Toolchain | None
+) -> tuple[list[Difference], set[str]]:
+    """With the names that either asks for, which come first."""
+
+    def versions(toolchain: Toolchain | None) -> dict[str, str | None]:
+        if toolchain is None:
             return {}
         return {
-            **{each.name: f"{each.version} ({each.build})" for each in record.toolchain.conda},
+            **{each.name: f"{each.version} ({each.build})" for each in toolchain.conda},
             **{
                 PYPI_PREFIX + each.name: f"{each.version} ({each.sha256[:12]})"
-                for each in record.toolchain.pypi
+                for each in toolchain.pypi
             },
         }
 
+    named = {package_name(spec) for each in (a, b) if each for spec in each.specs}
+    found = _compare("tool", versions(a), versions(b))
+    return sorted(found, key=lambda each: each.name not in named), named
+
+
+def _tools(a: Record, b: Record) -> Iterator[Difference]:
     def bazel(record: Record) -> str | None:
         return next((call.version for call in record.bazel_calls if call.version), None)
 
-    named = {package_name(s) for r in (a, b) if r.toolchain for s in r.toolchain.specs}
-    found = sorted(_compare("tool", versions(a), versions(b)), key=lambda d: d.name not in named)
     if bazel(a) and bazel(b) and bazel(a) != bazel(b):
-        found.insert(0, Difference("tool", "the Bazel that ran", bazel(a), bazel(b)))
-    return iter(found)
+        yield Difference("tool", "the Bazel that ran", bazel(a), bazel(b))
+    yield from package_differences(a.toolchain, b.toolchain)[0]
 
 
 def _images(a: Record, b: Record) -> Iterator[Difference]:
@@ -160,21 +170,27 @@ def _limits(a: Record, b: Record) -> Iterator[Difference]:
     return _compare("limit", limits(a), limits(b))
 
 
-def _machines(a: Record, b: Record) -> Iterator[Difference]:
-    def facts(record: Record) -> dict[str, str | None]:
-        machine = record.machine
-        return {
-            "architecture": machine.architecture,
-            "GPUs": ", ".join(machine.gpus) or None,
-            "CPUs": str(machine.cpus),
-            "memory": f"{round(machine.memory / 2**30)} GiB",
-            "system": machine.system,
-            "kernel": machine.kernel,
-            "Docker": record.sandbox.engine if a.sandbox.kind == b.sandbox.kind else None,
-            "date": record.date,
-        }
+def hardware_facts(hardware: Hardware) -> dict[str, str | None]:
+    return {
+        "architecture": hardware.architecture,
+        "GPUs": ", ".join(hardware.gpus) or None,
+        "memory": f"{round(hardware.memory / 2**30)} GiB",
+    }
 
-    return _compare("machine", facts(a), facts(b))
+
+def machine_facts(record: Record) -> dict[str, str | None]:
+    machine = record.machine
+    return hardware_facts(Hardware.of(machine)) | {
+        "CPUs": str(machine.cpus),
+        "system": machine.system,
+        "kernel": machine.kernel,
+        "Docker": record.sandbox.engine,
+    }
+
+
+def _machines(a: Record, b: Record) -> Iterator[Difference]:
+    unlike: dict[str, str | None] = {} if a.sandbox.kind == b.sandbox.kind else {"Docker": None}
+    return _compare("machine", *(machine_facts(r) | unlike | {"date": r.date} for r in (a, b)))
 
 
 def _size(count: int) -> str:

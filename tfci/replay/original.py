@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from datetime import datetime, timezone
 from pathlib import Path, PurePosixPath
 
 from tfci.model.errors import UsageError
@@ -9,6 +10,7 @@ from tfci.model.paths import Paths
 from tfci.model.plan import COMMAND_JOB, Plan, Source, Step
 from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
+from tfci.run.progress import new_record
 from tfci.store.runs import RunFolder
 
 
@@ -19,6 +21,13 @@ class Original:
     folder: RunFolder | None = None
     foreign: bool = True
     notes: tuple[str, ...] = ()  # what was assumed on the way
+    more_packs: tuple[Path, ...] = ()
+
+    @classmethod
+    def of_plan(cls, plan: Plan, root: Path) -> "Original":
+        """One of the user's own that has not run. Its values have the paths of `root`."""
+        unrun = new_record(plan, "0", datetime.now(timezone.utc), root)
+        return cls(replace(recipe_of(unrun), id=None), unrun, foreign=False)
 
     @classmethod
     def of_record(cls, record: Record, folder: RunFolder | None) -> "Original":
@@ -62,7 +71,8 @@ class Original:
         return tuple(replace(step, run=theirs.move(step.run, ours)) for step in steps)
 
     def packs(self) -> list[Path]:
-        return self.folder.packs(self.record.source) if self.folder and self.record else []
+        own = self.folder.packs(self.record.source) if self.folder and self.record else []
+        return list(dict.fromkeys((*own, *self.more_packs)))
 
 
 def choose(found: Sequence[Original], job: str | None, where: str) -> Original:

@@ -26,6 +26,7 @@ from tfci.run.machine import describe_machine
 from tfci.run.site import Site
 from tfci.run.upstream import Scripts
 from tfci.source.fetch import Fetcher
+from tfci.source.git import Repository
 from tfci.toolchain.lock import locked_toolchain
 
 # Shows a Draft, and returns the permissions that the user has given, or raises.
@@ -78,19 +79,10 @@ class Replayer:
         if plan.toolchain and not plan.toolchain.conda:
             plan = replace(plan, toolchain=locked_toolchain(files.project, plan.toolchain.specs))
         plan = with_bazel_pinned(plan, self.original.recipe, self._choices, files.project)
-        return replace(draft, plan=self._with_refs(plan, files))
-
-    def _with_refs(self, plan: Plan, files: Files) -> Plan:
-        """Pasted text has no refs, so there the user's own stand in."""
-        checkout, refs = self._home.checkout, plan.refs
-        if checkout and self.original.recipe.id is None:
-            names = Scripts.of(plan.steps, files.project, plan.passed_env).base_refs()
-            refs = checkout.commits_of(names)
-        if files.repository:
-            fetcher = Fetcher(files.repository, files.source, checkout, self._reporter)
-            for name, commit in refs.items():
-                fetcher.obtain_ref(name, commit)
-        return replace(plan, refs=refs)
+        # Pasted text has no refs.
+        is_text = self.original.recipe.id is None
+        plan = with_refs(plan, files, self._home.checkout, self._reporter, use_own=is_text)
+        return replace(draft, plan=plan)
 
     def _adapter(self) -> Adapter:
         root = self._workplace.project.root
@@ -136,3 +128,19 @@ class Replayer:
             "the envs now give other variables than they gave the run, as when one reads the "
             "clock or the caller's environment. The run's bundle has the recorded values."
         )
+
+
+def with_refs(
+    plan: Plan, files: Files, checkout: Repository | None, reporter: Reporter, *, use_own: bool
+) -> Plan:
+    """Gives the clone the refs that the Plan's scripts name: as recorded, or the user's own."""
+    refs = plan.refs
+    if checkout and use_own:
+        refs = checkout.commits_of(
+            Scripts.of(plan.steps, files.project, plan.passed_env).base_refs()
+        )
+    if files.repository:
+        fetcher = Fetcher(files.repository, files.source, checkout, reporter)
+        for name, commit in refs.items():
+            fetcher.obtain_ref(name, commit)
+    return replace(plan, refs=refs)

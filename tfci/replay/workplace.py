@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,6 +28,19 @@ class Files:
     pack: Path | None  # what no remote has of it
 
 
+@contextmanager
+def reserved_clone(home: Home, original: Original | None) -> Iterator[Path]:
+    """The one in which a replay of that run would be, or of any of the user's own."""
+    with home.cache.use(), clone.free_clone(home.cache, _family(home, original)) as top:
+        yield top
+
+
+def _family(home: Home, original: Original | None) -> str:
+    """Foreign code never shares a clone, and so a sandbox, with the user's own."""
+    whose = ("foreign", original.recipe.source.remote) if original and original.foreign else ()
+    return fingerprint(home.store.folder, *whose)
+
+
 class Workplace:
     def __init__(
         self, original: Original, home: Home, reporter: Reporter, choices: Choices
@@ -42,12 +55,11 @@ class Workplace:
         # Outside git there is nothing to clone, so --here runs in the project itself.
         self.in_place = home.project if here and not home.checkout else None
         self.root = home.root if here else original.recipe.root
-        # Foreign code never shares a clone, and so a sandbox, with the user's own.
-        whose = ("foreign", original.recipe.source.remote) if original.foreign else ()
-        self._family = fingerprint(home.store.folder, *whose)
+        self._family = _family(home, original)
         if self._rebuild:
             self._family += f"-{self._rebuild.name}"
-        self._top = clone.clone_folder(home.cache, self._family)
+        self._given = choices.clone
+        self._top = choices.clone or clone.clone_folder(home.cache, self._family)
 
     @property
     def project(self) -> Project:
@@ -60,7 +72,9 @@ class Workplace:
 
     @contextmanager
     def reserved(self) -> Iterator[None]:
-        with self._home.cache.use(), clone.free_clone(self._home.cache, self._family) as self._top:
+        cache, given = self._home.cache, self._given
+        free = nullcontext(given) if given else clone.free_clone(cache, self._family)
+        with cache.use(), free as self._top:
             yield
 
     @contextmanager

@@ -87,6 +87,8 @@ def _rc_lines(sandbox: Sandbox, request: Request) -> list[tuple[str, ...]]:
     ]
     if request.disk_cache:
         lines.append(("build", f"--disk_cache={_disk_cache(sandbox, request)}"))
+    if request.uncached_tests:
+        lines.append(("test", "--cache_test_results=no"))
     if request.sanitize:
         lines.append(("build", *_SANITIZER_OPTIONS))
     if request.remote_options:

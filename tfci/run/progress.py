@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+import tfci
 from tfci.model.masking import Secrets
-from tfci.model.record import Record
+from tfci.model.plan import Plan
+from tfci.model.record import Record, SandboxFacts, StepResult
 from tfci.model.reporter import Reporter
+from tfci.run.machine import describe_machine
 from tfci.store.runs import RunFolder
 
 
@@ -37,3 +41,17 @@ class Progress:
         steps = list(self.record.steps)
         steps[index] = replace(steps[index], **changes)
         self.update(steps=tuple(steps))
+
+
+def new_record(plan: Plan, run_id: str, started: datetime, root: Path) -> Record:
+    planned = dict(vars(plan))
+    planned["sandbox"] = SandboxFacts(**vars(plan.sandbox))
+    planned["steps"] = tuple(StepResult(**vars(each)) for each in plan.steps)
+    return Record(
+        **planned,
+        tfci_version=tfci.__version__,
+        id=run_id,
+        status="running",
+        started=timestamp(started),
+        machine=describe_machine(root),
+    )

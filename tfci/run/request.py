@@ -47,6 +47,7 @@ def sandbox_request(plan: Plan, site: Site) -> Request:
         disk_cache=settings.DISK_CACHE.is_on(values),
         sanitize=settings.ASAN.is_on(values),
         remote_options=remote.bazel_options(plan, values),
+        uncached_tests=plan.repeated,
         cold=plan.is_cold,
         idle_seconds=settings.IDLE_SECONDS.seconds(values) if keep_warm else 0,
     )

@@ -5,20 +5,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime, timezone
-from pathlib import Path
 
-import tfci
 from tfci.config import settings
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, TfciError, UsageError, from_os_error
 from tfci.model.plan import Plan
-from tfci.model.record import Artifact, Problem, Record, SandboxFacts, StepResult
+from tfci.model.record import Artifact, Problem, Record, StepResult
 from tfci.model.reporter import Reporter
 from tfci.model.repro_line import repro_line
 from tfci.run.furnishing import furnished
 from tfci.run.inputs import copy_inputs
-from tfci.run.machine import describe_machine
-from tfci.run.progress import Progress, timestamp
+from tfci.run.progress import Progress, new_record
 from tfci.run.relay import find_programs
 from tfci.run.request import sandbox_request
 from tfci.run.shell import shell_in
@@ -56,20 +53,6 @@ def _placed(plan: Plan, site: Site, reporter: Reporter) -> AbstractContextManage
 
 def _output_name(plan: Plan, site: Site) -> str:
     return site.workspace.secrets.refill(settings.OUTPUT_DIR.text(plan.variables))
-
-
-def new_record(plan: Plan, run_id: str, started: datetime, root: Path) -> Record:
-    planned = dict(vars(plan))
-    planned["sandbox"] = SandboxFacts(**vars(plan.sandbox))
-    planned["steps"] = tuple(StepResult(**vars(each)) for each in plan.steps)
-    return Record(
-        **planned,
-        tfci_version=tfci.__version__,
-        id=run_id,
-        status="running",
-        started=timestamp(started),
-        machine=describe_machine(root),
-    )
 
 
 class _Run:

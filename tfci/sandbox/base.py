@@ -45,6 +45,7 @@ class Request:
     bazel_cache: Path
     disk_cache: bool
     sanitize: bool
+    uncached_tests: bool
     remote_options: tuple[str, ...]  # for Bazel
     cold: bool  # nothing that an earlier run left may be in the slot
     idle_seconds: int

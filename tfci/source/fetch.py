@@ -59,6 +59,24 @@ class Fetcher:
             raise self._unobtainable(f"commit {commit}, which was {name}, cannot be had")
         self._clone.git("update-ref", f"refs/remotes/{name}", commit)
 
+    def obtain_history(self, first: str, second: str) -> None:
+        """All the commits between the two, as far as any place has them."""
+        if not self._fetch([first, second]):
+            raise self._unobtainable(f"commit {self._missing([first, second])[0]} cannot be had")
+        own = [str(self._checkout.common_dir)] if self._checkout else []
+        for place in (*own, *self._remotes):
+            if self._is_cut_between(first, second):
+                with self._reporter.progress(f"Fetching older commits from {place}"):
+                    if not self._try(place, _refspecs([first, second]), _ALL_HISTORY):
+                        self._try(place, [_BRANCHES], _ALL_HISTORY)
+
+    def _is_cut_between(self, first: str, second: str) -> bool:
+        shallow = self._clone.git_dir / "shallow"
+        if not shallow.exists():
+            return False
+        between = self._clone.git("rev-list", f"{first}...{second}", "--")
+        return not {*between.split()}.isdisjoint(shallow.read_text().split())
+
     def _add(self, pack: Path) -> None:
         """Its commits are those that no remote has, so the ones that they build on come first."""
         history = {}

@@ -116,6 +116,10 @@ class Store:
         return self.folder / "runs"
 
     @property
+    def searches(self) -> Path:
+        return self.folder / "searches"
+
+    @property
     def _running(self) -> Path:
         """Has a file for each unfinished run, which stays locked while its process lives."""
         return self.folder / "running"
@@ -177,7 +181,7 @@ class Store:
         folders = list(self.runs_folder.glob("*"))
         running = {marker.name for marker in self._running.glob("*")}
         finished = [folder for folder in folders if folder.name not in running]
-        shared = [] if running else [self.commits, self.changes]
+        shared = [] if running else [self.commits, self.changes, self.searches]
         return [*finished, *filter(Path.exists, shared)]
 
 

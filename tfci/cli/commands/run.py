@@ -1,24 +1,23 @@
 """tfci run"""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from tfci.cli import views
+from tfci.cli.chosen_job import chosen_job
 from tfci.cli.invocation import Invocation
 from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
-from tfci.config.jobs import DURATION_HINT, Job, parse_duration
-from tfci.model.errors import UsageError
+from tfci.model.flake_rate import flake_rate
 from tfci.model.record import EXIT_CODES, Record
-from tfci.run import planner, target
 from tfci.run.checkout import in_checkout
 
 
 def execute(invocation: Invocation) -> int:
     console, options = invocation.console, invocation.options
-    pass_env = [glob for given in options.pass_env for glob in given.split(",")]
-    job = planner.with_pass_env(invocation.workspace, _job(invocation), pass_env)
-    single = SingleJob(invocation, job, stages=not options.dry_run)
+    job = chosen_job(invocation, invocation.workspace, Path.cwd())
+    single = SingleJob(invocation, job, stages=not options.dry_run and not options.repeat)
     if options.dry_run:
         with in_checkout(single.plan, invocation.site) as (plan, _):
             for warning in plan.warnings:
@@ -30,14 +29,38 @@ def execute(invocation: Invocation) -> int:
             console.json(plan)
         return 0
 
-    try:
-        record, _ = single.run(single.plan, job.needs, shell=invocation.wants_shell_on_failure())
-    except NeededJobDidNotPass as needed:
-        record = needed.record
+    records = list(_runs(invocation, single))
+    record = _telling(records)
     if options.junit or os.environ.get("GITHUB_STEP_SUMMARY"):
         _report(invocation, record)
-    console.json(record)
+    if options.repeat:
+        rate = flake_rate(records)
+        views.print_flake_rate(console.out, rate)
+        console.json(vars(record) | {"repeat": rate})
+    else:
+        console.json(record)
     return EXIT_CODES[record.status]
+
+
+def _runs(invocation: Invocation, single: SingleJob) -> Iterator[Record]:
+    repeat, shell = invocation.options.repeat, invocation.wants_shell_on_failure()
+    plan = replace(single.plan, repeated=bool(repeat))
+    for number in range(1, (repeat or 1) + 1):
+        if repeat:
+            invocation.console.notice(f"run {number} of {repeat}.")
+        try:
+            record, _ = single.run(plan, single.job.needs, shell=shell)
+        except NeededJobDidNotPass as needed:
+            yield needed.record
+            return
+        yield record
+        if record.status not in ("passed", "failed"):
+            return
+
+
+def _telling(records: list[Record]) -> Record:
+    """The one that cut the series short, else the last that failed, else the last."""
+    return next((each for each in reversed(records) if each.status != "passed"), records[-1])
 
 
 def _report(invocation: Invocation, record: Record) -> None:
@@ -47,23 +70,3 @@ def _report(invocation: Invocation, record: Record) -> None:
     junit = invocation.options.junit
     results = [result_of(record)]
     write_reports(invocation.console, record.job, record.status, results, junit and Path(junit))
-
-
-def _job(invocation: Invocation) -> Job:
-    name, words, limit = invocation.options.target, invocation.words, invocation.options.timeout
-    if bool(name) == bool(words):
-        raise UsageError(
-            "give one thing to run: a job, a script, or a command after --",
-            "`tfci list` shows the jobs. A script with arguments goes after -- too.",
-        )
-    job = (
-        target.command_job(words)
-        if words
-        else target.named_job(invocation.workspace, name, Path.cwd())
-    )
-    if limit is None:
-        return job
-    seconds = parse_duration(limit)
-    if seconds is None:
-        raise UsageError(f"--timeout: '{limit}' is not a time", DURATION_HINT)
-    return replace(job, steps=tuple(replace(step, timeout=seconds) for step in job.steps))

@@ -18,7 +18,8 @@ def execute(invocation: Invocation) -> int:
             continue
         keys = ("id", "status", "job", "envs", "started", "seconds")
         entries.append(
-            {key: getattr(record, key) for key in keys} | {"commit": record.source.commit}
+            {key: getattr(record, key) for key in keys}
+            | {"commit": record.source.commit, "trial": record.is_trial}
         )
         rows.append(
             (
@@ -27,7 +28,7 @@ def execute(invocation: Invocation) -> int:
                 record.started[:19].replace("T", " ") + " UTC",
                 phrases.duration(record.seconds),
                 (record.source.commit or "")[:8] + ("+" if record.source.changes else ""),
-                phrases.headline(record),
+                phrases.headline(record) + (" (a trial)" if record.is_trial else ""),
             )
         )
     if console.json_mode:

@@ -1,0 +1,32 @@
+"""A factor: one thing in which two runs differ, and which a trial can take from either."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from tfci.model.plan import Plan
+
+Kind = Literal["commit", "patch", "variable", "tool", "image", "limit", "command", "input"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    kind: Kind
+    name: str
+    good: str | None = None  # None if that run has no such thing
+    bad: str | None = None
+    flag: str | None = None  # the one option in a variable, to which `good` and `bad` then refer
+    origin: str | None = None  # the file and line behind a variable
+    details: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()  # several for a range, oldest first
+
+    @property
+    def label(self) -> str:
+        return f"{self.flag} in {self.name}" if self.flag else self.name
+
+
+@dataclass(frozen=True)
+class Factor:
+    cause: Cause
+    take: Callable[[Plan], Plan] = lambda plan: plan  # makes a Plan as the bad run in this
+    is_from_files: bool = False  # whether a commit may have brought it

@@ -1,0 +1,73 @@
+"""What `why` and `bisect` have in common: showing the trials, and the end."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+from tfci.cause.inquiry import Limits, inquire
+from tfci.cause.subject import Subject
+from tfci.cause.trials import Trial
+from tfci.cli import search_views
+from tfci.cli.console import Console
+from tfci.cli.invocation import Invocation
+from tfci.cli.live import LiveReporter
+from tfci.model import phrases
+from tfci.model.plan import Step
+from tfci.model.record import Record
+
+_RESULT_STYLES = {"good": "bold green", "bad": "bold red", "skip": "bold yellow"}
+
+
+class TrialReporter(LiveReporter):
+    """Two lines a trial, and each notice once. The steps' output goes only to their logs."""
+
+    def __init__(self, console: Console) -> None:
+        super().__init__(console)
+        self._told: set[str] = set()
+
+    def notice(self, text: str) -> None:
+        if text not in self._told:
+            super().notice(text)
+        self._told.add(text)
+
+    def warning(self, text: str) -> None:
+        if text not in self._told:
+            super().warning(text)
+        self._told.add(text)
+
+    def run_started(self, record: Record) -> None:
+        pass
+
+    @contextmanager
+    def step(self, step: Step) -> Iterator[Callable[[bytes], None]]:
+        with self.progress(f"  {step.name}") if self._console.err.is_terminal else nullcontext():
+            yield lambda _chunk: None
+
+    def trial_started(self, number: int, left: int, what: str) -> None:
+        rest = f" (about {left} more)" if left else ""
+        self._console.err.line((f"trial {number}", "bold"), (rest, "dim"), ": ", self._text(what))
+
+    def trial_ended(self, trial: Trial) -> None:
+        record, facts = trial.record, ""
+        if record:
+            took = "from before" if trial.is_recalled else phrases.duration(record.seconds)
+            facts = f"  run {record.id}, {took}"
+        reason = trial.reason and f": {self._text(trial.reason)}"
+        result = trial.result, _RESULT_STYLES[trial.result]
+        self._console.err.line("  ", result, reason, (facts, "dim"))
+
+    def _text(self, text: str) -> str:
+        return self._console.mask(" ".join(text.splitlines()))
+
+
+def search(invocation: Invocation, subject: Subject, reporter: TrialReporter, *repro: str) -> int:
+    """`repro` has the options that a replay of a trial needs."""
+    console, options = invocation.console, invocation.options
+    limits = Limits(
+        repeat=options.repeat, max_trials=options.max_trials, any_message=options.any_message
+    )
+    report = inquire(subject, invocation.store, reporter, limits)
+    command = report.failing_run and shlex.join(["tfci", "repro", report.failing_run, *repro])
+    search_views.print_report(console.out, report, command)
+    console.json(vars(report) | {"command": command})
+    return 0 if report.causes else 1
