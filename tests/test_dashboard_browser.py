@@ -62,6 +62,8 @@ def test_a_red_cell_gives_a_command_that_fails_the_same_way_in_another_clone(
         expect(page.get_by_text("changed: check.sh")).to_be_visible()
         diff = laptop.tfci(*copied(page, "Copy the diff command").split()[1:])
         assert "A passed  B failed" in diff.out
+        why = laptop.tfci(*copied(page, "Copy the why command").split()[1:], "--yes", "--json")
+        assert why.json["causes"][0]["name"] == red["source"]["commit"]
     assert laptop.repro(line.split()[-1], "--yes")["verdict"] == "same"
 
 

@@ -77,6 +77,7 @@ def test_a_red_run_is_compared_with_the_last_green_run_of_its_own_cell(ci):
     build(ci)
     page = site_of(ci) / f"runs/{red['id']}.html"
     assert f'href="{red["id"]}.diff.html"' in page.read_text()
+    assert f"tfci why {green['id']}.html {red['id']}.html" in text_of(page)
     text = text_of(page.with_suffix(".diff.html"))
     for part in (
         f"run {green['id']}",
