@@ -9,6 +9,7 @@ from support.programs import need_program
 
 from tfci.model.folders import Cache
 from tfci.run.machine import gpu_models
+from tfci.sandbox.engine import connect
 from tfci.sandbox.images import assembled_gpu_image
 
 _WITH_A_GPU = """
@@ -82,7 +83,7 @@ def test_the_assembled_image_has_room_for_nvidias_driver(engine, toolchain_cache
     cache = Cache(toolchain_cache / "tfci")
     mounts = engine.api.containers(limit=1)[0]["Mounts"]
     (installed,) = [each["Source"] for each in mounts if each["Destination"] == "/opt/tools"]
-    image = assembled_gpu_image(engine, cache, Path(installed))
+    image = assembled_gpu_image(connect(engine.address), cache, Path(installed))
 
     with_toolchain.write({"smi": "#!/usr/bin/env bash\necho smi", "driver.c": "int answer = 42;"})
     build = [need_program("gcc"), "-shared", "-nostdlib", "driver.c", "-o", "driver.so"]

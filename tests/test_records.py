@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tfci.model.codec import to_json
-from tfci.store.runs import read_record
+from tfci.store.records import read_record
 
 FORMAT_1 = Path(__file__).parent / "fixtures/record-format-1.json"
 

@@ -15,7 +15,7 @@ from support.clones import PASSES, TRUST, push
 from support.servers import S3_OWNER, s3_service, web_folder
 
 from tfci.model import repro_line
-from tfci.model.plan import Step
+from tfci.model.configured import Step
 from tfci.model.recipe import Recipe
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -10,7 +10,7 @@ from tfci.model.outcome import outcome_of
 from tfci.model.record import BuildError, Log
 from tfci.model.signature import signature
 from tfci.replay.verdict import judge
-from tfci.store.runs import read_record
+from tfci.store.records import read_record
 
 RECORD = read_record(Path(__file__).parent / "fixtures/record-format-1.json")
 FAILED = next(test for test in RECORD.tests if test.status == "failed")

@@ -8,8 +8,10 @@ import subprocess
 import tarfile
 import tempfile
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+import docker
 import pytest
 
 from support.programs import need_program
@@ -18,9 +20,16 @@ from support.servers import free_port, running
 from tfci.sandbox.engine import NoEngine, connect
 
 
+@dataclass(frozen=True)
+class RealEngine:
+    address: str
+    api: docker.APIClient
+
+
 def _answering(address=None):
     try:
-        return connect(address)
+        address = connect(address).address
+        return RealEngine(address, docker.APIClient(address, version="auto", timeout=120))
     except NoEngine:
         return None
 
@@ -49,7 +58,7 @@ def any_engine():
         wait_until(lambda: daemon.poll() is not None or _answering(address))
         if daemon.poll() is not None:
             pytest.skip(f"dockerd did not start:\n{(folder / 'log').read_text()[-2000:]}")
-        yield connect(address)
+        yield _answering(address)
     finally:
         daemon.terminate()
         daemon.wait()

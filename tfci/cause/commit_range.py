@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timezone
 from pathlib import Path
 
@@ -12,7 +12,9 @@ from tfci.config.jobs import Job
 from tfci.config.project import Project
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
-from tfci.model.plan import Input, Plan, Source, fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen
+from tfci.model.plan import Input, Plan, Source
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
 from tfci.replay.adapt import Adapter, Choices
@@ -33,7 +35,7 @@ from tfci.source.unpushed import keep_unpushed
 from tfci.store.runs import RunFolder
 
 
-@dataclass(frozen=True)
+@frozen
 class Wanted:
     job: Callable[[Workspace], Job]  # finds it in a commit's files
     envs: str | None
@@ -76,7 +78,7 @@ def _commit(checkout: Repository, option: str, revision: str) -> str:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class _Commits:
     _wanted: Wanted
     _top: Path

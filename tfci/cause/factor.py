@@ -1,15 +1,15 @@
 """A factor: one thing in which two runs differ, and which a trial can take from either."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import Plan
 
 Kind = Literal["commit", "patch", "variable", "tool", "image", "limit", "command", "input"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Cause:
     kind: Kind
     name: str
@@ -25,7 +25,7 @@ class Cause:
         return f"{self.flag} in {self.name}" if self.flag else self.name
 
 
-@dataclass(frozen=True)
+@frozen
 class Factor:
     cause: Cause
     take: Callable[[Plan], Plan] = lambda plan: plan  # makes a Plan as the bad run in this

@@ -1,7 +1,7 @@
 """A whole search over a Subject, and its report."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal
 
 from tfci.cause.evidence import Result
@@ -12,6 +12,7 @@ from tfci.cause.search import PATIENCE, Finding, NoCause, Search, State
 from tfci.cause.subject import Subject
 from tfci.cause.symptom import Symptom
 from tfci.cause.trials import OutOfTrials, Trial, Trials, Watcher
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.store.runs import Store
 
 Conclusion = Literal["found", "range", "unfinished"] | NoCause
@@ -19,21 +20,21 @@ Conclusion = Literal["found", "range", "unfinished"] | NoCause
 _MOST_HEADLINES = 20
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Limits:
     repeat: int | None = None
     max_trials: int | None = None
     any_message: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Tally:
     failed: int
     passed: int
     runs: int  # skipped ones too
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class TrialRun:
     id: str | None
     commit: str | None
@@ -42,7 +43,7 @@ class TrialRun:
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Report:
     conclusion: Conclusion
     symptom: str | None
@@ -86,7 +87,7 @@ def inquire(subject: Subject, store: Store, watcher: Watcher, limits: Limits) ->
     return reporting.of(found) if isinstance(found, Finding) else reporting.without_a_cause(found)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Reporting:
     _subject: Subject
     _trials: Trials

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from tfci.model import files
 from tfci.model.record import Record
-from tfci.store.runs import RunFolder, Store, read_record
+from tfci.store.records import read_record
+from tfci.store.runs import RunFolder, Store
 
 
 class Journal:

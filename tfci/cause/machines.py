@@ -1,13 +1,12 @@
 """How the machines of two runs differ from each other, and from this one."""
 
-from dataclasses import dataclass
-
+from tfci.model.frozen import frozen
 from tfci.model.record import Record
 from tfci.replay.diff import hardware_facts, machine_facts
 from tfci.replay.original import Original
 
 
-@dataclass(frozen=True)
+@frozen
 class MachineFact:
     name: str
     good: str | None  # None if it is not known

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from tfci.cause.bisection import Bisection
 from tfci.cause.evidence import OPPOSITE, BothEndsAreFlaky, Evidence, Result
 from tfci.cause.minimal import minimal_set, pruned
+from tfci.model.frozen import frozen_by_name
 from tfci.source.history import History
 
 PATIENCE = 8  # runs of an end that does not do what it did. A fair coin gets past that 1 in 256
@@ -25,7 +26,7 @@ class State(NamedTuple):
         return State(self.commit, self.factors - {factor})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Finding:
     failing: State
     commits: tuple[str, ...] = ()  # several if skipped ones hide which

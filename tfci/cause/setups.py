@@ -7,7 +7,8 @@ from tfci.cause.factor import Cause, Factor
 from tfci.cause.variables import Variables, origin_of, with_variables_of
 from tfci.config import settings
 from tfci.model import phrases
-from tfci.model.plan import COMMAND_JOB, Plan, SandboxSpec, Step
+from tfci.model.configured import Step
+from tfci.model.plan import COMMAND_JOB, Plan, SandboxSpec
 from tfci.replay.diff import package_differences
 
 _OF_THE_TOOLCHAIN = (settings.PYTHON_VERSION.name, settings.TOOLS.name)

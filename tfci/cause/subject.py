@@ -1,10 +1,11 @@
 """What a search experiments on: two runs, or a job and two commits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tfci.cause.factor import Factor
 from tfci.cause.search import State
+from tfci.model.frozen import frozen_by_name
 from tfci.model.plan import Plan
 from tfci.model.record import Record
 from tfci.replay.fit import Lack
@@ -17,7 +18,7 @@ from tfci.store.runs import RunFolder
 Runner = Callable[[State, Callable[[Plan], Plan]], tuple[Record, RunFolder]]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Subject:
     key: str  # equal whenever the same search is asked for
     history: History

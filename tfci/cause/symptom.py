@@ -1,9 +1,10 @@
 """The failure that a search is about, and whether a trial shows it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from tfci.cause.evidence import Result
+from tfci.model.frozen import frozen
 from tfci.model.outcome import Outcome, failed_step, failed_tests, outcome_of
 from tfci.model.record import Record
 from tfci.model.signature import signature
@@ -22,7 +23,7 @@ class Mark(NamedTuple):
         return self.what == other.what and self.how in (None, other.how)
 
 
-@dataclass(frozen=True)
+@frozen
 class Symptom:
     """Any one of its marks counts, since several tests may have several causes."""
 

@@ -1,7 +1,7 @@
 """Running a state as a trial, and reading its result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -11,15 +11,17 @@ from tfci.cause.search import State
 from tfci.cause.subject import Subject
 from tfci.cause.symptom import Symptom
 from tfci.model.errors import InfrastructureError, TfciError
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen_by_name
 from tfci.model.outcome import narrowings
-from tfci.model.plan import Narrowing, Plan, fingerprint
+from tfci.model.plan import Narrowing, Plan
 from tfci.model.record import Record
 from tfci.replay.original import Original
 
 _MISSED = "it did not get to the failing targets, so the whole job runs"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Trial:
     state: State
     record: Record | None  # None if the state cannot be set up

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -13,7 +13,9 @@ from tfci.cause.setups import Setups
 from tfci.cause.subject import Subject
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
-from tfci.model.plan import Plan, Source, fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen
+from tfci.model.plan import Plan, Source
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
 from tfci.replay.adapt import Choices, Draft
@@ -35,7 +37,7 @@ class Consent(Protocol):
     def __call__(self, *drafts: Draft) -> Collection[str]: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class _End:
     original: Original
     draft: Draft

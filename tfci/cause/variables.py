@@ -8,7 +8,8 @@ from typing import TypeVar
 from tfci.cause import options
 from tfci.cause.factor import Cause, Factor
 from tfci.config import settings
-from tfci.model.plan import Assignment, Plan
+from tfci.model.configured import Assignment
+from tfci.model.plan import Plan
 from tfci.replay.editor import BY_THE_REPLAY
 
 T = TypeVar("T")

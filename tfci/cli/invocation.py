@@ -3,39 +3,47 @@
 import argparse
 import os
 import sys
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfci.cli.console import Console
-from tfci.config.compose import Config
+from tfci.config import bash
+from tfci.config.compose import Config, compose
 from tfci.config.project import Project
-from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
 from tfci.model.masking import Secrets
-from tfci.model.record import Record
 from tfci.sandbox.leftovers import end_abandoned
-from tfci.source.git import Repository
-from tfci.store.runs import Store
+from tfci.store.runs import Store, may_have_unfinished_runs
 
 if TYPE_CHECKING:
     from tfci.cli.live import LiveReporter
+    from tfci.config.workspace import Workspace
+    from tfci.model.record import Record
     from tfci.release.tasks import Edition
     from tfci.replay.locate import Locator
     from tfci.replay.original import Original
     from tfci.run.site import Site
+    from tfci.source.git import Repository
 
 _MOST_ENV_OUTPUT_LINES = 10
 
 
-@dataclass
 class Invocation:
-    options: argparse.Namespace
-    words: list[str] | None  # after --
-    console: Console
-    secrets: Secrets
+    def __init__(
+        self,
+        options: argparse.Namespace,
+        words: list[str] | None,
+        console: Console,
+        secrets: Secrets,
+    ) -> None:
+        self.options = options
+        self.words = words  # after --
+        self.console = console
+        self.secrets = secrets
+        self._caller = dict(os.environ)
 
     @cached_property
     def project(self) -> Project:
@@ -49,12 +57,16 @@ class Invocation:
             return None
 
     @cached_property
-    def repository(self) -> Repository | None:
+    def repository(self) -> "Repository | None":
+        from tfci.source.git import Repository
+
         return Repository.containing(self.project.root) if self.project_if_any else None
 
     @cached_property
-    def workspace(self) -> Workspace:
-        return Workspace.open(self.project, dict(os.environ), self.secrets)
+    def workspace(self) -> "Workspace":
+        from tfci.config.workspace import Workspace
+
+        return Workspace.open(self.project, self._caller, self.secrets)
 
     @cached_property
     def store(self) -> Store:
@@ -91,7 +103,7 @@ class Invocation:
 
         return Locator(self.store, self.cache, self.reporter)
 
-    def recorded(self, wanted: str) -> tuple["Original", Record]:
+    def recorded(self, wanted: str) -> tuple["Original", "Record"]:
         """For the commands that need a run's whole record."""
         original = self.locator.original(wanted)
         if original.record is None:
@@ -111,11 +123,15 @@ class Invocation:
 
     @property
     def selection(self) -> str:
-        chosen = self.options.envs
-        return self.workspace.selection(None if chosen is None else ",".join(chosen))
+        """The value of TFCI: the one chosen with -e, else the caller's, else the project's."""
+        if self.options.envs is not None:
+            return ",".join(self.options.envs)
+        return self._caller.get("TFCI") or self.workspace.jobs.default
 
-    def compose(self, selection: str) -> Config:
-        config = self.workspace.compose(selection)
+    def compose(self, selection: str, meanwhile: Callable[[], object] = lambda: None) -> Config:
+        # The jobs name secrets, which only the result needs. Reading them takes as long as bash.
+        evaluate = partial(bash.evaluate, meanwhile=lambda: (self.workspace, meanwhile()))
+        config = compose(self.project, selection, self._caller, self.secrets, evaluate)
         lines = config.output.splitlines()
         if len(lines) > _MOST_ENV_OUTPUT_LINES:
             lines[:-_MOST_ENV_OUTPUT_LINES] = [
@@ -129,5 +145,6 @@ class Invocation:
         """Finishes the clean-up of any tfci that was killed."""
         if ended := end_abandoned(self.cache):
             self.console.notice(f"ended what {ended} killed run(s) had left running.")
-        for run_id in self.store.close_abandoned():
+        root = self.project_if_any.root if self.project_if_any else None
+        for run_id in self.store.close_abandoned() if may_have_unfinished_runs(root) else ():
             self.console.notice(f"run {run_id} was killed; its record now says interrupted.")

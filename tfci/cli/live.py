@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from tfci.cli.console import Console
 from tfci.model import phrases
-from tfci.model.plan import SandboxSpec, Step
+from tfci.model.configured import Step
+from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
 from tfci.model.repro_line import repro_line
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from tfci.cli import views
 from tfci.cli.console import Console
@@ -9,11 +10,13 @@ from tfci.cli.invocation import Invocation
 from tfci.config.matrix import Cell
 from tfci.model.errors import TfciError, as_tfci_error
 from tfci.release import contents
-from tfci.release.publish import Publication, Publisher, is_on
 from tfci.release.tasks import Unit
 
+if TYPE_CHECKING:  # it loads twine
+    from tfci.release.publish import Publication, Publisher
 
-def print_publication(console: Console, done: Publication) -> None:
+
+def print_publication(console: Console, done: "Publication") -> None:
     out, verb = console.out, "would send" if done.dry_run else "sent"
     for name, why in done.left_out.items():
         console.warning(f"the release goes without the optional {name}: {why}.")
@@ -35,11 +38,13 @@ def print_publication(console: Console, done: Publication) -> None:
         out.line((f"pip install --pre --find-links {folder} PACKAGE", "dim"))
 
 
-def publisher_of_matrix(invocation: Invocation, unit: Unit) -> Publisher | None:
+def publisher_of_matrix(invocation: Invocation, unit: Unit) -> "Publisher | None":
     """None if this command only stages. It is made first, so that a mistake wastes no build."""
     options = invocation.options
     if not unit.release or options.shard or options.no_publish or options.dry_run:
         return None
+    from tfci.release.publish import Publisher, is_on
+
     if not is_on(unit.config):
         return None
     publisher = Publisher(unit.site, unit.config, unit.release, invocation.reporter)
@@ -50,7 +55,7 @@ def publisher_of_matrix(invocation: Invocation, unit: Unit) -> Publisher | None:
 def publish_matrix(
     invocation: Invocation,
     unit: Unit,
-    publisher: Publisher,
+    publisher: "Publisher",
     cells: Sequence[Cell],
     document: dict[str, object],
 ) -> int:

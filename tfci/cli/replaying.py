@@ -5,8 +5,8 @@ import re
 
 from tfci.cli.consent import Consent, parse_permissions
 from tfci.cli.invocation import Invocation
+from tfci.model.configured import VARIABLE_NAME
 from tfci.model.errors import UsageError
-from tfci.model.plan import VARIABLE_NAME
 from tfci.replay.adapt import Choices
 from tfci.replay.caller import Home
 from tfci.replay.original import Original

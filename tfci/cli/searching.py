@@ -12,7 +12,7 @@ from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
 from tfci.cli.live import LiveReporter
 from tfci.model import phrases
-from tfci.model.plan import Step
+from tfci.model.configured import Step
 from tfci.model.record import Record
 
 _RESULT_STYLES = {"good": "bold green", "bad": "bold red", "skip": "bold yellow"}

@@ -1,6 +1,6 @@
 """Planning and running one job of the selected envs, after the jobs that it needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -17,7 +17,6 @@ from tfci.model.record import Record
 from tfci.run import planner
 from tfci.run.checkout import current_status, in_checkout
 from tfci.run.inputs import input_of
-from tfci.run.runner import run_plan
 from tfci.store.runs import RunFolder
 
 if TYPE_CHECKING:
@@ -29,13 +28,19 @@ class NeededJobDidNotPass(Exception):
         self.record = record
 
 
+def _runner() -> Callable[..., tuple[Record, RunFolder]]:
+    from tfci.run.runner import run_plan
+
+    return run_plan
+
+
 class SingleJob:
     def __init__(self, invocation: Invocation, job: Job, *, stages: bool) -> None:
         self._invocation = invocation
         workspace, options = invocation.workspace, invocation.options
         self.job = job
         self._config = invocation.compose(
-            planner.selection_for(job, invocation.selection, workspace)
+            planner.selection_for(job, invocation.selection, workspace), meanwhile=_runner
         )
         self._output = planner.check_output_folder(workspace, self._config)
         self._staging: Staging | None = None
@@ -108,7 +113,7 @@ class SingleJob:
         ):
             for warning in whole.warnings:
                 console.warning(warning)
-            record, folder = run_plan(whole, site, invocation.reporter, shell_on_failure=shell)
+            record, folder = _runner()(whole, site, invocation.reporter, shell_on_failure=shell)
         if record.error is None or record.steps[0].started:
             views.print_outcome(console.out, record, folder.path)
         try:

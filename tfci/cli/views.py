@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfci.cli.console import Console, Stream, status_span
 from tfci.model import phrases
-from tfci.model.flake_rate import FlakeRate
-from tfci.model.phrases import assignment, duration, headline, size, step_ending
+from tfci.model.phrases import duration, headline, size, step_ending
+from tfci.model.plain_text import assignment
 from tfci.model.plan import Plan
 from tfci.model.record import Log, Record
 from tfci.model.repro_line import repro_line
 from tfci.store import logs
 from tfci.store.runs import LOG_FILE, RunFolder
+
+if TYPE_CHECKING:
+    from tfci.model.flake_rate import FlakeRate
 
 _MOST_LISTED = 20
 
@@ -106,7 +110,7 @@ def print_ending(console: Console, record: Record) -> None:
         console.problem(record.error.message, record.error.hint)
 
 
-def print_flake_rate(out: Stream, rate: FlakeRate) -> None:
+def print_flake_rate(out: Stream, rate: "FlakeRate") -> None:
     if not rate.runs:
         return
     low, high = rate.interval

@@ -7,11 +7,11 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
 from tfci.model.errors import InfrastructureError
+from tfci.model.frozen import frozen
 
 TRACER = Path(__file__).with_name("trace.bash")
 LOADER = Path(__file__).with_name("load.bash")
@@ -26,7 +26,7 @@ BASH_OWN = frozenset(
 Ending = int | Literal["time", "size"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Evaluation:
     trace: str  # in trace.bash's format
     output: str
@@ -38,7 +38,11 @@ Evaluator = Callable[[Sequence[Path], Path, Mapping[str, str], int], Evaluation]
 
 
 def evaluate(
-    env_files: Sequence[Path], root: Path, environment: Mapping[str, str], timeout: int
+    env_files: Sequence[Path],
+    root: Path,
+    environment: Mapping[str, str],
+    timeout: int,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Evaluation:
     # Unnamed files, not pipes: a process that an env leaves behind would hold a pipe open.
     with (
@@ -62,6 +66,7 @@ def evaluate(
                 "bash is not on PATH", "install bash: it evaluates the env files."
             ) from None
         try:
+            meanwhile()
             return follow(bash.poll, timeout, trace, output)
         finally:
             with suppress(ProcessLookupError):
@@ -87,7 +92,7 @@ def _wait(poll: Callable[[], int | None], timeout: int, written: Sequence[IO[byt
             return exit_code
         if time.monotonic() > deadline:
             return "time"
-        time.sleep(0.002)
+        time.sleep(0.001)
 
 
 def _read(file: IO[bytes]) -> str:

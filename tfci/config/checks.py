@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from tfci.config.settings import SETTINGS, Setting
 from tfci.config.trace import Command, Trace
+from tfci.model.configured import Assignment
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.plan import Assignment
 
 
 def refuse_bad_numbers(assignments: Mapping[str, Assignment]) -> None:

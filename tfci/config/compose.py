@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from tfci.config import bash, checks, order, settings
 from tfci.config.project import Env, Project
 from tfci.config.trace import Trace, read_trace
+from tfci.model.configured import Assignment
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen
 from tfci.model.masking import Secrets
-from tfci.model.plan import Assignment
 
 _NOT_CONFIGURATION = bash.BASH_OWN | settings.SET_FOR_STEPS | {"TFCI"}
 _ERROR_OUTPUT_LINES = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Config:
     """Resolved variables. Everywhere but in `values`, secrets are references."""
 

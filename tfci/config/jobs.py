@@ -3,7 +3,7 @@
 import graphlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import PurePosixPath
 
 from tfci.config import yaml_nodes
@@ -12,9 +12,10 @@ from tfci.config.project import JOBS_FILE, Project
 from tfci.config.settings import TOOL_SPEC, TOOL_SPEC_HINT
 from tfci.config.workflows import Workflows, read_workflows
 from tfci.config.yaml_nodes import Node
+from tfci.model.configured import VARIABLE_NAME, Step
 from tfci.model.errors import did_you_mean
+from tfci.model.frozen import frozen
 from tfci.model.paths import has_stars_in_a_name, stays_within
-from tfci.model.plan import VARIABLE_NAME, Step
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
 DURATION_HINT = "give a time with its unit, such as 90s, 30m or 1h30m."
@@ -45,7 +46,7 @@ STEP_KEYS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     name: str
     steps: tuple[Step, ...]
@@ -57,7 +58,7 @@ class Job:
     reports: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class JobsFile:
     default: str = ""
     pass_env: tuple[str, ...] = ()

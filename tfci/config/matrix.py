@@ -4,11 +4,12 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tfci.config.yaml_nodes import Node
 from tfci.model.errors import did_you_mean
-from tfci.model.plan import fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen, frozen_by_name
 
 MAX_CELLS = 10_000
 DEFAULT_RUNNER = "default"
@@ -38,7 +39,7 @@ def file_name(job: str, envs: Sequence[str]) -> str:
     return f"{readable}-{fingerprint(job, envs)[:8]}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Cell:
     job: str
     values: dict[str, str]  # by axis
@@ -52,7 +53,7 @@ class Cell:
         return file_name(self.job, [*self.values.values()])
 
 
-@dataclass(frozen=True)
+@frozen
 class Matrix:
     jobs: tuple[str, ...]
     axes: dict[str, tuple[str, ...]]

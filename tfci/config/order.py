@@ -1,13 +1,13 @@
 """Settings that get lost because of the order of envs, and an order that keeps them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from tfci.config.project import Env
 from tfci.config.trace import Command, Trace, Write
+from tfci.model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class _Need:
     """The env at position `first` has to load before the one at `then`."""
 

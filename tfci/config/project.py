@@ -2,10 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfci.model.errors import UsageError, did_you_mean
+from tfci.model.frozen import frozen
 
 JOBS_FILE = "ci/jobs.yaml"
 LOCK_FILE = "ci/tools.lock"
@@ -16,7 +16,7 @@ SHIPPED_ENVS = Path(__file__).resolve().parents[1] / "envs"
 DEFAULT_ENV = "ci_default"
 
 
-@dataclass(frozen=True)
+@frozen
 class Env:
     name: str
     path: Path
@@ -32,7 +32,7 @@ class Env:
         return comment[1].strip() if comment else ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Project:
     root: Path
 

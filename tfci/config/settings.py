@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
+from tfci.model.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Setting:
     name: str
     meaning: str

@@ -9,14 +9,17 @@ from typing import Literal
 
 from tfci.config.bash import LOADER, TRACER, Evaluation
 from tfci.config.project import Env, Project
-from tfci.model.plan import Assignment
+from tfci.model.configured import Assignment
+from tfci.model.frozen import frozen
 
 _FIELD_COUNTS = {"next": 0, "copy": 2, "run": 3, "is": 2, "unset": 1, "final": 2, "end": 0}
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_ASSIGNED = re.compile(r"(?<!\S)(\w+)(\+?)=")
+_FALLBACK = re.compile(r"\$\{(\w+):?(?:(-\})|[-=])")
 _EXPANSION = re.compile(r"\\.|\$\{?[#!]?([A-Za-z_]\w*)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Write:
     name: str
     value: str | None
@@ -25,7 +28,7 @@ class Write:
     kind: Literal["set", "extend", "fallback"]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Command:
     position: int  # of its env among those loaded; 0 is ci_default
     env: Env
@@ -42,7 +45,7 @@ class Command:
         return Assignment(env=self.env.name, file=self.file, line=self.line, value=write.value)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Trace:
     commands: list[Command] = field(default_factory=list)
     exported: dict[str, str] = field(default_factory=dict)
@@ -105,17 +108,17 @@ def _note_value(
     if value is None and previous is None:
         return
     bare = _QUOTED.sub("", text)
-    assigns = re.search(rf"(?:^|\s){name}(\+?)=", bare)
-    exports = re.match(rf"export\s(.*\s)?{name}(\s|$)", bare)
-    falls_back = re.search(rf"\$\{{{name}:?[-=]", text)
+    assigns = next((each for each in _ASSIGNED.finditer(bare) if each[1] == name), None)
+    exports = bare.split()[:1] == ["export"] and name in bare.split()[1:]
+    fallbacks = [is_empty for each, is_empty in _FALLBACK.findall(text) if each == name]
     if not (assigns or exports or value != previous):
         return
     if any(write.name == name for write in command.writes):
         return
     kind: Literal["set", "extend", "fallback"] = "set"
-    if falls_back and not re.search(rf"\$\{{{name}:?-\}}", text):
+    if fallbacks and not any(fallbacks):
         kind = "fallback"
-    elif name in command.reads or (assigns and assigns[1]):
+    elif name in command.reads or (assigns and assigns[2]):
         kind = "extend"
     command.writes.append(Write(name, value, previous, kind))
 

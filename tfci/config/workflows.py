@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tfci.config.yaml_nodes import Node
+from tfci.model.configured import VARIABLE_NAME
 from tfci.model.errors import did_you_mean
-from tfci.model.plan import VARIABLE_NAME
+from tfci.model.frozen import frozen_by_name
 
 EVENTS = ("pull_request", "push")
 WORKFLOW_KEYS = {
@@ -22,7 +23,7 @@ WORKFLOW_KEYS = {
 _CRON = r"[\w*,/-]+( [\w*,/-]+){4}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Workflows:
     command: str = "tfci"
     setup: str = ""  # a command that installs it

@@ -1,15 +1,15 @@
 """A project as one caller sees it: its jobs, the caller's variables, and the secrets in them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from tfci.config.compose import Config, compose
 from tfci.config.jobs import JobsFile, load_jobs
 from tfci.config.project import Project
+from tfci.model.frozen import frozen
 from tfci.model.masking import Secrets
 
 
-@dataclass(frozen=True)
+@frozen
 class Workspace:
     project: Project
     jobs: JobsFile

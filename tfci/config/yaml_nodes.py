@@ -1,18 +1,18 @@
 """Reading YAML strictly: values stay as typed, and each error has its line."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from tfci.model.errors import UsageError, did_you_mean
+from tfci.model.frozen import frozen
 
 MAX_FILE_MB = 1
 _NO_BREAK_SPACE = "\xa0".encode()  # looks like a space, and comes with text from web pages
 
 
-@dataclass(frozen=True)
+@frozen
 class Node:
     file: str
     what: str  # how messages name it

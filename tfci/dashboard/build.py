@@ -1,7 +1,6 @@
 """Bringing a site up to date with its sources."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from functools import partial
 from pathlib import Path
@@ -19,13 +18,14 @@ from tfci.dashboard.run_files import Order, write_runs
 from tfci.dashboard.run_page import InSite
 from tfci.dashboard.summary import Summary
 from tfci.dashboard.workers import Workers, workers
-from tfci.model.plan import fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen_by_name
 from tfci.model.reporter import Reporter
 from tfci.source.git import Repository
 from tfci.store.place import Place
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Request:
     sources: Sequence[Place]
     folder: Path
@@ -34,7 +34,7 @@ class Request:
     repository: Repository | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Built:
     runs: int
     added: list[Summary]  # or changed

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
 from tfci.dashboard.summary import Summary
-from tfci.model.plan import fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Breakage:
     last_green: Summary | None
     first: Summary
@@ -23,7 +23,7 @@ class Breakage:
         return self.last_green is not None and self.first.date == self.latest.date
 
 
-@dataclass(frozen=True)
+@frozen
 class Cell:
     job: str
     envs: str

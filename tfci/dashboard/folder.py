@@ -6,11 +6,11 @@ import re
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfci.model import files
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen
 from tfci.model.record import TestStatus
 
 CATALOG = "tfci-catalog.json"
@@ -20,7 +20,7 @@ PAGES = ("index.html", "commits.html", "history.html")
 _DRAFT = ".tfci-"
 
 
-@dataclass(frozen=True)
+@frozen
 class SiteFolder:
     path: Path
 

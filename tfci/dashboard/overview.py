@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
 from tfci.dashboard.cells import Cell
 from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
+from tfci.model.frozen import frozen
 
 By = Literal["night", "commit"]
 
@@ -20,7 +20,7 @@ _MOST_SQUARES = 3000
 _NEW_FOR_DAYS = 7  # for a cell that has not run since
 
 
-@dataclass(frozen=True)
+@frozen
 class Row:
     cell: Cell
     squares: list[list[Summary]]  # the runs in each column, oldest first

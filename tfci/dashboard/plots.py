@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from statistics import median
 
 from tfci.dashboard.summary import Summary
 from tfci.model import phrases
+from tfci.model.frozen import frozen
 
 _INTERVALS = 4  # between the lines of the scale
 
 
-@dataclass(frozen=True)
+@frozen
 class Point:
     run: Summary
     x: float
@@ -19,7 +19,7 @@ class Point:
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Plot:
     title: str
     points: list[Point]

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tfci.dashboard.build_config import build_config
@@ -11,6 +10,7 @@ from tfci.dashboard.log_parts import Part
 from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
 from tfci.model import phrases
+from tfci.model.frozen import frozen
 from tfci.model.record import Log, Record, TestResult, parse_time
 from tfci.model.repro_line import repro_line
 from tfci.store.runs import LOG_FILE
@@ -29,7 +29,7 @@ _FORGE = re.compile(
 LogReader = Callable[[str, str], list[Part] | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class InSite:
     """What a page can link to, unless it stands alone."""
 

@@ -5,8 +5,9 @@ from datetime import timezone
 from typing import Literal, NamedTuple
 
 from tfci.model import phrases
+from tfci.model.fingerprint import fingerprint
 from tfci.model.outcome import failed_step
-from tfci.model.plan import COMMAND_JOB, fingerprint
+from tfci.model.plan import COMMAND_JOB
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record, Status, TestStatus, parse_time
 

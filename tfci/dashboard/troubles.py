@@ -1,13 +1,13 @@
 """Which of a cell's tests are flaky or failing, from its recent runs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import Literal
 
 from tfci.dashboard.cells import Cell
 from tfci.dashboard.folder import SiteFolder
 from tfci.dashboard.summary import FAILING_TESTS, Summary
+from tfci.model.frozen import frozen
 from tfci.model.record import TestStatus
 
 RECENT_RUNS = 30
@@ -17,7 +17,7 @@ Kind = Literal["newly failing", "flaky", "still failing"]
 Results = Sequence[tuple[Summary, TestStatus]]  # oldest first
 
 
-@dataclass(frozen=True)
+@frozen
 class Trouble:
     kind: Kind
     label: str

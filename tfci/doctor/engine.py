@@ -5,8 +5,6 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import docker.errors
-
 from tfci.config import settings
 from tfci.doctor.finding import Finding, lack
 from tfci.model.errors import TfciError
@@ -16,6 +14,7 @@ from tfci.run.machine import gpu_models
 from tfci.sandbox.container import bind
 from tfci.sandbox.engine import Engine, NoEngine, attempting, connect, remove_container
 from tfci.sandbox.images import empty_image
+from tfci.sandbox.transport import Refusal
 
 _NVIDIA_HOOKS = ("nvidia-container-runtime-hook", "nvidia-ctk")
 
@@ -24,7 +23,7 @@ def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Finding]:
     try:
         engine = connect()
         with attempting("describe itself"):
-            name = engine.product() + (" (rootless)" if engine.is_rootless() else "")
+            name = engine.product + (" (rootless)" if engine.is_rootless() else "")
         sees_files = _sees_files(engine, cache)
     except TfciError as error:
         hint = error.hint
@@ -61,9 +60,9 @@ def _sees_files(engine: Engine, cache: Cache) -> bool:
         config = {"Image": empty_image(engine, cache).id, "Cmd": ["none"], "HostConfig": host}
         container = None
         try:
-            container = engine.api.create_container_from_config(config)["Id"]
-            return bool(b"".join(engine.api.get_archive(container, "/mnt/probe")[0]))
-        except docker.errors.APIError as error:
+            container = engine.create_container(config)
+            return bool(engine.raw("GET", f"/containers/{container}/archive", path="/mnt/probe"))
+        except Refusal as error:
             if container or folder in str(error):
                 return False
             raise

@@ -1,10 +1,11 @@
 """The result of one check."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from tfci.model.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Finding:
     name: str
     status: Literal["ok", "warning", "problem"]  # only a problem stops a run

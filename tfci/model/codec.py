@@ -9,10 +9,16 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
+MAX_DOCUMENT_MB = 32  # for a lock or a manifest
 
 
 def to_json(value: object) -> str:
     return json.dumps(value, default=vars, indent=2) + "\n"
+
+
+def to_one_line(value: object) -> str:
+    """Many times quicker, since Python indents without its compiled encoder."""
+    return json.dumps(value, default=vars) + "\n"
 
 
 def to_shortest_json(value: object) -> str:
@@ -30,8 +36,14 @@ def _default(field: "dataclasses.Field[object]") -> object:
     return field.default if factory is dataclasses.MISSING else factory()
 
 
+def read_small(path: Path) -> bytes:
+    if path.stat().st_size > MAX_DOCUMENT_MB << 20:
+        raise ValueError(f"it is over the limit of {MAX_DOCUMENT_MB} MB")
+    return path.read_bytes()
+
+
 def read_versioned(path: Path, newest_format: int) -> dict[str, Any]:
-    return parse_versioned(path.read_bytes(), newest_format)
+    return parse_versioned(read_small(path), newest_format)
 
 
 def parse_versioned(text: bytes, newest_format: int) -> dict[str, Any]:

@@ -1,6 +1,9 @@
 """The errors that users see, each with its exit code."""
 
+import re
 from collections.abc import Iterable
+
+INTERRUPTED = 130
 
 
 class TfciError(Exception):
@@ -35,6 +38,17 @@ class InfrastructureError(TfciError):
     """The engine, a download or the machine failed; nothing is known about the code."""
 
     exit_code = 125
+
+
+class TransientError(InfrastructureError):
+    """A download failed in a way that may pass by itself."""
+
+
+def is_transient(complaint: str) -> bool:
+    """By the words of an engine, git or a download library. A wrong address or login is not."""
+    overload = r"(status( code)?|error):? \(?(5\d\d|429)|too ?many ?requests"
+    cut_off = r"time(d )?out|deadline exceeded|connection (reset|closed)|\bEOF\b|decoding response"
+    return re.search(f"(?i){overload}|{cut_off}", complaint) is not None
 
 
 def from_os_error(error: OSError) -> InfrastructureError:

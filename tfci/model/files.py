@@ -1,7 +1,6 @@
 """File operations that stay safe when tfci is interrupted or runs twice at once."""
 
 import fcntl
-import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -31,6 +30,8 @@ def write_atomically(path: Path, text: str) -> None:
 
 def sha256(path: Path, prefix: str = "") -> str:
     """Of `prefix`, then the file's bytes."""
+    import hashlib  # which loads OpenSSL
+
     digest = hashlib.sha256(prefix.encode())
     with path.open("rb") as file:
         while block := file.read(1 << 20):

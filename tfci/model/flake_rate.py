@@ -3,21 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.record import Record
 
 _Z_95 = 1.96
 
 
-@dataclass(frozen=True)
+@frozen
 class TestRate:
     label: str
     failed: int  # runs in which any attempt did
     runs: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class FlakeRate:
     ids: tuple[str, ...]
     runs: int

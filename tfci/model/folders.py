@@ -1,11 +1,11 @@
 """Where tfci keeps things on this machine."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from tfci.model import files
+from tfci.model.frozen import frozen
 
 
 def user_folder(variable: str, default: str) -> Path:
@@ -14,7 +14,7 @@ def user_folder(variable: str, default: str) -> Path:
     return ((configured if configured.is_absolute() else Path.home() / default) / "tfci").resolve()
 
 
-@dataclass(frozen=True)
+@frozen
 class Cache:
     """Everything that tfci can download or build again. All of a user's checkouts share it."""
 

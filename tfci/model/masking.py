@@ -1,4 +1,4 @@
-"""Replacing secrets with named references, in text and in streams, and putting them back."""
+"""Replacing secrets with named references, and putting them back."""
 
 import base64
 import itertools
@@ -9,6 +9,7 @@ import urllib.parse
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from tfci.model.secrets import SHORTEST_RECOGNISED, is_secret, secrets_within
+from tfci.model.stream_mask import StreamMask
 
 _REFERENCE = re.compile(r"<secret:[^<>\s]*>")
 # Text that only looks like a reference, such as a pull request's title, must not be refilled.
@@ -78,7 +79,7 @@ class Secrets:
     def appear_in(self, data: bytes) -> bool:
         return any(value in data for value in self._references)
 
-    def stream(self) -> "StreamMask":
+    def stream(self) -> StreamMask:
         return StreamMask(self._references)
 
     def mask(self, text: str) -> str:
@@ -115,35 +116,3 @@ def _spellings(value: str) -> Iterator[tuple[str, str]]:
     for line in value.splitlines():
         if len(line.strip()) >= SHORTEST_RECOGNISED:
             yield ":line", line.strip()
-
-
-class StreamMask:
-    """Masks output that arrives in pieces, holding back only what may yet become a secret."""
-
-    def __init__(self, references: Mapping[bytes, bytes]) -> None:
-        self._references = references
-        self._held = b""
-
-    def feed(self, chunk: bytes, *, last: bool = False) -> bytes:
-        data = self._held + chunk
-        undecided = len(data) if last else self._first_unfinished(data)
-        pieces, done = [], 0
-        present = sorted((value for value in self._references if value in data), key=len)
-        if present:
-            for match in re.finditer(b"|".join(map(re.escape, reversed(present))), data):
-                if match.start() >= undecided:
-                    break
-                pieces += [data[done : match.start()], self._references[match[0]]]
-                done = match.end()
-        self._held = data[max(done, undecided) :]
-        return b"".join([*pieces, data[done:undecided]])
-
-    def _first_unfinished(self, data: bytes) -> int:
-        first = len(data)
-        for value in self._references:
-            start = data.find(value[:1], max(0, len(data) - len(value) + 1), first)
-            while start != -1 and not value.startswith(data[start:]):
-                start = data.find(value[:1], start + 1, first)
-            if start != -1:
-                first = start
-        return first

@@ -1,10 +1,12 @@
 """How a run ended, reduced to what a faithful replay has in common with it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
-from tfci.model.plan import Narrowing, fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen_by_name
+from tfci.model.plan import Narrowing
 from tfci.model.record import RUNS_TESTS, Record, StepResult, TestResult
 from tfci.model.signature import signature
 
@@ -12,14 +14,14 @@ _MOST_FAILURES = 20
 _BAZEL_BUILD_FAILED = 1
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class FailedTest:
     label: str
     status: Literal["failed", "timeout"] = "failed"
     how: str | None = None  # a signature; None if its log is not known
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Outcome:
     status: Literal["passed", "failed"]
     step: str | None = None  # None if only one Bazel call's result is known

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import PurePosixPath
+
+from tfci.model.frozen import frozen_by_name
 
 
 def stays_within(name: str) -> bool:
@@ -16,7 +17,7 @@ def has_stars_in_a_name(glob: PurePosixPath) -> bool:
     return any("**" in part and part != "**" for part in glob.parts)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Paths:
     """What an env file can build a value from. An empty field is unknown."""
 

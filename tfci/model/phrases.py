@@ -1,8 +1,5 @@
 """Single values as people read them."""
 
-import os
-import shlex
-
 from tfci.model.plan import Plan, SandboxSpec, Source
 from tfci.model.record import Machine, Record, SandboxFacts, StepResult
 
@@ -25,14 +22,6 @@ def size(count: int) -> str:
 
 def headline(plan: Plan) -> str:
     return f"{plan.job} with TFCI={','.join(plan.envs)}" if plan.envs else plan.job
-
-
-def assignment(name: str, value: str) -> str:
-    """A line that bash reads back as it was."""
-    if value.isprintable():
-        return f"{name}={shlex.quote(value)}"
-    escaped = os.fsencode(value).decode("latin-1").encode("unicode_escape").decode()
-    return "{}=$'{}'".format(name, escaped.replace("'", r"\'"))
 
 
 def sandbox(spec: SandboxSpec) -> str:

@@ -1,61 +1,31 @@
 """A Plan: all that a run will do, as frozen data in which secrets are named references."""
 
-import hashlib
-import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
+
+from tfci.model.configured import Assignment, Step
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen_by_name
 
 ChangeKind = Literal["modified", "added", "deleted", "untracked"]
 SandboxKind = Literal["docker", "host", "auto"]
 Omission = Literal["size", "secret", "unreadable"]
 
 COMMAND_JOB = "command"  # the job's name for `tfci run -- COMMAND`
-VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-RELEASE_CHANNEL = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 STEP_UMASK = 0o022
 GIT_OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
 BASE_REF = r"origin(?:/\w+(?:[.-]\w+)*)+"
 BAZEL_VERSION = r"\d+\.\d+\.\d+(?:-pre\.\d+\.\d+)?(?:rc\d+)?"
 
 
-def fingerprint(*parts: object) -> str:
-    """A short name that is equal exactly when the parts are."""
-    text = json.dumps(parts, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Assignment:
-    """One change to a variable. `env` and `file` are None for the caller's override."""
-
-    env: str | None
-    file: str | None
-    line: int | None
-    value: str | None  # None after `unset`
-
-    @property
-    def place(self) -> str:
-        if self.file is None:
-            return "the caller's environment"
-        return f"{self.file}:{self.line}" if self.line else self.file
-
-
-@dataclass(frozen=True, kw_only=True)
-class Step:
-    name: str
-    run: str
-    timeout: int | None = None  # seconds
-    secrets: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Change:
     path: str
     kind: ChangeKind
     omitted: Omission | None = None  # why `tree` lacks it
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Source:
     """The state of one git repository. Outside git, every field keeps its default."""
 
@@ -79,21 +49,22 @@ class Source:
         """Its commit and tree, and those of each submodule."""
         return tuple((each.commit, each.tree) for each in self.with_submodules())
 
+    @property
+    def changes_pack(self) -> str:
+        """The name of the file that has the objects of its changes."""
+        return f"{self.commit or 'none'}-{self.tree}.pack"
+
     def with_submodules(self) -> list["Source"]:
         return [self, *(each for sub in self.submodules for each in sub.source.with_submodules())]
 
 
-def changes_pack_name(source: Source) -> str:
-    return f"{source.commit or 'none'}-{source.tree}.pack"
-
-
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Submodule:
     path: str
     source: Source
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class CondaPackage:
     name: str
     version: str
@@ -106,7 +77,7 @@ class CondaPackage:
     site_packages: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class PypiPackage:
     name: str
     version: str
@@ -115,7 +86,7 @@ class PypiPackage:
     size: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Toolchain:
     platform: str
     specs: tuple[str, ...]
@@ -135,7 +106,7 @@ class Toolchain:
         return next((each.version for each in self.conda if each.name == "bazel"), None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Limits:
     memory: int | None = None  # bytes
     cpus: float | None = None
@@ -143,7 +114,7 @@ class Limits:
     gpus: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class SandboxSpec:
     kind: SandboxKind
     # In Docker, None means assembled from the toolchain. On the host, the one that tfci is in.
@@ -154,7 +125,7 @@ class SandboxSpec:
     platform: str | None = None  # such as linux/amd64; None is the engine's own
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Narrowing:
     """Other targets for one of a run's Bazel calls."""
 
@@ -163,7 +134,7 @@ class Narrowing:
     patterns: tuple[str, ...] = ()  # they follow the call's own; without any, it is skipped
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Replay:
     """Marks a Plan that repeats another run, and so may upload nothing."""
 
@@ -178,13 +149,13 @@ class Replay:
     trial: bool = False  # whether `why` or `bisect` made it
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Release:
     channel: str
     version: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Input:
     """An artifact of a job that this one needs."""
 
@@ -199,7 +170,7 @@ class Input:
         return f"{self.job}/{self.name}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Plan:
     job: str
     envs: tuple[str, ...]

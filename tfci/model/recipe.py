@@ -1,8 +1,11 @@
 """A Recipe: enough to make a run's Plan again from its commit. A repro line is one, packed."""
 
 import re
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 
+from tfci.model.configured import Step
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen_by_name
 from tfci.model.masking import without_references
 from tfci.model.outcome import Outcome, narrowings, outcome_of
 from tfci.model.paths import ANYWHERE, Paths
@@ -15,16 +18,14 @@ from tfci.model.plan import (
     Release,
     SandboxSpec,
     Source,
-    Step,
     Submodule,
-    fingerprint,
 )
 from tfci.model.record import Machine, Record, RemoteUse
 
 _MOST_CHANGES_NAMED = 3
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Hardware:
     architecture: str | None = None
     memory: int = 0
@@ -36,7 +37,7 @@ class Hardware:
         return cls(**{each.name: getattr(machine, each.name) for each in fields(cls)})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Recipe:
     """Pasted text fills in only some of this. Lines leave defaults out, so never change one."""
 

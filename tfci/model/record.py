@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Literal
 
+from tfci.model.configured import Step
+from tfci.model.errors import INTERRUPTED
+from tfci.model.frozen import frozen_by_name
 from tfci.model.paths import Paths
-from tfci.model.plan import Plan, SandboxSpec, Step
+from tfci.model.plan import Plan, SandboxSpec
 
 RECORD_FORMAT = 1
 
@@ -16,7 +19,7 @@ TestStatus = Literal["passed", "flaky", "failed", "timeout", "failed_to_build", 
 RemoteUse = Literal["execution", "cache_writes", "event_upload"]
 
 RUNS_TESTS = ("test", "coverage")  # of Bazel's commands
-EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "error": 125, "interrupted": 130}
+EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "error": 125, "interrupted": INTERRUPTED}
 
 
 def parse_time(text: str) -> datetime:
@@ -25,7 +28,7 @@ def parse_time(text: str) -> datetime:
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class StepResult(Step):
     status: Status | Literal["skipped"] = "skipped"
     exit_code: int | None = None
@@ -35,7 +38,7 @@ class StepResult(Step):
     tail: str | None = None  # the end of its output, if it failed
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class SandboxFacts(SandboxSpec):
     """The sandbox as it turned out. `kind` stays `auto` only until the engine has been asked."""
 
@@ -50,13 +53,13 @@ class SandboxFacts(SandboxSpec):
         return (known or self.pins) if self.image else ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Log:
     file: str  # within the run's folder
     tail: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class TestResult:
     label: str
     status: TestStatus
@@ -68,7 +71,7 @@ class TestResult:
     log: Log | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class BuildError:
     label: str | None  # None if it is not about one action
     message: str
@@ -76,7 +79,7 @@ class BuildError:
     log: Log | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class BazelCall:
     step: str
     command: str | None
@@ -87,7 +90,7 @@ class BazelCall:
     remote: tuple[RemoteUse, ...] = ()  # what its options asked for
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Actions:
     """How many of Bazel's actions ran where. Its own bookkeeping does not count."""
 
@@ -105,14 +108,14 @@ class Actions:
         return cls(**counts)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Artifact:
     name: str
     sha256: str
     size: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Machine:
     system: str
     kernel: str
@@ -131,13 +134,13 @@ class Machine:
         return Paths(checkout=self.checkout, home=self.home, search=self.search_path)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Problem:
     message: str
     hint: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Record(Plan):
     format: int = RECORD_FORMAT
     tfci_version: str

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from tfci.model.plan import SandboxSpec, Step
+from tfci.model.configured import Step
+from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from tfci.model.plan import fingerprint
+from tfci.model.fingerprint import fingerprint
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -32,7 +32,7 @@ _VARYING = {
     # An edit above a failing line moves it.
     "line": [r"(?<=[\w>]:)\d+(?::\d+)?\b", r"(?<=line )\d+"],
 }
-_PATTERNS = {f"<{name}>": re.compile("|".join(parts)) for name, parts in _VARYING.items()}
+_PATTERNS = {f"<{name}>": "|".join(parts) for name, parts in _VARYING.items()}
 
 
 def essence(log: str) -> list[str]:
@@ -48,5 +48,5 @@ def signature(log: str) -> str:
 
 def _steady(line: str) -> str:
     for placeholder, pattern in _PATTERNS.items():
-        line = pattern.sub(placeholder, line)
+        line = re.sub(pattern, placeholder, line)
     return " ".join(line.split())

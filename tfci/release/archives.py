@@ -10,13 +10,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 from tfci.model import files
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.store.bundle import MAX_MEMBERS, MAX_UNPACKED_GB
 
 _DEEPEST = 3
@@ -29,7 +29,7 @@ _UNREADABLE = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Mismatch:
     member: str | None = None  # as OUTER!INNER within an inner archive; None for the file itself
     field: str
@@ -37,14 +37,14 @@ class Mismatch:
     second: str
 
 
-@dataclass(frozen=True)
+@frozen
 class _Member:
     fields: dict[str, object]
     size: int
     open: Callable[[], IO[bytes] | None]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Archive:
     fields: dict[str, object]
     members: dict[str, _Member]

@@ -2,21 +2,21 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 from tfci.config.compose import Config
 from tfci.config.matrix import Cell
 from tfci.config.workspace import Workspace
+from tfci.model.configured import Step
 from tfci.model.errors import UsageError
-from tfci.model.plan import Step
+from tfci.model.frozen import frozen_by_name
 from tfci.release.bazelrc import config_faults
 from tfci.release.scripts import script_faults, shell_code
 from tfci.run import planner
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Finding:
     message: str
     hint: str

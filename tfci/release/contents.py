@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tfci.config import settings
 from tfci.config.matrix import Cell
 from tfci.model.errors import ReleaseError
+from tfci.model.frozen import frozen
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.release.agenda import had_inputs_from
@@ -16,7 +16,7 @@ from tfci.release.tasks import Unit
 _MOST_NAMED = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Contents:
     release: Release
     runs: dict[str, Staged]  # by cell

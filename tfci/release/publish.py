@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from twine.package import PackageFile
@@ -12,6 +11,7 @@ from tfci.config.compose import Config
 from tfci.config.release import is_staged
 from tfci.model import codec, files
 from tfci.model.errors import ReleaseError, UsageError
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.model.reporter import Reporter
@@ -31,7 +31,7 @@ _RESPIN_HINT = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Transfer:
     name: str
     sha256: str
@@ -39,7 +39,7 @@ class Transfer:
     was_there: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Publication:
     channel: str
     version: str
@@ -51,7 +51,7 @@ class Publication:
     dry_run: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class _File:
     artifact: Artifact
     run: Staged

@@ -1,10 +1,10 @@
 """How each cell of a matrix stands, and the matrix as a whole."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
 
 from tfci.config.matrix import Cell
+from tfci.model.frozen import frozen_by_name
 from tfci.model.record import Record, Status
 from tfci.release.staging import Staged
 from tfci.store.runs import RunFolder
@@ -12,7 +12,7 @@ from tfci.store.runs import RunFolder
 CellStatus = Status | Literal["waiting", "skipped"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Result:
     cell: Cell
     status: CellStatus = "waiting"

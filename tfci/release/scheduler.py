@@ -3,12 +3,13 @@
 import multiprocessing
 import pickle
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from multiprocessing import connection, resource_tracker
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Protocol
 
+from tfci.model.frozen import frozen_by_name
 from tfci.model.signals import noting_stop_signals, stop_signals_blocked
 from tfci.release.results import Result
 from tfci.release.tasks import Unit
@@ -23,7 +24,7 @@ class Watcher(Protocol):
     def heard(self, name: str, news: News) -> None: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Pace:
     jobs: int
     fail_fast: bool
@@ -58,6 +59,8 @@ class Scheduler:
 
     def _start_what_is_ready(self) -> None:
         for name, result in self._results.items():
+            if len(self._running) >= self._pace.jobs and not self._stopped_by:
+                return
             if result.status != "waiting":
                 continue
             needs = {each: self._results[each].status for each in result.cell.needs}

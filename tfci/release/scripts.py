@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from tfci.model.plan import Step
+from tfci.model.configured import Step
 from tfci.run.scripts import scripts_of
 
 _INTERPRETERS = r"(ba|da|z)?sh|source|\.|python[\d.]*"

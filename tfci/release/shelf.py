@@ -2,7 +2,6 @@
 
 import html
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfci.model import codec
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.record import Artifact
 from tfci.store.place import Place
 
@@ -18,7 +18,7 @@ MANIFEST_FORMAT = 1
 RECORDS = "records"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Manifest:
     """Its arrival completes a version, which then takes no more files."""
 
@@ -30,7 +30,7 @@ class Manifest:
     runs: dict[str, str]  # each cell's record, within the version's folder
 
 
-@dataclass(frozen=True)
+@frozen
 class Shelf:
     top: Place
     version: str

@@ -8,7 +8,6 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from tfci.config.release import is_for_the_upload, is_staged
 from tfci.model import files
 from tfci.model.errors import ReleaseError, UsageError
 from tfci.model.folders import Cache
+from tfci.model.frozen import frozen
 from tfci.model.plan import Plan, Release, Source
 from tfci.model.record import Artifact, Record
 from tfci.replay.checks import check_original
@@ -31,14 +31,15 @@ from tfci.run.site import Site
 from tfci.source.packs import PackReader
 from tfci.store import bundle
 from tfci.store.place import Place
-from tfci.store.runs import RunFolder, read_record
+from tfci.store.records import read_record
+from tfci.store.runs import RunFolder
 
 _BUNDLE = "run.zip"  # written last, so it also says that the rest is there
 _DATE_CLAIM = "nightly-date"
 _NIGHTLY = re.compile(r".*\.dev(\d{4})(\d\d)(\d\d)(?:\+(\d+))?")
 
 
-@dataclass(frozen=True)
+@frozen
 class Staged:
     record: Record
     folder: RunFolder  # with its logs
@@ -90,7 +91,7 @@ def export_upload_variables(config: Config) -> None:
     os.environ.update({name: config.values[name] for name in own if is_for_the_upload(name)})
 
 
-@dataclass(frozen=True)
+@frozen
 class Staging:
     top: Place
     commit: str | None

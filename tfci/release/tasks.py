@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, timezone
 
 from tfci.config import settings
@@ -12,6 +11,7 @@ from tfci.config.project import JOBS_FILE
 from tfci.config.release import is_nightly
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError, did_you_mean
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import Plan, Source
 from tfci.release.staging import Staging, export_upload_variables
 from tfci.run import planner
@@ -20,7 +20,7 @@ from tfci.run.site import Site
 Compose = Callable[[str], Config]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Edition:
     """What the command line says of a release. What it leaves open comes from earlier runs."""
 
@@ -30,7 +30,7 @@ class Edition:
     claim: bool = False  # whether to fix the day for later runs
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     cell: Cell
     config: Config

@@ -4,12 +4,13 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
 from tfci.model import files
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import Plan
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
@@ -26,7 +27,7 @@ from tfci.run.runner import run_plan
 _ZIP_TICK_SECONDS = 2  # a zip file's times are even
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class FileReport:
     name: str
     first: str | None  # its sha256 in each build
@@ -38,7 +39,7 @@ class FileReport:
         return self.first == self.second
 
 
-@dataclass(frozen=True)
+@frozen
 class Build:
     original: Original
     record: Record
@@ -48,7 +49,7 @@ class Build:
         return folder.artifacts / name if folder and (folder.artifacts / name).is_file() else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Verifier:
     home: Home
     reporter: Reporter

@@ -5,13 +5,15 @@ import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Literal
 
+from tfci.model.configured import Step
 from tfci.model.errors import TfciError, as_tfci_error
-from tfci.model.plan import SandboxSpec, Step
+from tfci.model.frozen import frozen
+from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
 from tfci.model.signals import (
     STOP_SIGNALS,
@@ -30,7 +32,7 @@ from tfci.run.site import Site
 _LONGEST_LINE = 1 << 16
 
 
-@dataclass(frozen=True)
+@frozen
 class News:
     kind: Literal["doing", "notice", "warning", "output"]
     text: str

@@ -1,15 +1,17 @@
 """A run's Plan in, the Plan of its replay on this machine out. Nothing here has a side effect."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from tfci.config import checks, settings
 from tfci.config.compose import Config
+from tfci.model.configured import Assignment
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.masking import Secrets
 from tfci.model.paths import Paths
-from tfci.model.plan import Assignment, Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
+from tfci.model.plan import Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
 from tfci.model.record import Machine
 from tfci.replay import fit, restrict
 from tfci.replay.editor import BY_THE_REPLAY, Editor
@@ -21,7 +23,7 @@ from tfci.run import planner
 from tfci.toolchain.specs import PLATFORM, requested_specs
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Choices:
     """How the user wants the replay to differ from the original."""
 
@@ -34,7 +36,7 @@ class Choices:
     clone: Path | None = None  # one that the caller has reserved for several replays
 
 
-@dataclass(frozen=True)
+@frozen
 class Draft:
     plan: Plan
     lacks: tuple[Lack, ...]
@@ -42,7 +44,7 @@ class Draft:
     needs: dict[str, list[str]]  # permissions, each with its reasons
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Adapter:
     original: Original
     choices: Choices

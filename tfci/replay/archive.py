@@ -9,7 +9,8 @@ from tfci.model.folders import Cache
 from tfci.replay import pasted
 from tfci.replay.original import Original
 from tfci.store import bundle
-from tfci.store.runs import RECORD_FILE, read_record
+from tfci.store.records import read_record
+from tfci.store.runs import RECORD_FILE
 
 ZIP_START = b"PK\x03\x04"
 _FIRST_NAME_OFFSET = 30

@@ -1,10 +1,10 @@
 """How much of the caller a replay gets: the machine's settings, and only its own secrets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from tfci.config.project import Project
 from tfci.model.folders import Cache
+from tfci.model.frozen import frozen_by_name
 from tfci.model.masking import Secrets
 from tfci.replay.original import Original
 from tfci.run.environment import ADDRESSES, CERTIFICATES
@@ -14,7 +14,7 @@ from tfci.store.runs import Store
 _OF_THE_MACHINE = ("HOME", "PATH", "TERM", *ADDRESSES, *CERTIFICATES)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Home:
     """Where the user is."""
 

@@ -4,16 +4,10 @@ import re
 from datetime import date
 from pathlib import PurePosixPath
 
+from tfci.model.configured import RELEASE_CHANNEL, VARIABLE_NAME
 from tfci.model.errors import UsageError
 from tfci.model.paths import has_stars_in_a_name, stays_within
-from tfci.model.plan import (
-    BASE_REF,
-    BAZEL_VERSION,
-    GIT_OBJECT_ID,
-    RELEASE_CHANNEL,
-    VARIABLE_NAME,
-    Source,
-)
+from tfci.model.plan import BASE_REF, BAZEL_VERSION, GIT_OBJECT_ID, Source
 from tfci.model.record import Record
 from tfci.replay.original import Original
 from tfci.toolchain.lock import check_package

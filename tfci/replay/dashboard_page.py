@@ -1,9 +1,9 @@
 """What a dashboard's page says of its run. Published pages stay, so these tags never change."""
 
 import re
-from dataclasses import dataclass
 
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen
 
 _PAGE = re.compile(
     rb'(?is)(\xef\xbb\xbf)?\s*<(!doctype|html).*?<meta name="generator" content="tfci"'
@@ -13,7 +13,7 @@ _WORD = re.compile(rb'<meta name="tfci-repro" content="([^"]+)"')
 _BUNDLE = re.compile(rb'<meta name="tfci-bundle" content="([\w-]+\.zip)"')
 
 
-@dataclass(frozen=True)
+@frozen
 class Links:
     word: bytes  # of its repro line
     bundle: str | None  # a file beside it

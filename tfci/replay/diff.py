@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Literal, TypeVar
 
 from tfci.config import settings
+from tfci.model.frozen import frozen
 from tfci.model.outcome import failed_step
 from tfci.model.paths import ANYWHERE
 from tfci.model.plan import Toolchain
@@ -44,7 +45,7 @@ _CHANGES_NO_RESULT = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Difference:
     kind: Kind
     name: str

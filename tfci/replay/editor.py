@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from tfci.config import settings
 from tfci.config.compose import Config
+from tfci.model.configured import Assignment
 from tfci.model.masking import Secrets
-from tfci.model.plan import Assignment, Plan
+from tfci.model.plan import Plan
 from tfci.sandbox.docker_args import parse_docker_args, split_options
 
 BY_THE_REPLAY = "the replay"  # in place of a file, as a variable's origin

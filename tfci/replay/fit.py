@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
 
 from tfci.config import settings
+from tfci.model.frozen import frozen
 from tfci.model.plan import SandboxSpec, Source
 from tfci.model.recipe import Hardware, Recipe
 from tfci.model.record import Machine
@@ -20,7 +20,7 @@ _DOCKER_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _GPU_CHECK_SWITCH = "TFCI_NVIDIA_SMI_ENABLE"  # upstream's scripts stop at once if that fails
 
 
-@dataclass(frozen=True)
+@frozen
 class Lack:
     kind: Literal["gpu", "device", "memory", "disk", "cpus", "platform", "mount", "files"]
     text: str

@@ -2,11 +2,12 @@
 
 import re
 import subprocess
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from tfci.model.errors import InfrastructureError, UsageError
+from tfci.model.frozen import frozen
 from tfci.replay.original import Original
 
 # Only these, because other artifacts can be gigabytes of wheels.
@@ -20,7 +21,7 @@ _WITHOUT_GH = "Without gh, copy the end of the log from the page into `tfci repr
 _GH_NEEDS_LOGIN = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Page:
     repository: str  # HOST/OWNER/NAME
     run: str

@@ -5,22 +5,24 @@ import re
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
+from tfci.model.frozen import frozen
 from tfci.model.reporter import Reporter
 from tfci.replay import archive, dashboard_page, download, github, pasted
 from tfci.replay.checks import check_original
 from tfci.replay.original import Original, choose
-from tfci.store.runs import RECORD_FILE, RunFolder, Store, read_record
+from tfci.store.records import read_record
+from tfci.store.runs import RECORD_FILE, RunFolder, Store
 
 _HEAD_BYTES = 16 << 10
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{(?!\s*"id":\s*\{)')  # but not a build event
 
 
-@dataclass(frozen=True)
+@frozen
 class Locator:
     store: Store
     cache: Cache

@@ -1,20 +1,22 @@
 """The run to be replayed, as far as it is known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from datetime import datetime, timezone
 from pathlib import Path, PurePosixPath
 
+from tfci.model.configured import Step
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen
 from tfci.model.paths import Paths
-from tfci.model.plan import COMMAND_JOB, Plan, Source, Step
+from tfci.model.plan import COMMAND_JOB, Plan, Source
 from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
 from tfci.run.progress import new_record
 from tfci.store.runs import RunFolder
 
 
-@dataclass(frozen=True)
+@frozen
 class Original:
     recipe: Recipe
     record: Record | None = None

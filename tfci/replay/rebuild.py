@@ -3,13 +3,13 @@
 import os
 import stat
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
+from tfci.model.frozen import frozen_by_name
 from tfci.model.plan import STEP_UMASK
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Rebuild:
     name: str  # part of the clone's path
     umask: int = STEP_UMASK

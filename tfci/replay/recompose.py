@@ -12,9 +12,10 @@ from tfci.config.compose import compose
 from tfci.config.jobs import Job
 from tfci.config.project import Project
 from tfci.config.workspace import Workspace
+from tfci.model.configured import Assignment, Step
 from tfci.model.masking import Secrets, without_references
 from tfci.model.paths import stays_within
-from tfci.model.plan import COMMAND_JOB, Assignment, Plan, SandboxSpec, Step
+from tfci.model.plan import COMMAND_JOB, Plan, SandboxSpec
 from tfci.model.recipe import Recipe
 from tfci.replay.original import job_stem
 from tfci.run import planner, target

@@ -1,15 +1,15 @@
 """Whether a replay reproduced its original, and why."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
+from tfci.model.frozen import frozen
 from tfci.model.outcome import Outcome, outcome_of
 from tfci.model.record import Record
 from tfci.replay.fit import Lack
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     word: Literal["same", "different", "unknown"]
     reasons: tuple[str, ...]

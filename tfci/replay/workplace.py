@@ -3,12 +3,14 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tfci.config.project import Project
 from tfci.model.errors import UsageError
-from tfci.model.plan import Source, fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.frozen import frozen
+from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.replay.adapt import Choices
 from tfci.replay.caller import Home
@@ -20,7 +22,7 @@ from tfci.source.snapshot import snapshot
 from tfci.source.status import read_status
 
 
-@dataclass(frozen=True)
+@frozen
 class Files:
     project: Project
     repository: Repository | None

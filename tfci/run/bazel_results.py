@@ -5,13 +5,15 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfci.model.masking import Secrets
 from tfci.model.record import BazelCall, BuildError, Log, TestResult
-from tfci.run.bazel_events import Call, Test, read_events
 from tfci.run.kept_logs import LONGEST_REASON, MAX_LOG_MB, KeptLogs
-from tfci.run.skips import skip_reason
 from tfci.store.logs import read_end
+
+if TYPE_CHECKING:
+    from tfci.run.bazel_events import Call, Test
 
 # The exit codes that blame a cache, an executor, a download or the machine, and not the code.
 INFRASTRUCTURE_EXIT_CODES = (32, 34, 36, 37, 38, 39, 45, 48)
@@ -46,6 +48,8 @@ class BazelResults:
         listed = os.listdir(self._events)  # noqa: PTH208 (a descriptor)
         names = [name for name in listed if re.fullmatch(r"\d+\.json", name)]
         for name in sorted(names, key=lambda name: name.zfill(20)):
+            from tfci.run.bazel_events import read_events
+
             flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
             with os.fdopen(os.open(name, flags, dir_fd=self._events), "rb") as lines:
                 call = read_events(lines)
@@ -53,7 +57,7 @@ class BazelResults:
                 os.unlink(name, dir_fd=self._events)
                 self._add(call, step)
 
-    def _add(self, call: Call, step: str) -> None:
+    def _add(self, call: "Call", step: str) -> None:
         mask = self._secrets.mask
         self.calls.append(
             BazelCall(
@@ -81,7 +85,9 @@ class BazelResults:
             message = mask("\n".join(other_errors))
             self.build_errors.append(BuildError(label=None, message=message, step=step))
 
-    def _result(self, label: str, test: Test, step: str) -> TestResult:
+    def _result(self, label: str, test: "Test", step: str) -> TestResult:
+        from tfci.run.skips import skip_reason
+
         reports = (self._read(path) or b"" for path in test.reports)
         reason = skip_reason(reports) if test.status == "passed" else None
         return TestResult(

@@ -3,7 +3,8 @@
 import shlex
 from pathlib import Path
 
-from tfci.model.plan import Replay, fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.plan import Replay
 from tfci.run import bazelisk
 from tfci.run.bazel_policy import policy_option
 from tfci.sandbox.base import Request, Sandbox

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from tfci.config import settings
 from tfci.config.bash import BASH_OWN
+from tfci.model.configured import VARIABLE_NAME, Step
 from tfci.model.paths import Paths
-from tfci.model.plan import VARIABLE_NAME, Plan, Step
+from tfci.model.plan import Plan
 from tfci.run.bazel_shim import SANITIZER_COPTS, SANITIZER_LINKOPTS
 from tfci.run.inputs import inputs_folder
 from tfci.run.site import Site

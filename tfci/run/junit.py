@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING
 
+from tfci.model.frozen import frozen
 from tfci.model.record import TestStatus
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 _FAILURES = ("failure", "error")
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _WORST_FIRST: list[TestStatus] = ["timeout", "failed", "flaky", "passed", "skipped"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     label: str
     status: TestStatus
@@ -24,6 +27,8 @@ class Case:
 
 def read_cases(report: bytes) -> list[Case]:
     """Raises ValueError. Cases of one name count once, as the worst of them."""
+    from xml.etree import ElementTree
+
     try:
         root = ElementTree.fromstring(report)
     except (ElementTree.ParseError, LookupError) as problem:
@@ -34,7 +39,7 @@ def read_cases(report: bytes) -> list[Case]:
     return sorted({case.label: case for case in cases}.values(), key=lambda case: case.label)
 
 
-def _case(element: ElementTree.Element) -> Case:
+def _case(element: "Element") -> Case:
     # ctest gives the name twice.
     names = dict.fromkeys(filter(None, (element.get("classname"), element.get("name"))))
     failures = [child for child in element if child.tag in _FAILURES]
@@ -65,7 +70,7 @@ def _seconds(text: str) -> float:
     return round(seconds, 3) if 0 <= seconds < math.inf else 0
 
 
-def _output(case: ElementTree.Element, failures: list[ElementTree.Element]) -> Iterator[str]:
+def _output(case: "Element", failures: list["Element"]) -> Iterator[str]:
     """Ends with what says most, since summaries and verdicts take a log's end."""
     printed = [case.findtext(stream, "") for stream in ("system-out", "system-err")]
     messages = [each.get("message", "") for each in failures if not (each.text or "").strip()]

@@ -18,7 +18,6 @@ from tfci.run import environment, remote, scripts, upstream
 from tfci.run.machine import gpu_models
 from tfci.sandbox.docker_args import DockerOptions, parse_docker_args
 from tfci.source.snapshot import omissions
-from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
 
 T = TypeVar("T")
@@ -53,7 +52,11 @@ def make_plan(
     caller, secrets = workspace.caller, workspace.secrets
     specs = requested_specs(config, job.tools)
     kind = sandbox_kind(config, has_toolchain=bool(specs))
-    toolchain = locked_toolchain(workspace.project, specs) if specs else None
+    toolchain = None
+    if specs:
+        from tfci.toolchain.lock import locked_toolchain
+
+        toolchain = locked_toolchain(workspace.project, specs)
     locked_bazel = toolchain and toolchain.bazel_version
     if locked_bazel and not replaying:
         refuse_other_version(workspace.project, locked_bazel)

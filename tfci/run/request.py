@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from tfci.config import settings
 from tfci.model.errors import UsageError
+from tfci.model.fingerprint import fingerprint
 from tfci.model.masking import Secrets
-from tfci.model.plan import Plan, fingerprint
+from tfci.model.plan import Plan
 from tfci.run import remote
 from tfci.run.environment import certificate_paths
 from tfci.run.site import Site

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from tfci.config.trace import variables_read
+from tfci.model.configured import Step
 from tfci.model.errors import UsageError
-from tfci.model.plan import Step
 
 _SCRIPT_BYTES_READ = 1 << 20
 _SET_BY_BASH = {"_", "HOSTNAME", "OLDPWD", "PS4", "PWD", "SHELL", "SHLVL", "TERM", "TFCI", "UID"}

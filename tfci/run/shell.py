@@ -4,7 +4,8 @@ import shlex
 import sys
 
 from tfci.config import settings
-from tfci.model.plan import Plan, Step
+from tfci.model.configured import Step
+from tfci.model.plan import Plan
 from tfci.model.reporter import Reporter
 from tfci.run.environment import step_variables
 from tfci.run.furnishing import furnished

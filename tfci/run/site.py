@@ -4,27 +4,27 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from tfci.config.workspace import Workspace
+from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.plan import Input, Source, fingerprint
+from tfci.model.frozen import frozen
+from tfci.model.plan import Input, Source
 from tfci.model.reporter import Reporter
-from tfci.source import working_copy
-from tfci.source.clone import free_clone
 from tfci.source.git import Repository
 from tfci.source.unpushed import keep_unpushed
 from tfci.store.runs import RunFolder, Store
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkingCopy:
     top: Path
     borrowed: tuple[Path, ...]  # the checkout's git objects
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     workspace: Workspace
     repository: Repository | None
@@ -60,6 +60,9 @@ class Site:
     @contextmanager
     def copied(self, output: str, reporter: Reporter) -> Iterator["Site"]:
         """Only while the cache is in use. `output` is the configured output folder."""
+        from tfci.source import working_copy
+        from tfci.source.clone import free_clone
+
         top = self._own_top
         kept = os.path.relpath(self.workspace.project.root / output, top)
         with free_clone(self.cache, f"copy-{fingerprint(top)}") as folder:

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import datetime, timezone
 
 from tfci.model.errors import InfrastructureError
+from tfci.model.frozen import frozen
 from tfci.model.plan import STEP_UMASK
 from tfci.model.record import Actions, StepResult
 from tfci.run import bazel_shim, remote, step
@@ -45,7 +45,7 @@ def run_steps(
     return None if failed is None else run.record.steps[failed]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Steps:
     _run: Progress
     _site: Site

@@ -8,8 +8,9 @@ from pathlib import Path
 from tfci.config.jobs import Job
 from tfci.config.project import JOBS_FILE
 from tfci.config.workspace import Workspace
+from tfci.model.configured import Step
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.plan import COMMAND_JOB, Step
+from tfci.model.plan import COMMAND_JOB
 
 
 def command_job(words: Sequence[str]) -> Job:

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from tfci.config.project import Project
-from tfci.model.plan import BASE_REF, Step
+from tfci.model.configured import Step
+from tfci.model.frozen import frozen
+from tfci.model.plan import BASE_REF
 
 EXTRA_ENVS = "TF_ANY_EXTRA_ENV"
 # They hold times and ids, so they would make every replay differ.
@@ -20,7 +21,7 @@ _FOR_OTHER_SYSTEMS = re.compile(r"macos|windows")
 _SWITCH_TEST = re.compile(r"""if \[\[ "?\$\{?(TFCI_\w+)\}?"? == "?1"? \]\];""")
 
 
-@dataclass(frozen=True)
+@frozen
 class Scripts:
     """Those that a job's steps can reach. There are none in other projects."""
 

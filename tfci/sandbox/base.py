@@ -5,12 +5,12 @@ import pwd
 import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
 from tfci.model import files
 from tfci.model.folders import Cache
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import SandboxSpec, Toolchain
 from tfci.model.record import SandboxFacts
 from tfci.sandbox.slots import Slot
@@ -18,14 +18,14 @@ from tfci.sandbox.slots import Slot
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
-@dataclass(frozen=True)
+@frozen
 class ImageBuild:
     arguments: tuple[str, ...]  # of `docker build`
     tag: bool  # whether the image's name is to mean the result
     push: bool
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Request:
     """What shapes a sandbox on this machine."""
 
@@ -78,9 +78,10 @@ class Sandbox(Protocol):
         """Ends what the steps left running. Unless kept warm, Bazel's server ends too."""
 
 
-def script(name: str) -> str:
-    """One of this folder's bash scripts, without its comments, to pass to `bash -c`."""
-    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+def script(*names: str) -> str:
+    """Some of this folder's bash scripts, without their comments, to pass to `bash -c`."""
+    texts = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+    lines = "".join(texts).splitlines()
     return "\n".join(line for line in lines if not line.lstrip().startswith("#"))
 
 

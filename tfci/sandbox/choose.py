@@ -2,7 +2,6 @@
 
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import Request, Sandbox
-from tfci.sandbox.host import HostSandbox
 from tfci.sandbox.platforms import untested_platform
 
 
@@ -10,7 +9,7 @@ def open_sandbox(request: Request, reporter: Reporter) -> Sandbox:
     if untested := untested_platform():
         reporter.notice(f"{untested[0]}.")
     if request.spec.kind == "host":
-        return HostSandbox(request, reporter)
+        return _on_the_host(request, reporter)
 
     from tfci.sandbox.docker import DockerSandbox
     from tfci.sandbox.engine import NoEngine, connect
@@ -24,5 +23,11 @@ def open_sandbox(request: Request, reporter: Reporter) -> Sandbox:
             ", without the image or Docker options" if request.image or request.docker_args else ""
         )
         reporter.notice(f"{absent.message}, so this runs on the host{unused}.")
-        return HostSandbox(request, reporter)
+        return _on_the_host(request, reporter)
     return DockerSandbox(engine, request, reporter)
+
+
+def _on_the_host(request: Request, reporter: Reporter) -> Sandbox:
+    from tfci.sandbox.host import HostSandbox
+
+    return HostSandbox(request, reporter)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import docker.errors
-
 from tfci.model import files
 from tfci.model.folders import Cache
 from tfci.sandbox import engine
 from tfci.sandbox.leftovers import end_everything
 from tfci.sandbox.slots import Slot, slot_folders
+from tfci.sandbox.transport import Refusal
 
 _PODMANS_PREFIXES = "localhost/|[a-z.]+/library/"
 
@@ -35,18 +34,18 @@ def remove_assembled_images(cache: Cache, dry_run: bool) -> Iterator[str]:
         found = engine.connect()
     except engine.NoEngine:
         return
-    api, label = found.api, f"{engine.CONFINED_LABEL}={cache.folder}"
+    label = f"{engine.CONFINED_LABEL}={cache.folder}"
     with engine.attempting("list its images"):
         # A tfci that was killed while it evaluated foreign env files leaves one of these.
-        for container in [] if dry_run else api.containers(all=True, filters={"label": label}):
+        for container in [] if dry_run else found.labelled("containers", label, all=1):
             engine.remove_container(found, container["Id"])
-        for image in api.images(filters={"label": engine.ASSEMBLED_LABEL}):
+        for image in found.labelled("images", engine.ASSEMBLED_LABEL):
             # An image that someone built on top of one inherits the label, but not the name.
             for name in image.get("RepoTags") or []:
                 if re.match(f"({_PODMANS_PREFIXES})?{engine.ASSEMBLED_REPOSITORY}:", name):
-                    with suppress(docker.errors.APIError):  # another user's container needs it
+                    with suppress(Refusal):  # another user's container needs it
                         if not dry_run:
-                            api.remove_image(name)
+                            found.raw("DELETE", f"/images/{name}")
                         yield f"image {name}"
 
 

@@ -9,7 +9,6 @@ import platform
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from tfci.config import bash
 from tfci.config.project import SHIPPED_ENVS
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
+from tfci.model.frozen import frozen
 from tfci.sandbox.base import SYSTEM_PATH
 from tfci.sandbox.container import bind
 from tfci.sandbox.engine import CONFINED_LABEL, NoEngine, attempting, connect, remove_container
@@ -30,7 +30,7 @@ _EXTRA_SECONDS = 5
 _START = 'unset HOSTNAME; exec timeout -s KILL "$@" 9>/tfci/trace >/tfci/output 2>&1'
 
 
-@dataclass(frozen=True)
+@frozen
 class ConfinedBash:
     checkout: Path
     cache: Cache
@@ -68,14 +68,14 @@ class ConfinedBash:
                 "Labels": {CONFINED_LABEL: str(self.cache.folder)},
                 "HostConfig": self._host_config(Path(trace.name), Path(output.name)),
             }
-            container = engine.api.create_container_from_config(config)["Id"]
+            container = engine.create_container(config)
 
             def exit_code() -> int | None:
-                state = engine.api.inspect_container(container)["State"]
+                state = engine.call("GET", f"/containers/{container}/json")["State"]
                 return None if state["Running"] else int(state["ExitCode"])
 
             try:
-                engine.api.start(container)
+                engine.raw("POST", f"/containers/{container}/start")
                 return bash.follow(exit_code, timeout, trace, output)
             finally:
                 remove_container(engine, container)

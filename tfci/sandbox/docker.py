@@ -1,9 +1,9 @@
 """Running steps in a slot's warm container."""
 
 import os
+import re
 import shutil
 import signal
-import struct
 import subprocess
 import sys
 import time
@@ -11,21 +11,21 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-import docker.errors
-
 from tfci.model import files
 from tfci.model.errors import InfrastructureError
-from tfci.model.plan import fingerprint
+from tfci.model.fingerprint import fingerprint
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
 from tfci.sandbox import base, container, images
 from tfci.sandbox.engine import Engine, attempting, remove_containers
-from tfci.sandbox.image_build import build_image
+from tfci.sandbox.execution import Execution
 from tfci.sandbox.leftovers import take_clean_slot
+from tfci.sandbox.transport import TIMEOUT_SECONDS
 from tfci.toolchain.install import install
 
-_FRAME_HEADER = struct.Struct(">4xI")  # which stream, then the payload's length
-_EXIT_CODE_WAIT_SECONDS = 3
+_HELPERS = ("oom.bash", "strays.bash")
+_LAST_WORD = re.compile(rb"tfci-step (\d+) (tidy|untidy)\n\Z")
+_KILLED = 128 + signal.SIGKILL
 
 
 def _configured_image(engine: Engine, request: base.Request, reporter: Reporter) -> images.Image:
@@ -36,6 +36,8 @@ def _configured_image(engine: Engine, request: base.Request, reporter: Reporter)
         return images.pinned_image(engine, name, request.spec, reporter)
     if request.build is None:
         return images.named_image(engine, name, request.pull, platform, reporter)
+    from tfci.sandbox.image_build import build_image
+
     if request.pull:  # for its layers
         images.named_image(engine, name, True, platform, reporter)
     return images.built_image(
@@ -47,7 +49,7 @@ class DockerSandbox:
     def __init__(self, engine: Engine, request: base.Request, reporter: Reporter) -> None:
         self._engine = engine
         self._request = request
-        platform = request.spec.platform
+        self._last_step: _DockerProcess | None = None  # unless a shell came after it
         image = _configured_image(engine, request, reporter)
         installed = self.tools = None
         if request.toolchain:
@@ -70,9 +72,7 @@ class DockerSandbox:
         try:
             config = container.container_config(request, image, installed, search_path, self.slot)
             warm = container.warm_container(engine, config, self.slot, request.idle_seconds)
-            self._container = warm or container.start_container(
-                engine, config, self.slot, platform if request.image else None
-            )
+            self._container = warm or self._new_container(config)
         except BaseException:
             self.end_processes(keep_warm=False)
             self.slot.release()
@@ -90,20 +90,28 @@ class DockerSandbox:
             reused=warm is not None,
         )
 
+    def _new_container(self, config: dict[str, Any]) -> str:
+        from tfci.sandbox.new_container import start_container
+
+        platform = self._request.spec.platform if self._request.image else None
+        return start_container(self._engine, config, self.slot, platform)
+
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
-        api = self._engine.api
+        words = ["bash", "--norc", "-c", base.script(*_HELPERS, "witness.bash"), "tfci-witness"]
+        words += base.step_arguments(self.slot, self._request.root)
+        self._last_step = None
         with attempting("start the step"):
-            arguments = base.step_arguments(self.slot, self._request.root)
-            execution = api.exec_create(self._container, arguments, stdin=True)["Id"]
-            stream: Any = api.exec_start(execution, socket=True)
-            # The step waits for this, so none of its output is lost with the HTTP header.
-            getattr(stream, "_sock", stream).sendall(base.step_input(command, variables))
-        return _DockerProcess(self, execution, stream)
+            # The step waits for its input, so none of its output is lost with the HTTP header.
+            stdin = base.step_input(command, variables)
+            execution = Execution(self._engine, self._container, words, stdin)
+        self._last_step = _DockerProcess(self, execution)
+        return self._last_step
 
     def interact(self, command: str, variables: Mapping[str, str]) -> int:
         # docker-py has no terminal handling.
         if shutil.which("docker") is None:
             raise InfrastructureError("a shell needs the docker command", "put it on PATH.")
+        self._last_step = None
         attached = "-it" if sys.stdin.isatty() else "-i"
         with base.interactive_arguments(self.slot, self._request.root, command, variables) as words:
             client = ["docker", "exec", attached, self._container, *words]
@@ -111,7 +119,10 @@ class DockerSandbox:
             return subprocess.run(client, env=env, check=False).returncode
 
     def ran_out_of_memory(self) -> bool:
-        return self.bash(base.script("oom.bash")) == 1
+        return not self._is_tidy() and self.bash(f"{base.script('oom.bash')}\nhas_memory") == 1
+
+    def _is_tidy(self) -> bool:
+        return self._last_step is not None and self._last_step.left_it_tidy
 
     def end_processes(self, *, keep_warm: bool) -> None:
         # If the engine is gone the slot stays busy, and a later command cleans up.
@@ -125,68 +136,36 @@ class DockerSandbox:
     def _sweep(self) -> bool:
         """Whether the container is fit for another run."""
         try:
-            return self.bash(f"{base.script('oom.bash')}\n{base.script('sweep.bash')}") == 0
+            return self._is_tidy() or self.bash(base.script(*_HELPERS, "sweep.bash")) == 0
         except InfrastructureError:
             return False
 
     def bash(self, script: str, *arguments: str) -> int | None:
-        api = self._engine.api
         with attempting("run a command in the container"):
-            execution = api.exec_create(self._container, ["bash", "-c", script, "tfci", *arguments])
-            api.exec_start(execution["Id"])
-        return self.exit_code_of(execution["Id"])
+            words = ["bash", "-c", script, "tfci", *arguments]
+            execution = Execution(self._engine, self._container, words)
+            deadline = time.monotonic() + TIMEOUT_SECONDS
+            while execution.read(TIMEOUT_SECONDS) is not None and time.monotonic() < deadline:
+                pass
+            return execution.exit_code()
 
-    def exit_code_of(self, execution: str) -> int | None:
-        """None if its stream ended for any other reason than its own end."""
-        api = self._engine.api
-        deadline = time.monotonic() + _EXIT_CODE_WAIT_SECONDS
-        with attempting("report how the step ended"), suppress(docker.errors.NotFound):
-            while (state := api.exec_inspect(execution))["Running"]:
-                if time.monotonic() > deadline:
-                    return None
-                time.sleep(0.01)
-            code: int | None = state["ExitCode"]
-            if code == 128 + signal.SIGKILL:
-                # Killed: on its own, or with the container? The engine learns of that a bit later.
-                time.sleep(0.5)
-                if not api.inspect_container(self._container)["State"]["Running"]:
-                    return None
-            return code
-        return None
+    def outlives(self, execution: Execution) -> bool:
+        """Whether that was killed on its own, as for memory, and not with the container."""
+        with attempting("report how the step ended"):
+            if execution.exit_code() != _KILLED:
+                return False
+            time.sleep(0.5)  # the engine learns of a container's end a bit later
+            return bool(self._engine.state_of(self._container).get("Running"))
 
 
 class _DockerProcess:
-    def __init__(self, sandbox: DockerSandbox, execution: str, stream: Any) -> None:
+    def __init__(self, sandbox: DockerSandbox, execution: Execution) -> None:
         self._sandbox = sandbox
         self._execution = execution
-        self._stream = stream  # owns the socket
-        self._socket = getattr(stream, "_sock", stream)
-        self._received = bytearray()
+        self.left_it_tidy = False  # with no stray process, and no lack of memory
 
     def read(self, timeout: float) -> bytes | None:
-        self._socket.settimeout(timeout)
-        try:
-            data = self._socket.recv(1 << 20)
-        except TimeoutError:
-            return b""
-        except OSError:
-            data = b""
-        if not data:
-            return None
-        self._received += data
-        return self._take_frames()
-
-    def _take_frames(self) -> bytes:
-        payloads, start = [], 0
-        while len(self._received) - start >= _FRAME_HEADER.size:
-            (length,) = _FRAME_HEADER.unpack_from(self._received, start)
-            end = start + _FRAME_HEADER.size + length
-            if end > len(self._received):
-                break
-            payloads.append(self._received[end - length : end])
-            start = end
-        del self._received[:start]
-        return b"".join(payloads)
+        return self._execution.read(timeout)
 
     def send(self, number: signal.Signals) -> None:
         # The engine has no way to signal an exec, so a second one does it.
@@ -197,10 +176,13 @@ class _DockerProcess:
             )
 
     def exit_code(self) -> int:
-        code = self._sandbox.exit_code_of(self._execution)
-        if code is None:
-            raise InfrastructureError(
-                "the container or the connection to it ended in the middle of the step",
-                "check the engine with `docker info`, then run again.",
-            )
-        return code
+        if word := _LAST_WORD.search(self._execution.errors):
+            self.left_it_tidy = word[2] == b"tidy"
+            return int(word[1])
+        with suppress(InfrastructureError):
+            if self._sandbox.outlives(self._execution):
+                return _KILLED
+        raise InfrastructureError(
+            "the container or the connection to it ended in the middle of the step",
+            "check the engine with `docker info`, then run again.",
+        )

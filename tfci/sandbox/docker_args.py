@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tfci.model.configured import VARIABLE_NAME
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.plan import VARIABLE_NAME, Limits
+from tfci.model.frozen import frozen
+from tfci.model.plan import Limits
+from tfci.model.sizes import parse_size
 
 
 @dataclass
@@ -15,13 +18,6 @@ class DockerOptions:
     host_config: dict[str, Any] = field(default_factory=dict)
     env: dict[str, str | None] = field(default_factory=dict)  # None takes the caller's value
     limits: Limits = field(default_factory=Limits)
-
-
-def _size(text: str) -> int:
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?)([kmgt]?)i?b?", text.lower())
-    if not match:
-        raise ValueError
-    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
 
 
 def _nano_cpus(text: str) -> int:
@@ -87,7 +83,7 @@ def _variable(text: str) -> dict[str, str | None]:
     return {name: value if equals else None}
 
 
-@dataclass(frozen=True)
+@frozen
 class _Option:
     key: str  # in the API's HostConfig
     convert: Callable[[str], Any]  # a list or dict adds to earlier ones
@@ -106,15 +102,17 @@ OPTIONS = {
     "--gpus": _Option("DeviceRequests", lambda text: [_gpus(text)], "all"),
     "--group-add": _Option("GroupAdd", lambda text: [text], "video"),
     "--ipc": _Option("IpcMode", str, "host"),
-    "--memory": _Option("Memory", _size, "4g"),
-    "--memory-swap": _Option("MemorySwap", lambda text: -1 if text == "-1" else _size(text), "4g"),
+    "--memory": _Option("Memory", parse_size, "4g"),
+    "--memory-swap": _Option(
+        "MemorySwap", lambda text: -1 if text == "-1" else parse_size(text), "4g"
+    ),
     "--mount": _Option("Mounts", lambda text: [_mount(text)], "type=bind,src=/a,dst=/a,readonly"),
     "--network": _Option("NetworkMode", str, "none"),
     "--pids-limit": _Option("PidsLimit", int, "4096"),
     "--privileged": _Option("Privileged", {"true": True, "false": False}.__getitem__, "true"),
     "--runtime": _Option("Runtime", str, "nvidia"),
     "--security-opt": _Option("SecurityOpt", lambda text: [text], "seccomp=unconfined"),
-    "--shm-size": _Option("ShmSize", _size, "1g"),
+    "--shm-size": _Option("ShmSize", parse_size, "1g"),
     "--tmpfs": _Option("Tmpfs", lambda text: dict([text.partition(":")[::2]]), "/scratch:size=1g"),
     "--ulimit": _Option("Ulimits", lambda text: [_ulimit(text)], "nofile=4096:8192"),
     "--volume": _Option("Binds", lambda text: [_volume(text)], "/data:/data:ro"),

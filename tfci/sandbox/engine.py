@@ -1,49 +1,93 @@
 """Reaching the Docker engine that the docker command would use."""
 
+import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote, urlencode
 
-import docker
-import docker.errors
-import requests
-from docker.context import ContextAPI
-from docker.context.config import get_current_context_name
-
-from tfci.model.errors import InfrastructureError, UsageError, root_cause
+from tfci.model.errors import InfrastructureError, root_cause
+from tfci.model.files import text_if_any
+from tfci.model.frozen import frozen
 from tfci.sandbox.slots import Slot
+from tfci.sandbox.transport import (
+    CONFLICT,
+    FIRST_REFUSAL,
+    NOT_FOUND,
+    Refusal,
+    Transport,
+    UnixTransport,
+)
 
 SLOT_LABEL = "tfci.slot"
 SHAPE_LABEL = "tfci.shape"
 CONFINED_LABEL = "tfci.confined"
 ASSEMBLED_LABEL = "tfci.assembled"
 ASSEMBLED_REPOSITORY = "tfci-assembled"
-
 ROOTLESS_CALLER = "0:0"  # a rootless engine maps the caller to root
 
-_TIMEOUT_SECONDS = 120
+_DEFAULT_ADDRESS = "unix:///var/run/docker.sock"
 
 
 class NoEngine(InfrastructureError):
     pass
 
 
-@dataclass(frozen=True)
-class Engine:
-    api: docker.APIClient
-    address: str
-    version: str
-    architecture: str
+class NotFound(Refusal):
+    pass
 
-    def product(self) -> str:
-        parts = self.api.version().get("Components") or []
-        return "Podman" if any("Podman" in part["Name"] for part in parts) else "Docker"
+
+@frozen
+class Engine:
+    transport: Transport
+    address: str
+    version: str = ""
+    architecture: str = ""
+    product: str = "Docker"
+    _prefix: str = ""  # of each path, for the version of the API
+
+    def raw(self, method: str, path: str, body: object = None, /, **query: object) -> bytes:
+        """A body of bytes is a tar file, and any other goes as JSON."""
+        given = {name: value for name, value in query.items() if value is not None}
+        target = f"{self._prefix}{quote(os.fsencode(path), safe='/:@')}"
+        target += f"?{urlencode(given)}" if given else ""
+        if isinstance(body, bytes):
+            status, answer = self.transport.send(method, target, body, "application/x-tar")
+        else:
+            text = b"" if body is None else json.dumps(body).encode()
+            status, answer = self.transport.send(method, target, text, "application/json")
+        if status < FIRST_REFUSAL:
+            return answer
+        explanation = answer.decode(errors="replace")
+        with suppress(ValueError, KeyError, TypeError):
+            explanation = json.loads(answer)["message"]
+        raise (NotFound if status == NOT_FOUND else Refusal)(explanation, status)
+
+    def call(self, method: str, path: str, body: object = None, /, **query: object) -> Any:
+        try:
+            return json.loads(self.raw(method, path, body, **query))
+        except ValueError:
+            raise ConnectionError("its answer is cut short") from None
+
+    def labelled(self, kind: str, label: str, **query: object) -> list[dict[str, Any]]:
+        """The `containers` or `images` that have a label."""
+        filters = json.dumps({"label": [label]})
+        return list(self.call("GET", f"/{kind}/json", filters=filters, **query))
+
+    def create_container(self, config: dict[str, Any], **query: object) -> str:
+        return str(self.call("POST", "/containers/create", config, **query)["Id"])
+
+    def state_of(self, container: str) -> dict[str, Any]:
+        """Empty if it is gone."""
+        with suppress(NotFound):
+            return dict(self.call("GET", f"/containers/{container}/json")["State"])
+        return {}
 
     def is_rootless(self) -> bool:
-        return any("rootless" in option for option in self.api.info().get("SecurityOptions") or [])
+        options = self.call("GET", "/info").get("SecurityOptions") or []
+        return any("rootless" in option for option in options)
 
     def caller(self) -> str:
         """The caller's UID:GID in a container."""
@@ -53,30 +97,32 @@ class Engine:
 def configured_address() -> str:
     if address := os.environ.get("DOCKER_HOST"):
         return address
-    name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
-    # docker-py would silently take the default socket for a context that it cannot find.
-    with attempting(f"read the context '{name}'", "check it with `docker context inspect`."):
-        context = ContextAPI.get_context(name)
-    if context is None or not context.Host:
-        raise UsageError(
-            f"there is no Docker context '{name}'",
-            "pick one from `docker context ls` with `docker context use`, or unset DOCKER_CONTEXT.",
-        )
-    return str(context.Host)
+    name = os.environ.get("DOCKER_CONTEXT")
+    config = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker", "config.json")
+    if not name and "currentContext" not in text_if_any(config):
+        return _DEFAULT_ADDRESS
+    from tfci.sandbox.client import context_address
+
+    with attempting("read the context", "check it with `docker context inspect`."):
+        return context_address(name)
 
 
 def connect(address: str | None = None) -> Engine:
     """Connects to the configured engine, or to the one at an address that it once had."""
     address = address or configured_address()
     try:
-        if address.startswith(("unix://", "http+unix://")):
-            api = docker.APIClient(address, version="auto", timeout=_TIMEOUT_SECONDS)
+        transport: Transport
+        if address.startswith("unix:///"):
+            transport = UnixTransport(address.removeprefix("unix://"))
         else:
-            # Only the caller's configuration has the TLS and ssh settings.
-            api = docker.from_env(timeout=_TIMEOUT_SECONDS, use_ssh_client=True).api
-        facts = api.version()
-        return Engine(api, address, facts["Version"], facts["Arch"])
-    except (docker.errors.DockerException, requests.RequestException) as error:
+            from tfci.sandbox.client import Client
+
+            transport = Client(address)
+        facts = Engine(transport, address).call("GET", "/version")
+        is_podman = any("Podman" in part["Name"] for part in facts.get("Components") or [])
+        product, prefix = "Podman" if is_podman else "Docker", f"/v{facts['ApiVersion']}"
+        return Engine(transport, address, facts["Version"], facts["Arch"], product, prefix)
+    except (ConnectionError, Refusal, KeyError) as error:
         raise NoEngine(
             f"no Docker engine answers at {address} ({root_cause(error)})",
             "start Docker or point DOCKER_HOST at it, or add the env no_docker to run on the host.",
@@ -88,15 +134,14 @@ def attempting(action: str, hint: str = "check the engine with `docker info`.") 
     """Turns whatever the engine or the connection raises into one of tfci's errors."""
     try:
         yield
-    except docker.errors.APIError as error:
-        reason = re.sub(r"\s+", " ", str(error.explanation or error))
-        raise InfrastructureError(f"Docker could not {action}: {reason}", hint) from None
-    except (docker.errors.DockerException, requests.RequestException, ConnectionError) as error:
-        raise InfrastructureError(f"Docker could not {action}: {root_cause(error)}", hint) from None
+    except (Refusal, ConnectionError) as error:
+        reason = str(error) if isinstance(error, Refusal) else root_cause(error)
+        message = f"Docker could not {action}: {' '.join(reason.split())}"
+        raise InfrastructureError(message, hint) from None
 
 
 def containers_of(engine: Engine, slot: Slot) -> list[dict[str, Any]]:
-    return list(engine.api.containers(all=True, filters={"label": f"{SLOT_LABEL}={slot.folder}"}))
+    return engine.labelled("containers", f"{SLOT_LABEL}={slot.folder}", all=1)
 
 
 def remove_containers(engine: Engine, slot: Slot) -> None:
@@ -106,13 +151,11 @@ def remove_containers(engine: Engine, slot: Slot) -> None:
 
 
 def remove_container(engine: Engine, container: str) -> None:
-    try:
-        engine.api.remove_container(container, force=True, v=True)
-    except docker.errors.NotFound:
-        pass
-    except docker.errors.APIError as error:
-        if error.status_code != requests.codes.conflict:
-            raise
-        # It is already removing itself.
-        with suppress(docker.errors.NotFound):
-            engine.api.wait(container, timeout=_TIMEOUT_SECONDS, condition="removed")
+    with suppress(NotFound):
+        try:
+            engine.raw("DELETE", f"/containers/{container}", force=1, v=1)
+        except Refusal as refusal:
+            if refusal.status != CONFLICT:
+                raise
+            # It is already removing itself.
+            engine.raw("POST", f"/containers/{container}/wait", condition="removed")

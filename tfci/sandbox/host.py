@@ -1,5 +1,6 @@
 """Running steps directly on this machine."""
 
+import fcntl
 import os
 import platform
 import re
@@ -12,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfci.model.errors import UsageError
+from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.plan import fingerprint
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
 from tfci.sandbox import base
@@ -95,6 +96,8 @@ class _HostProcess:
         assert process.stdout
         self._process = process
         self._pipe = process.stdout
+        with suppress(AttributeError, OSError):  # only on Linux, and within the user's quota
+            fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, _PIPE_CAPACITY)
         self._drained = False
         self._last_read: float | None = None  # its time, once the process has ended
         self.pid = process.pid

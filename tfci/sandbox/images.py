@@ -1,23 +1,22 @@
 """The image for a run: the configured one, or a tiny one around the toolchain."""
 
-import io
 import json
-import tarfile
+import re
+import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import docker.errors
-from docker.utils import parse_repository_tag
-
 from tfci.model import files
-from tfci.model.errors import InfrastructureError, UsageError
+from tfci.model.errors import InfrastructureError, TransientError, UsageError, is_transient
+from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.plan import SandboxSpec, fingerprint
+from tfci.model.frozen import frozen
+from tfci.model.plan import SandboxSpec
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import SYSTEM_PATH
-from tfci.sandbox.engine import ASSEMBLED_LABEL, ASSEMBLED_REPOSITORY, Engine, attempting
+from tfci.sandbox.engine import ASSEMBLED_LABEL, ASSEMBLED_REPOSITORY, Engine, NotFound, attempting
+from tfci.sandbox.transport import Refusal
 from tfci.toolchain.install import TARGET_TRIPLE
 
 # The same on every machine, which lets Bazel's cache keys be the same too.
@@ -41,7 +40,7 @@ _LINKS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Image:
     id: str  # what the engine calls it
     identity: str  # equal for equal contents, on every engine
@@ -57,16 +56,16 @@ def pinned_image(engine: Engine, name: str, spec: SandboxSpec, reporter: Reporte
             details = _inspect(engine, pin)
             if details and spec.platform in (None, _platform(details)):
                 return _image(details, spec.pins[-1])
-    why = "it was never pushed, and this engine does not have it"
+    why, kind = "it was never pushed, and this engine does not have it", InfrastructureError
     if "@" in spec.pins[-1]:
         try:
             return named_image(engine, spec.pins[-1], False, spec.platform, reporter)
         except InfrastructureError as error:
-            why = error.message
-    raise InfrastructureError(
+            why, kind = error.message, type(error)
+    raise kind(
         f"an exact replay is impossible, because the recorded image cannot be had: {why}",
         "if the registry is private, try `docker login`. To take what the name means today, "
-        f"add --set TFCI_DOCKER_IMAGE={name}.",
+        f"add --set TFCI_DOCKER_IMAGE={shlex.quote(name)}.",
     )
 
 
@@ -78,16 +77,24 @@ def named_image(
         details = None if always_pull else _inspect(engine, name)
         if details is None or platform not in (None, _platform(details)):
             with reporter.progress(f"Pulling {name}"):
-                for event in engine.api.pull(name, stream=True, decode=True, platform=platform):
-                    if "error" in event:
-                        raise InfrastructureError(f"cannot pull {name}: {event['error']}", hint)
-            details = engine.api.inspect_image(name)
+                _pull(engine, name, platform, hint)
+            details = engine.call("GET", f"/images/{name}/json")
     return _image(details, name)
+
+
+def _pull(engine: Engine, name: str, platform: str | None, hint: str) -> None:
+    from tfci.sandbox.client import Client
+
+    try:
+        Client(engine.address).pull(name, platform)
+    except Refusal as refusal:
+        kind = TransientError if is_transient(str(refusal)) else InfrastructureError
+        raise kind(f"cannot pull {name}: {' '.join(str(refusal).split())}", hint) from None
 
 
 def built_image(engine: Engine, name: str, built: str) -> Image:
     with attempting(f"find the image {name} that it built"):
-        return _image(engine.api.inspect_image(built), name)
+        return _image(engine.call("GET", f"/images/{built}/json"), name)
 
 
 def _platform(details: Mapping[str, Any]) -> str:
@@ -95,12 +102,13 @@ def _platform(details: Mapping[str, Any]) -> str:
 
 
 def _image(details: Mapping[str, Any], name: str) -> Image:
-    repository, _ = parse_repository_tag(name)
+    repository = re.sub(r"(:[^/@]*)?(@.*)?$", "", name)
     digests = sorted(
         details.get("RepoDigests") or [],
         key=lambda digest: (digest != name, not digest.startswith(f"{repository}@")),
     )
-    variables = dict(pair.partition("=")[::2] for pair in details["Config"].get("Env") or [])
+    pairs = (details.get("Config") or {}).get("Env") or []
+    variables = dict(pair.partition("=")[::2] for pair in pairs)
     path = variables.get("PATH", SYSTEM_PATH)
     digest = digests[0] if digests else None
     return Image(details["Id"], details["Id"], digest, path, _platform(details))
@@ -135,49 +143,31 @@ def _imported_image(
     with files.lock(cache.folder / "image.lock"), attempting("assemble an image"):
         details = _inspect(engine, name)
         if details is None:
+            from tfci.sandbox.tar import archive
+
             label = f"LABEL {ASSEMBLED_LABEL}={tag}"
             contents = archive(_FILES, folders, links)
-            said = engine.api.import_image_from_data(contents, changes=[label])
+            said = engine.raw("POST", "/images/create", contents, fromSrc="-", changes=label)
             last = json.loads(said.splitlines()[-1])
-            if "error" in last:
-                raise docker.errors.DockerException(last["error"])
+            if "status" not in last:
+                raise Refusal(last.get("error") or last["errorDetail"]["message"])
             # Podman would ignore a tag that came with the import.
-            engine.api.tag(last["status"], ASSEMBLED_REPOSITORY, tag)
-            details = engine.api.inspect_image(name)
+            engine.raw("POST", f"/images/{last['status']}/tag", repo=ASSEMBLED_REPOSITORY, tag=tag)
+            details = engine.call("GET", f"/images/{name}/json")
     return Image(details["Id"], name, None, SYSTEM_PATH, _TOOLS_PLATFORM)
 
 
 def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:
     try:
-        return dict(engine.api.inspect_image(name))
-    except docker.errors.NotFound:
+        # It becomes part of a URL's path.
+        if re.fullmatch(r"\w[\w.:@-]*(/\w[\w.:@-]*)*", name):
+            return dict(engine.call("GET", f"/images/{name}/json"))
+    except NotFound:
         return None
-    except docker.errors.APIError as error:
-        if "invalid reference" not in str(error.explanation):
+    except Refusal as refusal:
+        if "invalid reference" not in str(refusal):
             raise
-        raise UsageError(
-            f"'{name}' is not an image's name",
-            "TFCI_DOCKER_IMAGE takes NAME, NAME:TAG or NAME@sha256:DIGEST, in lower case.",
-        ) from None
-
-
-def archive(
-    contents: Mapping[str, bytes],
-    folders: Mapping[str, int] | None = None,
-    links: Mapping[str, str] | None = None,
-) -> bytes:
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for name, mode in (folders or {}).items():
-            member = tarfile.TarInfo(name)
-            member.type, member.mode = tarfile.DIRTYPE, mode
-            tar.addfile(member)
-        for name, content in contents.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-        for name, target in (links or {}).items():
-            member = tarfile.TarInfo(name)
-            member.type, member.linkname = tarfile.SYMTYPE, target
-            tar.addfile(member)
-    return buffer.getvalue()
+    raise UsageError(
+        f"'{name}' is not an image's name",
+        "TFCI_DOCKER_IMAGE takes NAME, NAME:TAG or NAME@sha256:DIGEST, in lower case.",
+    )

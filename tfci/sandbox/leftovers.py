@@ -5,7 +5,6 @@ from contextlib import suppress
 from tfci.model import files
 from tfci.model.errors import InfrastructureError
 from tfci.model.folders import Cache
-from tfci.sandbox.processes import end_processes
 from tfci.sandbox.slots import Slot, read_state, slot_folders
 
 
@@ -17,6 +16,8 @@ def end_everything(slot: Slot) -> None:
         with suppress(engine.NoEngine):
             engine.remove_containers(engine.connect(address), slot)
     else:
+        from tfci.sandbox.processes import end_processes
+
         end_processes(slot, spare_bazel=False)
     slot.finish()
 

@@ -5,14 +5,14 @@ import signal
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfci.config.settings import SLOT_VARIABLE
+from tfci.model.frozen import frozen
 from tfci.sandbox.slots import Slot
 
 
-@dataclass(frozen=True)
+@frozen
 class _Process:
     pid: int
     parent: int

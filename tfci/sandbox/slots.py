@@ -3,17 +3,17 @@
 import itertools
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from tfci.model import codec, files
 from tfci.model.folders import Cache
+from tfci.model.frozen import frozen
 
 _BAZELS_UNMASKED_OUTPUT = ("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*")
 
 
-@dataclass(frozen=True)
+@frozen
 class State:
     busy: bool = False  # still true while nobody holds the lock if tfci was killed
     engine: str | None = None  # the address of the engine that may have its container

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from tfci.model import files
 from tfci.model.errors import UsageError
+from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.plan import Source, Submodule, fingerprint
+from tfci.model.plan import Source, Submodule
 from tfci.model.reporter import Reporter
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository

@@ -3,11 +3,11 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError
+from tfci.model.frozen import frozen
 
 # Git sets these for its hooks, and they would point every call at one repository.
 _LOCATION_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
@@ -41,7 +41,7 @@ class GitError(InfrastructureError):
         self.complaint = complaint
 
 
-@dataclass(frozen=True)
+@frozen
 class Repository:
     top: Path
     git_dir: Path

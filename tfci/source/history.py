@@ -1,15 +1,16 @@
 """The commits between two others."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen
 from tfci.source.git import Repository
 from tfci.source.packs import Parents
 
 MAX_COMMITS = 20_000
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     good: str
     bad: str

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfci.model.errors import UsageError
-from tfci.model.plan import Source, fingerprint
+from tfci.model.fingerprint import fingerprint
+from tfci.model.plan import Source
 from tfci.source.git import GitError, Repository
 
 Parents = dict[str, list[str]]  # by commit

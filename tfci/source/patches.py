@@ -3,12 +3,13 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from tfci.model.errors import UsageError
-from tfci.model.plan import Change, Source, Submodule, changes_pack_name
+from tfci.model.frozen import frozen
+from tfci.model.plan import Change, Source, Submodule
 from tfci.source.git import GitError, Repository
 from tfci.source.status import with_commit
 
@@ -20,7 +21,7 @@ class Entry(NamedTuple):
     id: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Patch:
     change: Change
     old: Entry | None
@@ -88,7 +89,7 @@ def patched(
     )
     if changed:
         objects = clone.git("rev-list", "--objects", tree, f"^{base}", "--")
-        clone.write_pack(objects, packs / changes_pack_name(result))
+        clone.write_pack(objects, packs / result.changes_pack)
     return result
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfci.model.masking import Secrets
-from tfci.model.plan import Change, Omission, Source, Submodule, changes_pack_name
+from tfci.model.plan import Change, Omission, Source, Submodule
 from tfci.source.git import Repository
 from tfci.source.status import read_status
 
@@ -133,9 +133,7 @@ def _write_tree(repository: Repository, source: Source, paths: Sequence[str], pa
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
         tree = git("write-tree").strip()
         new_objects = git("rev-list", "--objects", tree, *([f"^{base}"] if base else []), "--")
-        repository.write_pack(
-            new_objects, packs / changes_pack_name(replace(source, tree=tree)), private
-        )
+        repository.write_pack(new_objects, packs / replace(source, tree=tree).changes_pack, private)
     return tree
 
 

@@ -3,11 +3,11 @@
 import json
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tfci.config.project import DEFAULT_ENV, JOBS_FILE
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
+from tfci.model.frozen import frozen, frozen_by_name
 from tfci.toolchain import conda
 
 JOB = "test"
@@ -25,7 +25,7 @@ TFCI_TOOLS=${{TFCI_TOOLS:-{tools}}}
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class Channel:
     name: str
     cache: Cache
@@ -38,7 +38,7 @@ class Channel:
         return True
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen_by_name
 class Proposal:
     steps: dict[str, list[str]]  # each one's lines, by name
     envs: tuple[str, ...] = ()  # before the platform

@@ -3,7 +3,6 @@
 import configparser
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen
 
 _FOR_TESTS = ("test", "tests", "testing")
 _REQUIREMENTS_FILES = (
@@ -24,7 +24,7 @@ _REQUIREMENTS_FILES = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Needs:
     name: str
     is_package: bool

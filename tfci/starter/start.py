@@ -1,11 +1,11 @@
 """Choosing a project's kind, and writing its first files."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfci.config.project import JOBS_FILE, Project
 from tfci.config.version_file import read_version
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen
 from tfci.starter import bazel, cmake, python
 from tfci.starter.proposal import Channel, Proposal
 
@@ -13,7 +13,7 @@ from tfci.starter.proposal import Channel, Proposal
 _KINDS = {"bazel": bazel, "python": python, "cmake": cmake}
 
 
-@dataclass(frozen=True)
+@frozen
 class Start:
     kind: str
     written: list[str]

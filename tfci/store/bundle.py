@@ -15,7 +15,8 @@ from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
 from tfci.model.paths import stays_within
 from tfci.model.record import Record
-from tfci.store.runs import LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder, parse_record
+from tfci.store.records import parse_record
+from tfci.store.runs import LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder
 
 BUNDLE_FORMAT = 1
 MANIFEST = "bundle.json"

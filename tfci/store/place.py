@@ -5,13 +5,13 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
+from tfci.model.frozen import frozen
 
 BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
 _VERSION_KEYS = ("size", "ETag", "etag")
@@ -21,7 +21,7 @@ class NoAccess(UsageError):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     address: str  # an absolute path, or a bucket's URL
     anonymous: bool = False

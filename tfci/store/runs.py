@@ -1,29 +1,31 @@
 """One checkout's records: a folder a run, outside the checkout."""
 
-import functools
-import marshal
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
+from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import user_folder
-from tfci.model.plan import Source, Toolchain, changes_pack_name, fingerprint
-from tfci.model.record import RECORD_FORMAT, Record
+from tfci.model.frozen import frozen
 
-MAX_RECORD_MB = 256
+if TYPE_CHECKING:  # every command opens the store, and most need no record
+    from datetime import datetime
+
+    from tfci.model.plan import Source
+    from tfci.model.record import Record
+
 RECORD_FILE = "record.json"
 LOG_FILE = "script.log"
 SOURCE_FILE = "source.pack"
 
 
-@dataclass(frozen=True)
+@frozen
 class RunFolder:
     """Named START-ID, so that sorting by name is sorting by time."""
 
@@ -53,55 +55,42 @@ class RunFolder:
     def source_pack(self) -> Path:
         return self.path / SOURCE_FILE
 
-    def packs(self, source: Source) -> list[Path]:
+    def packs(self, source: "Source") -> list[Path]:
         """The files that may hold what no remote has of the run's source."""
         own = [self.source_pack] if self.source_pack.is_file() else []
         is_in_store = self.path.parent.name == "runs"
         return own + (Store(self.path.parents[1]).packs(source) if is_in_store else [])
 
-    def save(self, record: Record) -> None:
-        files.write_atomically(self.record_file, codec.to_json(record))
+    def save(self, record: "Record") -> None:
+        encode = codec.to_one_line if record.status == "running" else codec.to_json
+        files.write_atomically(self.record_file, encode(record))
 
 
-def read_record(path: Path, shown_as: str | None = None) -> Record:
-    return parse_record(path.stat().st_size, path.read_bytes, shown_as or str(path))
+def all_stores() -> Path:
+    return user_folder("XDG_STATE_HOME", ".local/state")
 
 
-def parse_record(size: int, read: Callable[[], bytes], shown_as: str) -> Record:
-    try:
-        if size > MAX_RECORD_MB << 20:
-            raise ValueError(f"it is over the limit of {MAX_RECORD_MB} MB")
-        document = codec.parse_versioned(read(), RECORD_FORMAT)
-        if not (tools := document.get("toolchain")):
-            return codec.decode(Record, document)
-        record = codec.decode(Record, document | {"toolchain": None})
-        return replace(record, toolchain=_toolchain(marshal.dumps(tools, 2)))
-    except ValueError as problem:
-        raise UsageError(
-            f"cannot read {shown_as} as a record: {problem}",
-            f"give the {RECORD_FILE} of a run, or an id from `tfci runs`.",
-        ) from None
+def _readable(root: Path) -> str:
+    return re.sub(r"[^\w.-]", "_", root.name, flags=re.ASCII)[:40]
 
 
-@functools.lru_cache(maxsize=256)
-def _toolchain(marshalled: bytes) -> Toolchain:
-    """It is most of a record, and thousands of records have the same one."""
-    return codec.decode(Toolchain, marshal.loads(marshalled))
+def may_have_unfinished_runs(root: Path | None) -> bool:
+    """Quicker than finding the checkout's very store."""
+    return any(all_stores().glob(f"{_readable(root) if root else 'no'}-*/running/*"))
 
 
-@dataclass(frozen=True)
+@frozen
 class Store:
     folder: Path
 
     @classmethod
     def of_checkout(cls, root: Path) -> "Store":
-        name = re.sub(r"[^\w.-]", "_", root.name, flags=re.ASCII)[:40]
-        return cls(user_folder("XDG_STATE_HOME", ".local/state") / f"{name}-{fingerprint(root)}")
+        return cls(all_stores() / f"{_readable(root)}-{fingerprint(root)}")
 
     @classmethod
     def outside_projects(cls) -> "Store":
         """For replays that start from no checkout."""
-        return cls(user_folder("XDG_STATE_HOME", ".local/state") / "no-project")
+        return cls(all_stores() / "no-project")
 
     @property
     def commits(self) -> Path:
@@ -125,7 +114,7 @@ class Store:
         return self.folder / "running"
 
     @contextmanager
-    def new_run(self, started: datetime) -> Iterator[RunFolder]:
+    def new_run(self, started: "datetime") -> Iterator[RunFolder]:
         name = f"{started:%Y%m%dT%H%M%S.%f}-{os.urandom(6).hex()}"
         files.make_ignored(self.folder, 0o700)
         run = RunFolder(self.runs_folder / name)
@@ -144,19 +133,26 @@ class Store:
             with files.replacing(self.changes / pack.name) as draft:
                 shutil.copyfile(pack, draft)
 
-    def packs(self, source: Source) -> list[Path]:
-        changes = [self.changes / changes_pack_name(each) for each in source.with_submodules()]
+    def packs(self, source: "Source") -> list[Path]:
+        changes = [self.changes / each.changes_pack for each in source.with_submodules()]
         return [*filter(Path.is_file, changes), *sorted(self.commits.glob("*.pack"))]
 
     def runs(self) -> list[RunFolder]:
         """Newest first."""
-        records = sorted(self.runs_folder.glob(f"*/{RECORD_FILE}"), reverse=True)
-        return [RunFolder(record.parent) for record in records]
+        return list(self._runs(""))
+
+    def _runs(self, id_start: str) -> Iterator[RunFolder]:
+        names = os.listdir(self.runs_folder) if self.runs_folder.exists() else []  # noqa: PTH208
+        for name in sorted(names, reverse=True):
+            if name[0] != "." and name.rpartition("-")[2].startswith(id_start):
+                run = RunFolder(self.runs_folder / name)
+                yield from [run] if run.record_file.exists() else []
 
     def find(self, wanted: str) -> RunFolder | None:
         """The run with an id or a prefix of one, or the `last`."""
-        runs = self.runs()
-        found = runs[:1] if wanted == "last" else [r for r in runs if r.id.startswith(wanted)]
+        if wanted == "last":
+            return next(self._runs(""), None)
+        found = list(self._runs(wanted))
         if len(found) > 1:
             raise UsageError(
                 f"{len(found)} runs start with '{wanted}'", "give more of the id from `tfci runs`."
@@ -186,6 +182,8 @@ class Store:
 
 
 def _interrupt(run: RunFolder) -> bool:
+    from tfci.store.records import read_record
+
     try:
         record = read_record(run.record_file)
     except (FileNotFoundError, UsageError):

@@ -5,8 +5,9 @@ import shlex
 from pathlib import Path
 
 from tfci.model import files
+from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.plan import Toolchain, fingerprint
+from tfci.model.plan import Toolchain
 from tfci.model.reporter import Reporter
 
 TARGET_TRIPLE = "x86_64-conda-linux-gnu"

@@ -3,11 +3,12 @@
 import functools
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 
 from tfci.config.project import LOCK_FILE, Project
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
+from tfci.model.frozen import frozen
 from tfci.model.paths import stays_within
 from tfci.model.plan import CondaPackage, PypiPackage, Toolchain
 from tfci.toolchain.specs import package_name
@@ -15,7 +16,7 @@ from tfci.toolchain.specs import package_name
 LOCK_FORMAT = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class _Entry:
     platform: str
     specs: tuple[str, ...]
@@ -23,7 +24,7 @@ class _Entry:
     pypi: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class _Lock:
     toolchains: tuple[_Entry, ...]
     conda: dict[str, CondaPackage]
@@ -35,16 +36,21 @@ def read_lock(project: Project) -> list[Toolchain]:
     if not path.exists():
         return []
     try:
-        lock = codec.decode(_Lock, codec.read_versioned(path, LOCK_FORMAT))
-        for table in (lock.conda, lock.pypi):
-            for package in table.values():
-                check_package(package)
-        return [_toolchain(entry, lock) for entry in lock.toolchains]
+        return list(_parse(codec.read_small(path)))
     except ValueError as problem:
         raise UsageError(
             f"cannot read {LOCK_FILE}: {problem}",
             "restore it from git, or delete it and run `tfci lock`.",
         ) from None
+
+
+@functools.lru_cache(maxsize=1)  # each cell of a matrix asks
+def _parse(text: bytes) -> list[Toolchain]:
+    lock = codec.decode(_Lock, codec.parse_versioned(text, LOCK_FORMAT))
+    for table in (lock.conda, lock.pypi):
+        for package in table.values():
+            check_package(package)
+    return [_toolchain(entry, lock) for entry in lock.toolchains]
 
 
 @functools.lru_cache(maxsize=4096)  # many records share their packages

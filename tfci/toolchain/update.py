@@ -1,12 +1,12 @@
 """Bringing the lock up to date with what a project's configurations ask for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.project import Project
 from tfci.model.folders import Cache
+from tfci.model.frozen import frozen
 from tfci.model.plan import Toolchain
 from tfci.model.reporter import Reporter
 from tfci.toolchain import conda, pypi
@@ -14,7 +14,7 @@ from tfci.toolchain.lock import closest, read_lock, write_lock
 from tfci.toolchain.specs import PLATFORM, PYPI_PREFIX, requested_specs
 
 
-@dataclass(frozen=True)
+@frozen
 class LockChange:
     before: list[Toolchain]
     after: list[Toolchain]

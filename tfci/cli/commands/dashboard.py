@@ -13,7 +13,7 @@ from tfci.dashboard.found import Skipped
 from tfci.dashboard.sources import source_at
 from tfci.model import files
 from tfci.model.errors import TfciError, UsageError, as_tfci_error
-from tfci.model.plan import fingerprint
+from tfci.model.fingerprint import fingerprint
 from tfci.model.record import EXIT_CODES
 from tfci.replay.download import is_url
 from tfci.store.place import Place

@@ -7,9 +7,9 @@ from tfci.config import settings
 from tfci.doctor import engine, machine, project
 from tfci.doctor.finding import Finding
 from tfci.model.errors import TfciError, as_tfci_error
-from tfci.model.folders import user_folder
 from tfci.model.plan import SandboxSpec
 from tfci.run import planner
+from tfci.store.runs import all_stores
 
 _STYLES = {"ok": "bold green", "warning": "bold yellow", "problem": "bold red"}
 
@@ -36,7 +36,7 @@ def _findings(invocation: Invocation) -> Iterator[Finding]:
     yield from map(machine.check_program, ("bash", "git"))
     yield machine.check_disk(cache)
     yield (of_the_cache := machine.check_cache(cache))
-    yield machine.check_records(user_folder("XDG_STATE_HOME", ".local/state"))
+    yield machine.check_records(all_stores())
 
     sandbox, needs_gpu = SandboxSpec(kind="auto"), False
     try:

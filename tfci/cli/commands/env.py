@@ -4,8 +4,8 @@ from tfci.cli.console import Stream
 from tfci.cli.invocation import Invocation
 from tfci.config.compose import Config
 from tfci.config.settings import SETTINGS
-from tfci.model import phrases
 from tfci.model.errors import UsageError, did_you_mean
+from tfci.model.plain_text import assignment
 
 
 def execute(invocation: Invocation) -> int:
@@ -27,13 +27,13 @@ def execute(invocation: Invocation) -> int:
         _explain(console.out, config, name)
     else:
         for each, value in config.variables.items():
-            console.out.line(phrases.assignment(each, value), (f"  # {config.place(each)}", "dim"))
+            console.out.line(assignment(each, value), (f"  # {config.place(each)}", "dim"))
     return 0
 
 
 def _explain(out: Stream, config: Config, name: str) -> None:
     value = config.variables.get(name)
-    out.line((f"{name} is not set" if value is None else phrases.assignment(name, value), "bold"))
+    out.line((f"{name} is not set" if value is None else assignment(name, value), "bold"))
     if setting := SETTINGS.get(name):
         default = f" Default: {setting.default}." if setting.default else ""
         out.line((setting.meaning + default, "dim"))
@@ -41,7 +41,7 @@ def _explain(out: Stream, config: Config, name: str) -> None:
         (
             each.place,
             (f"in {each.env}" if each.env else "", "dim"),
-            f"unset {name}" if each.value is None else phrases.assignment(name, each.value),
+            f"unset {name}" if each.value is None else assignment(name, each.value),
         )
         for each in config.origins.get(name, ())
     ]

@@ -9,7 +9,6 @@ from tfci.cli import views
 from tfci.cli.chosen_job import chosen_job
 from tfci.cli.invocation import Invocation
 from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
-from tfci.model.flake_rate import flake_rate
 from tfci.model.record import EXIT_CODES, Record
 from tfci.run.checkout import in_checkout
 
@@ -34,6 +33,8 @@ def execute(invocation: Invocation) -> int:
     if options.junit or os.environ.get("GITHUB_STEP_SUMMARY"):
         _report(invocation, record)
     if options.repeat:
+        from tfci.model.flake_rate import flake_rate
+
         rate = flake_rate(records)
         views.print_flake_rate(console.out, rate)
         console.json(vars(record) | {"repeat": rate})

@@ -4,7 +4,7 @@ from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
 from tfci.model import phrases
 from tfci.model.errors import UsageError
-from tfci.store.runs import read_record
+from tfci.store.records import read_record
 
 
 def execute(invocation: Invocation) -> int:

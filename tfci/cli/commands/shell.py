@@ -5,8 +5,8 @@ from datetime import datetime, timezone
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import begin_replay
 from tfci.config.jobs import Job
+from tfci.model.configured import Step
 from tfci.model.errors import UsageError
-from tfci.model.plan import Step
 from tfci.run import planner
 from tfci.run.shell import open_shell
 from tfci.run.site import Site

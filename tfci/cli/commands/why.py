@@ -7,7 +7,7 @@ from tfci.cli.searching import TrialReporter, search
 from tfci.model.errors import UsageError
 from tfci.replay.adapt import Choices
 from tfci.replay.original import Original
-from tfci.store.runs import read_record
+from tfci.store.records import read_record
 
 
 def execute(invocation: Invocation) -> int:

@@ -1,0 +1,1 @@
+"""Each command's arguments, in a function of its name."""

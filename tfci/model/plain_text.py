@@ -1,0 +1,40 @@
+"""Users' text, made safe to print: it steers no terminal and no CI service."""
+
+import os
+import re
+import shlex
+
+TERMINAL_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*\x07|[()][0-9A-B])")
+# With those that turn the direction of the text around.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# GitHub obeys :: at a line's start. It, Azure and TeamCity obey ## anywhere.
+_COMMAND_ANYWHERE = re.compile(r"(?<=#)#(?=(vso|teamcity)?\[)")
+_COMMAND_AT_THE_START = re.compile(r"(?m)^(?=[^\S\n]*::)")
+
+
+def without_codes(text: str) -> str:
+    return TERMINAL_CODES.sub("", text)
+
+
+def without_controls(text: str) -> str:
+    return text if text.isascii() and text.isprintable() else _CONTROL.sub("", without_codes(text))
+
+
+def without_commands(lines: str) -> str:
+    """For whole lines that have no controls."""
+    if "##" in lines:
+        lines = _COMMAND_ANYWHERE.sub(" #", lines)
+    return _COMMAND_AT_THE_START.sub("| ", lines) if "::" in lines else lines
+
+
+def json_without_commands(text: str) -> str:
+    """It means the same. No line of JSON starts with a colon."""
+    return _COMMAND_ANYWHERE.sub(r"\\u0023", text) if "##" in text else text
+
+
+def assignment(name: str, value: str) -> str:
+    """A line that bash reads back as it was."""
+    if value.isprintable():
+        return f"{name}=" + _COMMAND_ANYWHERE.sub("''#", shlex.quote(value))
+    escaped = os.fsencode(value).decode("latin-1").encode("unicode_escape").decode()
+    return "{}=$'{}'".format(name, _COMMAND_ANYWHERE.sub(r"\\x23", escaped.replace("'", r"\'")))
