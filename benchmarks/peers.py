@@ -88,7 +88,7 @@ def bazel() -> None:
             bare += [engine.api.containers(filters=label)[0]["Id"], "bazel", "test"]
             bare += ["--config=linux_cpu", "--config=linux_cpu_pycpp_test"]
             commands = tfci(project, "run", "pycpp"), Command(bare, project.root, project.env)
-            report("pycpp, unchanged; docker exec bazel test", *side_by_side(ROUNDS, *commands))
+            report("pycpp, unchanged; docker exec bazel test", *side_by_side(3 * ROUNDS, *commands))
         finally:
             remove_sandboxes(project)
 

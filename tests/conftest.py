@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from support.browser import launched, watched_page
+from support.channel import Channel
 from support.checkouts import SMALL_WORKLOAD, copy_build
 from support.clones import FAILS, another_user, push_to_new_remote
 from support.dashboards import History
@@ -15,6 +16,9 @@ from tfci.model import files
 from tfci.model.folders import Cache
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "long", deadline=None, database=None, derandomize=False, max_examples=3000
+)
 settings.load_profile("seeded")
 
 
@@ -188,3 +192,20 @@ def page(chromium):
 @pytest.fixture
 def history(tmp_path):
     return History(tmp_path / "records")
+
+
+@pytest.fixture
+def channel(tmp_path):
+    made = Channel(tmp_path / "channel")
+    made.add("helper", "1")
+    made.add("hello", "1", depends=["helper"])
+    yield made
+    made.stop()
+
+
+@pytest.fixture
+def locked(project, channel):
+    project.env |= {"TFCI_TOOLS": "hello", "TFCI_TOOLS_CHANNEL": channel.url}
+    result = project.tfci("lock")
+    assert result.code == 0, result.err
+    return project

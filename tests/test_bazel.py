@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.checkouts import SMALL_TESTS, edit, statuses
+from support.faults import silent_port
 from support.programs import need_program
 from support.project import command_lines, files_containing, finish, wait_until
 
@@ -146,7 +147,8 @@ def test_each_call_of_a_script_is_recorded_with_its_own_log(docker):
     bazel --version && bazel info release
     bazel test --test_env=WORD=one //probe:word
     bazel --nohome_rc test --test_env=WORD=two --build_event_json_file=/tmp/mine.json //probe:word
-    bazelisk run //probe:hello -- build test && test -s /tmp/mine.json
+    cd probe && bazelisk run --build_event_json_file=run.json :hello -- build test
+    test -s /tmp/mine.json && test -s ../run.json
     """
     probes(
         docker, word="import os; exit(os.environ['WORD'])", hello="import sys; print(sys.argv[1:])"
@@ -158,10 +160,35 @@ def test_each_call_of_a_script_is_recorded_with_its_own_log(docker):
     assert "['build', 'test']" in docker.log()
 
 
-def test_a_failure_of_bazels_infrastructure_exits_125(docker):
-    executor = "--remote_executor=grpc://127.0.0.1:9 --remote_retries=0"
-    result = probes(docker, a="").tfci("run", "any", TF_ANY_TARGETS=f"{executor} //probe:a")
-    assert result.refused(125, "Bazel exited with 34")
+def test_a_service_or_a_download_that_times_out_is_no_failure_and_a_typo_is(checkout):
+    def result(*options):
+        return checkout.tfci(
+            "run", "--", "bazel", "test", "--config=linux_cpu", *options, "//probe:a"
+        )
+
+    with silent_port() as port:
+        probes(checkout, a="")
+        silent, impatient = f"grpc://127.0.0.1:{port}", ("--remote_timeout=1", "--remote_retries=0")
+        assert result(f"--remote_executor={silent}", *impatient).refused(125, "exited with 34")
+        assert result(f"--remote_cache={silent}", *impatient).code == 0  # Bazel does without it
+        download = f'ctx.download("http://127.0.0.1:{port}/a", "a", "0" * 64)'
+        rule = f"repository_rule(lambda ctx: {download})"
+        checkout.write({"probe/far.bzl": f"far = {rule}"})
+        module = (checkout.root / "MODULE.bazel").read_text()
+        checkout.write(
+            {"MODULE.bazel": f'{module}use_repo_rule("//probe:far.bzl", "far")(name="far")'}
+        )
+        impatient = ("--http_timeout_scaling=0.01", "--http_connector_attempts=1")
+        assert result(*impatient, "@far//:a").refused(125, "Bazel exited with 1")
+    checkout.write({"MODULE.bazel": f"{module}no_such_function()"})
+    assert result().code == 1
+
+
+def test_a_bazel_server_that_is_killed_for_memory_says_so_with_the_limit(docker):
+    limit = f"{docker.env['TFCI_DOCKER_ARGS']} --memory 100m --memory-swap 100m"
+    result = docker.tfci("run", "pycpp", TFCI_DOCKER_ARGS=limit, TFCI="py311,linux_x86")
+    assert (result.code, "ran out of memory (the limit is 100 MiB)" in result.out) == (1, True)
+    assert docker.tfci("show", "--json").json["steps"][0]["limit_hit"] == "memory"
 
 
 def test_a_script_started_directly_hands_itself_to_tfci(docker):

@@ -102,6 +102,7 @@ def test_a_damaged_bundle_is_refused(ci, laptop, tmp_path, changes, expected):
         ("source.commit", "--output=owned"),
         ("source.submodules", [{"path": "../../owned", "source": {}}]),
         ("root", "../.."),
+        ("id", "--help"),
         ("artifact_globs", ["../../*"]),
         ("variables", {"A=B": ""}),
         ("steps", []),

@@ -1,6 +1,8 @@
 """Engines, images and warm containers, against a real engine."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -98,6 +100,17 @@ def test_docker_args_take_effect(engine, in_docker, tmp_path):
     assert found == [128 << 20, 500_000_000, 16 << 20, "none", True]
     limits = in_docker.tfci("show", "--json").json["sandbox"]["limits"]
     assert limits == {"memory": 128 << 20, "cpus": 0.5, "shm_size": 16 << 20, "gpus": None}
+
+
+def test_files_that_options_name_are_read_and_never_written(in_docker):
+    no_folders = {"defaultAction": "SCMP_ACT_ALLOW"}
+    no_folders["syscalls"] = [{"names": ["mkdir", "mkdirat"], "action": "SCMP_ACT_ERRNO"}]
+    users = f"me:x:{os.getuid()}:0::/:/bin/sh\n"
+    in_docker.write({"profile.json": json.dumps(no_folders), "users": users})
+    options = "--mount type=bind,src=./users,dst=/etc/passwd --security-opt seccomp=profile.json"
+    printed = in_docker.output_of("whoami; ! mkdir /tmp/a", TFCI_DOCKER_ARGS=options)
+    assert re.fullmatch("me\nmkdir: .* not permitted\n", printed)
+    assert (in_docker.root / "users").read_text() == users
 
 
 def test_hitting_the_memory_limit_fails_the_step_and_says_so(in_docker):

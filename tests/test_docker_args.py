@@ -19,6 +19,10 @@ from tfci.sandbox.docker_args import OPTIONS, parse_docker_args
         ("-m 1g --memory=1.5GB --memory-swap -1", {"Memory": 3 << 29, "MemorySwap": -1}),
         ("--rm --init --net=host --privileged", {"NetworkMode": "host", "Privileged": True}),
         ("--add-host a:::1", {"ExtraHosts": ["a:::1"]}),
+        (
+            "--mount Source=a,dst=/a,readonly=True",
+            {"Mounts": [{"Type": "volume", "Source": "a", "Target": "/a", "ReadOnly": True}]},
+        ),
     ],
 )
 def test_options_become_the_engines_settings(text, expected):
@@ -47,6 +51,7 @@ def test_each_hint_has_an_example_that_works(name):
         ("--memory lots", "--memory cannot take 'lots'"),
         ("--gpus device=0,1", "--gpus cannot take"),
         ("--memory --cpus 1", "--memory needs a value"),
+        ("--mount dst=/a,ro=yes", "--mount cannot take"),
         ("-v", "-v needs a value"),
         ('-e A="b c"', "quotes in it are plain characters"),
     ],

@@ -39,7 +39,7 @@ def test_a_matrix_lists_its_cells(project):
         (JOB + "matrices: {m: {jobs: [b]}}\n", "jobs.yaml:5: unknown job 'b'"),
         ("jobs:\n  a:\n    steps: []\n", "jobs.yaml:3: job 'a' has no steps"),
         (b"jobs:\n  caf\xe9: {}\n", "jobs.yaml:2: unreadable character"),
-        pytest.param("[" * 5000, "nested too deeply", id="deep"),
+        pytest.param("[" * 5000, "nested more than 50 deep", id="deep"),
         pytest.param("#" * (2 << 20), "over 1 MB", id="big"),
     ],
 )

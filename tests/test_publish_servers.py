@@ -4,6 +4,7 @@ import hashlib
 import http.server
 import re
 import shutil
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -22,6 +23,8 @@ from support.matrices import (
 )
 from support.servers import INDEX_LOGIN, free_port, package_index, serving
 
+from tfci.model.errors import ReleaseError
+from tfci.release.index import package_at
 from tfci.store.place import Place
 
 
@@ -150,3 +153,14 @@ def test_of_many_writers_at_once_exactly_one_creates_a_file(tmp_path, monkeypatc
         for place in (Place("s3://builds/claim"), Place(str(tmp_path / "claim"))):
             created = list(pool.map(place.write, [bytes([number]) for number in range(8)]))
             assert (created.count(True), place.read()) == (1, bytes([created.index(True)]))
+
+
+def test_a_source_distribution_with_bad_metadata_is_refused_and_other_archives_are_not(tmp_path):
+    with tarfile.open(tmp_path / "toy-1.tar.gz", "w:gz") as sdist:
+        (tmp_path / "PKG-INFO").write_text("Metadata-Version: 2.1\nName: toy\nVersion: none\n")
+        sdist.add(tmp_path / "PKG-INFO", "toy-1/PKG-INFO")
+        sdist.add(tmp_path / "PKG-INFO", "toy-1/setup.py")
+    with pytest.raises(ReleaseError, match=r"twine refuses toy-1\.tar\.gz"):
+        package_at(tmp_path / "toy-1.tar.gz")
+    (tmp_path / "empty.tar.gz").touch()
+    assert package_at(tmp_path / "empty.tar.gz") is None

@@ -149,4 +149,4 @@ def test_input_that_will_not_do_gets_a_clear_error(project, damage, expected):
 def test_any_recipe_survives_the_line_and_what_follows_it(text, overrides, following):
     recipe = Recipe(job=text, steps=(Step(name=text, run=text),), overrides=overrides, id="0" * 30)
     word = repro_line.pack(recipe).encode() + following
-    assert repro_line.unpack(repro_line.WORD.match(word)) == recipe
+    assert repro_line.recipe_in(repro_line.inflate(repro_line.WORD.match(word))) == recipe

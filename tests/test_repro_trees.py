@@ -1,7 +1,9 @@
 """A replay gets the recorded tree from wherever it still is, and leaves the checkout alone."""
 
 import http.server
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -197,3 +199,26 @@ def test_a_run_outside_git_replays_only_here(project):
     project.run("--", "false", code=1)
     assert project.tfci("repro", "last").refused(2, "no git commit", "--here")
     assert project.repro("last", "--here")["verdict"] == "same"
+
+
+def test_a_fetch_reaches_ones_own_remote_as_the_checkout_does(ci, tmp_path):
+    word = ci.tfci("run", "check").word
+    push(ci, {"later": ""})
+    shallow = another_user(ci, tmp_path / "shallow", "--depth=1")
+    remote = Path(shallow.git("remote", "get-url", "origin").removeprefix("file://"))
+    moved = remote.rename(tmp_path / "moved.git")
+    shallow.git("config", f"url.{moved.as_uri()}.insteadOf", remote.as_uri())
+    shallow.git("remote", "set-url", "--add", "origin", "file:///a-mirror")
+    assert shallow.repro(word, *TRUST)["verdict"] == "same"
+
+
+def test_a_checkout_of_another_owner_that_git_trusts_replays(ci):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a checkout away")
+    ci.write({"unpushed": ""}).commit()
+    ci.git("config", "--global", "safe.directory", str(ci.root))
+    ci.git("remote", "remove", "origin")
+    word = ci.tfci("run", "check").word
+    ci.tfci("clean", "--records")
+    subprocess.run(["chown", "-R", "4321", ci.root], check=True)
+    assert ci.repro(word, *TRUST)["verdict"] == "same"

@@ -136,3 +136,15 @@ def test_masking_a_stream_does_not_depend_on_how_it_is_cut(values, pieces):
     assert masked.decode() == secrets.mask("".join(pieces))
     assert not any(value in masked.decode() for value in values)
     assert secrets.refill(masked.decode()) == "".join(pieces)
+
+
+@given(
+    values=st.lists(st.text("AB12c", min_size=6, max_size=12), min_size=6, max_size=12),
+    text=st.text("AB12c ", max_size=40),
+)
+def test_a_big_chunk_is_masked_as_a_small_one_is(values, text):
+    secrets, padding = Secrets(), "." * 20_000
+    for value in values:
+        secrets.add("S", value)
+    text += " ".join(values[::2])
+    assert secrets.mask(padding + text) == padding + secrets.mask(text)

@@ -3,25 +3,7 @@
 import json
 
 import pytest
-from support.channel import Channel
 from support.project import finish, wait_until
-
-
-@pytest.fixture
-def channel(tmp_path):
-    made = Channel(tmp_path / "channel")
-    made.add("helper", "1")
-    made.add("hello", "1", depends=["helper"])
-    yield made
-    made.stop()
-
-
-@pytest.fixture
-def locked(project, channel):
-    project.env |= {"TFCI_TOOLS": "hello", "TFCI_TOOLS_CHANNEL": channel.url}
-    result = project.tfci("lock")
-    assert result.code == 0, result.err
-    return project
 
 
 def lock_text(project):

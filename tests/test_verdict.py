@@ -1,11 +1,11 @@
 """When two failures count as the same."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from tfci.model.frozen import replace
 from tfci.model.outcome import outcome_of
 from tfci.model.record import BuildError, Log
 from tfci.model.signature import signature

@@ -15,6 +15,7 @@ class Channel:
     def __init__(self, folder):
         self.folder = folder
         self.downloads = []
+        self.outage = None  # an HTTP status
         self.open_for_downloads = threading.Event()
         self.open_for_downloads.set()
         self._index = {}
@@ -32,7 +33,9 @@ class Channel:
                 if self.path.endswith(".tar.bz2"):
                     channel.downloads.append(self.path)
                     channel.open_for_downloads.wait()
-                super().do_GET()
+                    if channel.outage:
+                        return self.send_error(channel.outage)
+                return super().do_GET()
 
             def end_headers(self):
                 self.send_header("Cache-Control", "no-store")

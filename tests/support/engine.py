@@ -42,28 +42,56 @@ def any_engine():
     if not is_parallel and (engine := _answering()):
         yield engine
         return
-    if os.geteuid() != 0:
-        why = "each worker needs a Docker engine" if is_parallel else "no Docker engine answers"
-        pytest.skip(f"{why}, and only root can start a private one")
-    dockerd = need_program("dockerd")
-    folder = Path(tempfile.mkdtemp(prefix="engine", dir="/tmp"))  # socket paths must be short
-    address = f"unix://{folder}/docker.sock"
-    (folder / "daemon.json").write_text("{}")
-    options = [f"--data-root={folder}/data", f"--exec-root={folder}/x", f"--pidfile={folder}/pid"]
-    options += [f"--config-file={folder}/daemon.json", f"--host={address}", "--bridge=none"]
-    options += ["--iptables=false", "--ip-forward=false", "--ip-masq=false"]
-    with (folder / "log").open("wb") as log:
-        daemon = subprocess.Popen([dockerd, *options], stdout=log, stderr=log)
-    try:
-        wait_until(lambda: daemon.poll() is not None or _answering(address))
-        if daemon.poll() is not None:
+    with private_engine() as private:
+        yield _answering(private.address)
+
+
+class PrivateEngine:
+    def __init__(self, folder):
+        self.folder = folder
+        self.address = f"unix://{folder}/docker.sock"
+        (folder / "daemon.json").write_text("{}")
+
+    def start(self):
+        folder = self.folder
+        # After a kill, it would take a containerd that nobody has reaped for a live one.
+        (folder / "x/containerd/containerd.pid").unlink(missing_ok=True)
+        options = [
+            f"--data-root={folder}/data",
+            f"--exec-root={folder}/x",
+            f"--pidfile={folder}/pid",
+        ]
+        options += [
+            f"--config-file={folder}/daemon.json",
+            f"--host={self.address}",
+            "--bridge=none",
+        ]
+        options += ["--iptables=false", "--ip-forward=false", "--ip-masq=false"]
+        with (folder / "log").open("wb") as log:
+            self.daemon = subprocess.Popen(
+                [need_program("dockerd"), *options], stdout=log, stderr=log
+            )
+        wait_until(lambda: self.daemon.poll() is not None or _answering(self.address))
+        if self.daemon.poll() is not None:
             pytest.skip(f"dockerd did not start:\n{(folder / 'log').read_text()[-2000:]}")
-        yield _answering(address)
+        self.api = _answering(self.address).api
+
+
+@contextmanager
+def private_engine():
+    need_program("dockerd")
+    if os.geteuid() != 0:
+        pytest.skip("this needs a private Docker engine, which only root can start")
+    # Socket paths must be short.
+    engine = PrivateEngine(Path(tempfile.mkdtemp(prefix="engine", dir="/tmp")))
+    try:
+        engine.start()
+        yield engine
     finally:
-        daemon.terminate()
-        daemon.wait()
-        subprocess.run(["umount", folder / "x/netns/default"], capture_output=True)
-        shutil.rmtree(folder, ignore_errors=True)
+        engine.daemon.terminate()
+        engine.daemon.wait()
+        subprocess.run(["umount", engine.folder / "x/netns/default"], capture_output=True)
+        shutil.rmtree(engine.folder, ignore_errors=True)
 
 
 @contextmanager

@@ -57,7 +57,7 @@ class Result:
         assert sum(line.startswith("error: ") for line in lines) == 1, self.err
         assert lines[-1].startswith("hint: "), self.err
         for fragment in fragments:
-            assert fragment in self.err
+            assert fragment in self.err, self.err
         return True
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from datetime import date, datetime, timezone
+from datetime import date
 from pathlib import Path
 
 from tfci.cause.search import State
@@ -11,9 +10,10 @@ from tfci.cause.subject import Subject
 from tfci.config.jobs import Job
 from tfci.config.project import Project
 from tfci.config.workspace import Workspace
+from tfci.model import clock
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen
+from tfci.model.frozen import frozen, replace
 from tfci.model.plan import Input, Plan, Source
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
@@ -52,8 +52,7 @@ def commit_range(
     if good == bad:
         raise UsageError(f"--good and --bad are both {good[:12]}", "give two commits.")
     with reserved_clone(home, None) as top:
-        today = datetime.now(timezone.utc).date()
-        commits = _Commits(wanted, top, checkout, home, reporter, today)
+        commits = _Commits(wanted, top, checkout, home, reporter, clock.today())
         for commit in (good, bad):
             for warning in keep_unpushed(checkout, Source(commit=commit), home.store.commits):
                 reporter.warning(warning)
@@ -116,7 +115,7 @@ class _Commits:
 
         def artifacts(name: str) -> dict[Input, Path]:
             if name not in made:
-                job = planner.with_pass_env(workspace, workspace.jobs.jobs[name])
+                job = planner.job_named(workspace, name)
                 record, folder = run(job, lambda plan: plan)
                 _require_a_pass(record)
                 made[name] = {

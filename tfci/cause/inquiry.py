@@ -1,23 +1,12 @@
-"""A whole search over a Subject, and its report."""
+"""A whole search over a Subject."""
 
-from collections import Counter
-from dataclasses import field, replace
-from typing import Literal
-
-from tfci.cause.evidence import Result
-from tfci.cause.factor import Cause
 from tfci.cause.journal import Journal
-from tfci.cause.machines import MachineFact, machine_differences
-from tfci.cause.search import PATIENCE, Finding, NoCause, Search, State
+from tfci.cause.report import Report, Reporting
+from tfci.cause.search import PATIENCE, Finding, Search
 from tfci.cause.subject import Subject
-from tfci.cause.symptom import Symptom
-from tfci.cause.trials import OutOfTrials, Trial, Trials, Watcher
-from tfci.model.frozen import frozen, frozen_by_name
+from tfci.cause.trials import OutOfTrials, Trials, Watcher
+from tfci.model.frozen import frozen_by_name
 from tfci.store.runs import Store
-
-Conclusion = Literal["found", "range", "unfinished"] | NoCause
-
-_MOST_HEADLINES = 20
 
 
 @frozen_by_name
@@ -25,43 +14,6 @@ class Limits:
     repeat: int | None = None
     max_trials: int | None = None
     any_message: bool = False
-
-
-@frozen_by_name
-class Tally:
-    failed: int
-    passed: int
-    runs: int  # skipped ones too
-
-
-@frozen_by_name
-class TrialRun:
-    id: str | None
-    commit: str | None
-    taken: list[str]  # from the bad run
-    result: str
-    reason: str
-
-
-@frozen_by_name
-class Report:
-    conclusion: Conclusion
-    symptom: str | None
-    causes: list[Cause] = field(default_factory=list)
-    context: list[Cause] = field(default_factory=list)  # the causes cannot run without these
-    suspects: list[Cause] = field(default_factory=list)  # if it is unfinished
-    failing_run: str | None = None
-    passing_run: str | None = None
-    unexplained: list[str] = field(default_factory=list)  # tests that the causes do not break
-    confidence: float | None = None
-    flaky: bool
-    good: Tally  # of the ends; with causes, of the states without and with them
-    bad: Tally
-    machines: list[MachineFact] | None = None  # only of two runs whose ends were not confirmed
-    unmatched: list[str]
-    trials: int
-    resumed: int
-    runs: list[TrialRun]
 
 
 def inquire(subject: Subject, store: Store, watcher: Watcher, limits: Limits) -> Report:
@@ -81,110 +33,7 @@ def inquire(subject: Subject, store: Store, watcher: Watcher, limits: Limits) ->
             search = begin()
             found = search.conclude(1)
     except OutOfTrials:
-        return _Reporting(subject, trials, search).unfinished()
+        return Reporting(subject, trials, search).unfinished()
     journal.close()
-    reporting = _Reporting(subject, trials, search)
+    reporting = Reporting(subject, trials, search)
     return reporting.of(found) if isinstance(found, Finding) else reporting.without_a_cause(found)
-
-
-@frozen
-class _Reporting:
-    _subject: Subject
-    _trials: Trials
-    _search: Search
-
-    def of(self, finding: Finding) -> Report:
-        factors, failing = self._subject.factors, finding.failing
-        decisive = [number for number, result in finding.without.items() if result == "good"]
-        causes, context = [], []
-        if finding.commits and (finding.before or not decisive):
-            causes.append(self._commits(finding))
-        elif finding.commits:
-            context.append(self._commit(failing.commit))
-        for number in finding.without:
-            came_along = finding.before and factors[number].is_from_files and number not in decisive
-            (context if came_along else causes).append(factors[number].cause)
-        passing = [*finding.before, *map(failing.without, decisive)] or [self._search.good]
-        shown, symptom = self._last(failing, "bad"), self._trials.symptom
-        assert shown and shown.record and symptom
-        nearest = self._last(passing[0], "good")
-        return replace(
-            self._report("range" if causes[0].commits[1:] else "found", passing, failing),
-            causes=causes,
-            context=context,
-            failing_run=shown.record.id,
-            passing_run=nearest.record.id if nearest and nearest.record else None,
-            unexplained=sorted(symptom.less(Symptom.of_record(shown.record)).tests),
-            confidence=round(finding.confidence, 4),
-        )
-
-    def without_a_cause(self, conclusion: NoCause) -> Report:
-        report = self._report(conclusion, [self._search.good], self._search.bad)
-        here = next((each.record for each in self._trials.done if each.record), None)
-        good, bad = self._subject.good, self._subject.bad
-        if conclusion != "flaky" and good and bad and here:
-            return replace(report, machines=machine_differences(good, bad, here))
-        return report
-
-    def unfinished(self) -> Report:
-        search = self._search
-        suspects = [self._subject.factors[number].cause for number in search.open_factors]
-        if search.open_commits:
-            suspects.insert(0, self._range(search.open_commits))
-        return replace(self._report("unfinished", [search.good], search.bad), suspects=suspects)
-
-    def _commits(self, finding: Finding) -> Cause:
-        history = self._subject.history
-        if not history.bases:
-            reason = "the commits before it are not known, since the two have no history in common"
-            return replace(self._commit(history.bad), details=(reason,))
-        cause = self._range(list(finding.commits))
-        return replace(cause, good=cause.bad, bad=None) if finding.is_lacking else cause
-
-    def _commit(self, commit: str) -> Cause:
-        headline = self._subject.headline(commit)
-        return Cause(kind="commit", name=commit, bad=headline, commits=(commit,))
-
-    def _range(self, commits: list[str]) -> Cause:
-        if len(commits) == 1:
-            return self._commit(commits[0])
-        return Cause(
-            kind="commit",
-            name=f"{commits[0]}^..{commits[-1]}",
-            bad=f"one of {len(commits)} commits",
-            details=tuple(map(self._subject.headline, commits[:_MOST_HEADLINES])),
-            commits=tuple(commits),
-        )
-
-    def _last(self, state: State, result: str) -> Trial | None:
-        of_it = [each for each in self._trials.done if each.state == state]
-        return next((each for each in reversed(of_it) if each.result == result), None)
-
-    def _report(self, conclusion: Conclusion, passing: list[State], failing: State) -> Report:
-        evidence, done, subject = self._search.evidence, self._trials.done, self._subject
-
-        def tally(states: list[State]) -> Tally:
-            seen = sum((evidence.counts[each] for each in states), Counter[Result]())
-            return Tally(failed=seen["bad"], passed=seen["good"], runs=seen.total())
-
-        runs = [
-            TrialRun(
-                id=each.record.id if each.record else None,
-                commit=each.state.commit or None,
-                taken=[subject.factors[n].cause.label for n in sorted(each.state.factors)],
-                result=each.result,
-                reason=each.reason,
-            )
-            for each in done
-        ]
-        return Report(
-            conclusion=conclusion,
-            symptom=str(self._trials.symptom) if self._trials.symptom else None,
-            flaky=evidence.is_flaky,
-            good=tally(passing),
-            bad=tally([failing]),
-            unmatched=[lack.text for lack in subject.lacks],
-            trials=sum(each.record is not None for each in done),
-            resumed=sum(each.is_recalled for each in done),
-            runs=runs,
-        )

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from tfci.cause.bisection import Bisection
 from tfci.cause.evidence import OPPOSITE, BothEndsAreFlaky, Evidence, Result
 from tfci.cause.minimal import minimal_set, pruned
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import frozen_by_name, replace
 from tfci.source.history import History
 
 PATIENCE = 8  # runs of an end that does not do what it did. A fair coin gets past that 1 in 256

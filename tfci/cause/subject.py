@@ -1,11 +1,10 @@
 """What a search experiments on: two runs, or a job and two commits."""
 
 from collections.abc import Callable
-from dataclasses import field
 
 from tfci.cause.factor import Factor
 from tfci.cause.search import State
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import field, frozen_by_name
 from tfci.model.plan import Plan
 from tfci.model.record import Record
 from tfci.replay.fit import Lack

@@ -1,14 +1,14 @@
 """The failure that a search is about, and whether a trial shows it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from tfci.cause.evidence import Result
-from tfci.model.frozen import frozen
+from tfci.model.frozen import frozen, replace
 from tfci.model.outcome import Outcome, failed_step, failed_tests, outcome_of
 from tfci.model.record import Record
 from tfci.model.signature import signature
 
+WITH_OTHER_MESSAGES = ", but with other messages"
 _BUILD_ERROR = "a build error"
 
 
@@ -99,7 +99,7 @@ class Symptom:
         if step is None or got_past_it or (has_only_tests and self.tests <= passed):
             return "good", ""
         if self.in_any_words.shows_in(record):
-            return "skip", f"{Symptom.of_record(record)}, but with other messages"
+            return "skip", f"{Symptom.of_record(record)}{WITH_OTHER_MESSAGES}"
         return "skip", str(Symptom.of_record(record))
 
     def was_tried_in(self, record: Record) -> bool:

@@ -1,7 +1,6 @@
 """Running a state as a trial, and reading its result."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -12,7 +11,7 @@ from tfci.cause.subject import Subject
 from tfci.cause.symptom import Symptom
 from tfci.model.errors import InfrastructureError, TfciError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import frozen_by_name, replace
 from tfci.model.outcome import narrowings
 from tfci.model.plan import Narrowing, Plan
 from tfci.model.record import Record

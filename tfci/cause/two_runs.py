@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -14,7 +13,7 @@ from tfci.cause.subject import Subject
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen
+from tfci.model.frozen import frozen, replace
 from tfci.model.plan import Plan, Source
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter

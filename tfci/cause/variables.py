@@ -1,7 +1,6 @@
 """The variables in which two Plans differ, as factors."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -9,6 +8,7 @@ from tfci.cause import options
 from tfci.cause.factor import Cause, Factor
 from tfci.config import settings
 from tfci.model.configured import Assignment
+from tfci.model.frozen import replace
 from tfci.model.plan import Plan
 from tfci.replay.editor import BY_THE_REPLAY
 

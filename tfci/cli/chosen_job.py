@@ -1,12 +1,12 @@
 """The job, script or command that a command line names."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from tfci.cli.invocation import Invocation
 from tfci.config.jobs import DURATION_HINT, Job, parse_duration
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
+from tfci.model.frozen import replace
 from tfci.run import planner, target
 
 

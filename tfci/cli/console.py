@@ -2,7 +2,7 @@
 
 import errno
 import os
-import re
+import stat
 import sys
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from tfci.model.codec import to_json
 from tfci.model.masking import Secrets
+from tfci.model.plain_text import json_without_commands, without_commands, without_controls
 
 if TYPE_CHECKING:
     import rich.console
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 # A piece of a line, with a rich style or without. Text is never read as markup.
 Span = str | tuple[str, str]
 
-_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _STYLES = {"passed": "green", "flaky": "yellow", "interrupted": "yellow", "running": "cyan"}
 _STYLES |= {"skipped": "dim", "waiting": "dim"}
 
@@ -31,7 +31,7 @@ def text_of(span: Span) -> str:
 
 
 def harmless(span: Span) -> tuple[str, str]:
-    return _CONTROL.sub("", text_of(span)), "" if isinstance(span, str) else span[1]
+    return without_controls(text_of(span)), "" if isinstance(span, str) else span[1]
 
 
 def _on_one_line(span: Span) -> Span:
@@ -45,6 +45,7 @@ class Stream:
     def __init__(self, file: TextIO) -> None:
         self._file = file
         os.set_blocking(file.fileno(), True)  # some CI workers hand over pipes that are not
+        self.is_file = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         self.is_terminal = file.isatty() and os.environ.get("TERM") != "dumb"
 
     @cached_property
@@ -79,7 +80,7 @@ class Stream:
 
             self.rich.print(Text.assemble(*pieces), soft_wrap=True)
         else:
-            self.write("".join(text for text, _ in pieces) + "\n")
+            self.write(without_commands("".join(text for text, _ in pieces)) + "\n")
 
     def table(self, rows: Sequence[Sequence[Span]], indent: str = "") -> None:
         widths = [max(len(text_of(cell)) for cell in column) for column in zip(*rows, strict=True)]
@@ -104,7 +105,7 @@ class Console:
 
     def json(self, document: object) -> None:
         if self.json_mode:
-            self._stdout.write(to_json(document))
+            self._stdout.write(json_without_commands(to_json(document)))
 
     def aside(self, text: str) -> None:
         self.err.line((self.mask(text), "dim"))

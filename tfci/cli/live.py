@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from tfci.cli.console import Console
 from tfci.model import phrases
 from tfci.model.configured import Step
+from tfci.model.plain_text import PlainStream, without_controls
 from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
 from tfci.model.repro_line import repro_line
@@ -20,6 +21,7 @@ class LiveReporter:
     def __init__(self, console: Console) -> None:
         self._console = console
         self._out = console.out
+        self._is_foreign = False
 
     def notice(self, text: str) -> None:
         self._console.notice(text)
@@ -28,6 +30,7 @@ class LiveReporter:
         self._console.warning(text)
 
     def run_started(self, record: Record) -> None:
+        self._is_foreign = record.is_foreign
         self._out.line(("tfci: ", "bold"), f"run {record.id}, ", phrases.headline(record))
         self._out.line(("tfci: ", "bold"), phrases.sandbox(record.sandbox))
         self._out.line((repro_line(record), "dim"))
@@ -57,14 +60,21 @@ class LiveReporter:
             progress.TimeElapsedColumn(),
         )
         with progress.Progress(*columns, console=stream.rich, transient=True) as bar:
-            task = bar.add_task(title, total=total)
+            task = bar.add_task(without_controls(title), total=total)
             yield lambda done: bar.update(task, completed=done)
 
     @contextmanager
     def step(self, step: Step) -> Iterator[Callable[[bytes], None]]:
         self._out.line(("tfci: ", "bold"), "running ", (step.name, "bold cyan"))
         with self._under_footer(step) if self._out.is_terminal else self._as_it_comes() as show:
-            yield show
+            if not self._is_foreign:
+                yield show
+                return
+            plain = PlainStream()
+            try:
+                yield lambda chunk: show(plain.feed(chunk))
+            finally:
+                show(plain.feed(b"", last=True))
 
     @contextmanager
     def _as_it_comes(self) -> Iterator[Callable[[bytes], None]]:
@@ -73,7 +83,7 @@ class LiveReporter:
         def show(chunk: bytes) -> None:
             nonlocal last
             self._out.write_bytes(chunk)
-            last = chunk[-1:]
+            last = chunk[-1:] or last
 
         try:
             yield show
@@ -89,11 +99,12 @@ class LiveReporter:
         from rich.spinner import Spinner
         from rich.text import Text
 
+        name = without_controls(step.name)
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         start, spinner, pending = time.monotonic(), Spinner("dots", style="cyan"), ""
 
         def footer() -> Spinner:
-            text = Text(f"{step.name} {phrases.duration(int(time.monotonic() - start))}  ", "cyan")
+            text = Text(f"{name} {phrases.duration(int(time.monotonic() - start))}  ", "cyan")
             text.append_text(Text.from_ansi(pending.rstrip("\r").rpartition("\r")[2], style="dim"))
             text.truncate(self._out.rich.width - 3, overflow="ellipsis")
             spinner.update(text=text)

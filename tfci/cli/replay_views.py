@@ -5,8 +5,9 @@ from itertools import groupby
 
 from tfci.cli import views
 from tfci.cli.console import Stream
+from tfci.cli.views import print_rest
 from tfci.replay.adapt import Draft
-from tfci.replay.diff import HEADINGS, Difference
+from tfci.replay.difference import HEADINGS, Difference
 from tfci.replay.verdict import Verdict
 
 _VERDICT_STYLES = {"same": "bold green", "different": "bold red", "unknown": "bold yellow"}
@@ -39,7 +40,7 @@ def print_differences(out: Stream, found: Sequence[Difference]) -> None:
         listed = list(group)
         for each in listed[:_MOST_LISTED]:
             _print_difference(out, each)
-        _print_rest(out, "  ", len(listed))
+        print_rest(out, len(listed) - _MOST_LISTED, "  ")
 
 
 def _print_difference(out: Stream, each: Difference) -> None:
@@ -55,15 +56,10 @@ def _print_difference(out: Stream, each: Difference) -> None:
         out.line("  ", name, ("  A ", "cyan"), a, ("  B ", "cyan"), b)
     for detail in each.details[:_MOST_LISTED]:
         out.line(("    | ", "dim"), shown(detail))
-    _print_rest(out, "    | ", len(each.details))
+    print_rest(out, len(each.details) - _MOST_LISTED, "    | ")
 
 
 def shown(value: str | None) -> str:
     if value is None:
         return "(none)"
     return value if value and value.isprintable() else repr(value)
-
-
-def _print_rest(out: Stream, indent: str, total: int) -> None:
-    if total > _MOST_LISTED:
-        out.line((f"{indent}and {total - _MOST_LISTED} more; --json has them all", "dim"))

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 
 from tfci.cause.factor import Cause
-from tfci.cause.inquiry import Report, Tally
+from tfci.cause.report import Report, Tally
+from tfci.cause.symptom import WITH_OTHER_MESSAGES
 from tfci.cli.console import Stream
 from tfci.cli.replay_views import shown
-from tfci.cli.views import heading
+from tfci.cli.views import heading, print_rest
 
 _MOST_LISTED = 20
 
@@ -84,7 +85,7 @@ def _print_no_cause(out: Stream, report: Report) -> None:
 
 
 def _print_about_messages(out: Stream, report: Report) -> None:
-    if any(run.reason.endswith("other messages") for run in report.runs):
+    if any(run.reason.endswith(WITH_OTHER_MESSAGES) for run in report.runs):
         out.line("If the other messages are the same failure, add --any-message.")
 
 
@@ -97,7 +98,7 @@ def _print_causes(out: Stream, title: str, causes: Sequence[Cause]) -> None:
         heading(out, title)
     for cause in causes[:_MOST_LISTED]:
         _print_cause(out, cause)
-    _print_rest(out, "  ", len(causes))
+    print_rest(out, len(causes) - _MOST_LISTED, "  ")
 
 
 def _print_cause(out: Stream, cause: Cause) -> None:
@@ -113,9 +114,4 @@ def _print_cause(out: Stream, cause: Cause) -> None:
             out.line((f"    {side}  ", "cyan"), shown(value))
     for detail in cause.details[:_MOST_LISTED]:
         out.line(("    | ", "dim"), shown(detail))
-    _print_rest(out, "    | ", max(len(cause.details), len(cause.commits)))
-
-
-def _print_rest(out: Stream, indent: str, total: int) -> None:
-    if total > _MOST_LISTED:
-        out.line((f"{indent}and {total - _MOST_LISTED} more; --json has them all", "dim"))
+    print_rest(out, max(len(cause.details), len(cause.commits)) - _MOST_LISTED, "    | ")

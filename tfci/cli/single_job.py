@@ -1,8 +1,6 @@
 """Planning and running one job of the selected envs, after the jobs that it needs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +9,9 @@ from tfci.cli.invocation import Invocation
 from tfci.config import settings
 from tfci.config.jobs import Job
 from tfci.config.release import is_staged
+from tfci.model import clock
 from tfci.model.errors import UsageError
+from tfci.model.frozen import replace
 from tfci.model.plan import Input, Plan
 from tfci.model.record import Record
 from tfci.run import planner
@@ -29,6 +29,7 @@ class NeededJobDidNotPass(Exception):
 
 
 def _runner() -> Callable[..., tuple[Record, RunFolder]]:
+    """It is imported while bash evaluates the envs."""
     from tfci.run.runner import run_plan
 
     return run_plan
@@ -39,12 +40,11 @@ class SingleJob:
         self._invocation = invocation
         workspace, options = invocation.workspace, invocation.options
         self.job = job
-        self._config = invocation.compose(
-            planner.selection_for(job, invocation.selection, workspace), meanwhile=_runner
-        )
+        selection = planner.selection_for(job, invocation.selection, workspace)
+        self._config = invocation.compose(selection, meanwhile=lambda: (_runner(), invocation.site))
         self._output = planner.check_output_folder(workspace, self._config)
         self._staging: Staging | None = None
-        self._day, self._respin = options.date or datetime.now(timezone.utc).date(), 0
+        self._day, self._respin = options.date or clock.today(), 0
         if settings.RELEASE_CHANNEL.text(self._config.values) or options.respin:
             self._join_the_release(stages)
         elif options.staging:
@@ -52,6 +52,8 @@ class SingleJob:
                 "--staging is for a release, and this run is not part of one",
                 "add the env nightly_upload or versions_upload.",
             )
+        if job.needs or self._staging:
+            invocation.store.hold()
         self.plan = self._plan(job)
         self._finished = dict(map(self._given, options.input))
 
@@ -92,7 +94,7 @@ class SingleJob:
         for name in needs:
             if name not in self._finished:
                 workspace = self._invocation.workspace
-                job = planner.with_pass_env(workspace, workspace.jobs.jobs[name])
+                job = planner.job_named(workspace, name)
                 self._invocation.console.notice(
                     f"'{self.job.name}' needs '{name}', which runs first."
                 )
@@ -125,7 +127,7 @@ class SingleJob:
         return record, folder
 
     def _stage(self, staging: "Staging", record: Record, folder: RunFolder) -> None:
-        from tfci.release.staging import fault_of
+        from tfci.release.fitness import fault_of
 
         console, place = self._invocation.console, staging.stage(record, folder).place
         if record.status != "passed":

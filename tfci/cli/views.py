@@ -43,6 +43,7 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
     if isinstance(plan, Record):
         rows += [("machine", phrases.machine(plan.machine)), ("started", plan.started)]
         rows += [("local", ", ".join(plan.local_settings))] if plan.local_settings else []
+        rows += [("retried", each.message) for each in plan.retries]
     out.table([((label, "bold"), text) for label, text in rows])
     _print_variables(out, "Variables", plan.variables)
     _print_variables(out, "Passed from the caller", plan.passed_env)
@@ -50,7 +51,9 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
     for step in plan.steps:
         notes = [f"at most {duration(step.timeout)}"] if step.timeout else []
         notes += [f"with the secret {name}" for name in step.secrets]
-        out.line(f"  {step.name}", (f" ({', '.join(notes)})" if notes else "", "dim"))
+        out.line(
+            "  ", step.name.replace("\n", " "), (f" ({', '.join(notes)})" if notes else "", "dim")
+        )
         _print_quoted(out, step.run)
 
 
@@ -158,14 +161,18 @@ def _print_log(out: Stream, log: Log | None, folder: Path | None) -> None:
 
 
 def _print_quoted(out: Stream, text: str) -> None:
-    # The bar keeps a CI service from taking a line for one of its own commands.
     for line in text.splitlines():
         out.line(("    | ", "dim"), line)
 
 
+def print_rest(out: Stream, count: int, indent: str = "  ", option: str = "--json") -> None:
+    """`count` is how many a list left out, if it is above 0."""
+    if count > 0:
+        out.line((f"{indent}and {count} more; {option} has them all", "dim"))
+
+
 def _print_rest(out: Stream, total: int) -> None:
-    if total > _MOST_LISTED:
-        out.line(f"  and {total - _MOST_LISTED} more; `tfci show --json` has them all")
+    print_rest(out, total - _MOST_LISTED, option="`tfci show --json`")
 
 
 def heading(out: Stream, title: str) -> None:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
 
 from tfci.config import bash, checks, order, settings
 from tfci.config.project import Env, Project
 from tfci.config.trace import Trace, read_trace
 from tfci.model.configured import Assignment
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
+from tfci.model.frozen import field, frozen, replace
 from tfci.model.masking import Secrets
 
 _NOT_CONFIGURATION = bash.BASH_OWN | settings.SET_FOR_STEPS | {"TFCI"}

@@ -3,18 +3,17 @@
 import graphlib
 import re
 from collections.abc import Mapping
-from dataclasses import field
 from pathlib import PurePosixPath
 
 from tfci.config import yaml_nodes
-from tfci.config.matrix import Matrix, read_matrix
+from tfci.config.matrix import Matrix, read_matrices
 from tfci.config.project import JOBS_FILE, Project
 from tfci.config.settings import TOOL_SPEC, TOOL_SPEC_HINT
 from tfci.config.workflows import Workflows, read_workflows
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME, Step
 from tfci.model.errors import did_you_mean
-from tfci.model.frozen import frozen
+from tfci.model.frozen import field, frozen
 from tfci.model.paths import has_stars_in_a_name, stays_within
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
@@ -88,7 +87,7 @@ def load_jobs(project: Project) -> JobsFile:
     top = document.mapping([*FILE_KEYS])
     jobs = {name: _job(name, node) for name, node in _named(top, "jobs").items()}
     needs = _needs(jobs, _named(top, "jobs"))
-    matrices = {name: read_matrix(node, needs) for name, node in _named(top, "matrices").items()}
+    matrices = read_matrices(_named(top, "matrices"), needs)
     default = ""
     if node := top.get("default"):
         default = ",".join(node.texts()) if node.is_list else node.text()

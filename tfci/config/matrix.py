@@ -4,14 +4,14 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field
 
 from tfci.config.yaml_nodes import Node
 from tfci.model.errors import did_you_mean
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen, frozen_by_name
+from tfci.model.frozen import field, frozen, frozen_by_name
 
-MAX_CELLS = 10_000
+MAX_CELLS = 10_000  # for each job of a matrix
+MAX_CELLS_IN_ALL = 200_000
 DEFAULT_RUNNER = "default"
 MATRIX_KEYS = {
     "jobs": "The jobs that each combination runs. Required.",
@@ -91,8 +91,22 @@ def _matches(rules: Sequence[Rule], facts: Mapping[str, str]) -> bool:
     return any(all(facts[key] in values for key, values in rule.items()) for rule in rules)
 
 
-def read_matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
+def read_matrices(
+    nodes: Mapping[str, Node], needs: Mapping[str, tuple[str, ...]]
+) -> dict[str, Matrix]:
     """`needs` has an entry for each job of the file."""
+    matrices, room = {}, MAX_CELLS_IN_ALL
+    for name, node in nodes.items():
+        matrix = matrices[name] = _matrix(node, needs)
+        if (room := room - math.prod(map(len, (matrix.jobs, *matrix.axes.values())))) < 0:
+            message = f"the matrices have more than {MAX_CELLS_IN_ALL} cells in all"
+            raise node.error(message, "each job of a matrix takes every combination: use fewer.")
+        if any(needs[job] for job in matrix.jobs):
+            _check_needs(node, matrix.cells())
+    return matrices
+
+
+def _matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
     keys = node.mapping([*MATRIX_KEYS], required=["jobs"])
     for item in keys["jobs"].items():
         if item.text() not in needs:
@@ -114,7 +128,7 @@ def read_matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
     for label, rules in runners.items():
         if not re.fullmatch(r"\w[\w.-]*", label, re.ASCII):
             raise rules.error(f"'{label}' is not a runner's label", "use a word such as gpu.")
-    matrix = Matrix(
+    return Matrix(
         jobs=keys["jobs"].texts(),
         axes=axes,
         envs=keys["envs"].texts() if "envs" in keys else (),
@@ -123,9 +137,6 @@ def read_matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
         runners={label: _rules(rules, known) for label, rules in runners.items()},
         needs=needs,
     )
-    if any(needs[job] for job in matrix.jobs):
-        _check_needs(node, matrix.cells())
-    return matrix
 
 
 def _rules(node: Node | None, known: Rule) -> tuple[Rule, ...]:

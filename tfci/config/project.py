@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from tfci.model.errors import UsageError, did_you_mean
+from tfci.model.files import text_if_any
 from tfci.model.frozen import frozen
 
 JOBS_FILE = "ci/jobs.yaml"
@@ -27,7 +28,7 @@ class Env:
 
     def description(self) -> str:
         """Its first line, if that is a comment and not a licence header."""
-        text = self.path.read_text(encoding="utf-8-sig", errors="replace")
+        text = text_if_any(self.path)
         comment = re.match(r"(?:#!.*\n)?# +(?!Copyright|SPDX|shellcheck)(.*)", text)
         return comment[1].strip() if comment else ""
 

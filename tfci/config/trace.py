@@ -3,14 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from tfci.config.bash import LOADER, TRACER, Evaluation
 from tfci.config.project import Env, Project
 from tfci.model.configured import Assignment
-from tfci.model.frozen import frozen
+from tfci.model.frozen import field, frozen
 
 _FIELD_COUNTS = {"next": 0, "copy": 2, "run": 3, "is": 2, "unset": 1, "final": 2, "end": 0}
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
@@ -28,7 +27,7 @@ class Write:
     kind: Literal["set", "extend", "fallback"]
 
 
-@dataclass(eq=False, repr=False)
+@frozen
 class Command:
     position: int  # of its env among those loaded; 0 is ci_default
     env: Env
@@ -45,13 +44,13 @@ class Command:
         return Assignment(env=self.env.name, file=self.file, line=self.line, value=write.value)
 
 
-@dataclass(eq=False, repr=False)
 class Trace:
-    commands: list[Command] = field(default_factory=list)
-    exported: dict[str, str] = field(default_factory=dict)
-    output: str = ""
-    position: int = -1  # of the last env that started
-    complete: bool = False
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self.exported: dict[str, str] = {}
+        self.output = ""
+        self.position = -1  # of the last env that started
+        self.complete = False
 
     def writes(self) -> Iterator[tuple[Command, Write]]:
         return ((command, write) for command in self.commands for write in command.writes)

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import field
 
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME
 from tfci.model.errors import did_you_mean
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import field, frozen_by_name
 
 EVENTS = ("pull_request", "push")
 WORKFLOW_KEYS = {

@@ -9,6 +9,9 @@ from tfci.model.errors import UsageError, did_you_mean
 from tfci.model.frozen import frozen
 
 MAX_FILE_MB = 1
+MAX_DEPTH = 50
+MAX_EXPANDED_MB = 16
+_BYTES_A_NODE = 16
 _NO_BREAK_SPACE = "\xa0".encode()  # looks like a space, and comes with text from web pages
 
 
@@ -34,7 +37,13 @@ class Node:
             raise self.error(f"{self.what} must be text", "quote it if it starts with [ or {.")
         if not self.raw.value.strip() or "\0" in self.raw.value:
             raise self.error(f"{self.what} is empty or has a NUL", "give it a value or remove it.")
-        return str(self.raw.value)
+        try:
+            # JSON writes an emoji as two escapes, which PyYAML leaves apart.
+            return str(self.raw.value.encode("utf-16", "surrogatepass").decode("utf-16"))
+        except UnicodeError:
+            raise self.error(
+                f"{self.what} has half of a character", "check its \\u escapes."
+            ) from None
 
     def items(self) -> list["Node"]:
         if self.raw.value == "":
@@ -69,13 +78,49 @@ class Node:
         return found
 
 
+class _PastALimit(Exception):
+    """With the line and the message, and the hint."""
+
+
+class _Loader(yaml.BaseLoader):
+    _depth = 0
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._sizes: dict[int, int] = {}  # by each node's id, with its aliases written out
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        line = event.start_mark.line + 1
+        if self._depth >= MAX_DEPTH:
+            raise _PastALimit(f"{line}: nested more than {MAX_DEPTH} deep", "seven are enough.")
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if not isinstance(event, yaml.AliasEvent):
+            self._sizes[id(node)] = _BYTES_A_NODE + self._size_within(node)
+        elif id(node) not in self._sizes:
+            raise _PastALimit(f"{line}: this alias is within its own anchor", "remove it.")
+        if self._sizes[id(node)] > MAX_EXPANDED_MB << 20:
+            message = f"{line}: its aliases make it more than {MAX_EXPANDED_MB} MB"
+            raise _PastALimit(message, "use fewer aliases of aliases.")
+        return node
+
+    def _size_within(self, node: yaml.Node) -> int:
+        if isinstance(node, yaml.ScalarNode):
+            return len(node.value)
+        is_mapping = isinstance(node, yaml.MappingNode)
+        children = (each for pair in node.value for each in pair) if is_mapping else node.value
+        return sum(self._sizes[id(each)] for each in children)
+
+
 def load(path: Path, name: str) -> Node | None:
     """The document in a file, or None if it has only comments."""
     if path.stat().st_size > MAX_FILE_MB << 20:
         raise UsageError(f"{name} is over {MAX_FILE_MB} MB", "move long commands into scripts.")
     data = path.read_bytes()
     try:
-        root = yaml.compose(data, Loader=yaml.BaseLoader)
+        root = yaml.compose(data, Loader=_Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = ""
@@ -91,8 +136,10 @@ def load(path: Path, name: str) -> Node | None:
         raise UsageError(
             f"{name}:{line}: unreadable character ({error.reason})", "save the file as UTF-8 text."
         ) from None
-    except RecursionError:
-        raise UsageError(f"{name} is nested too deeply", "five levels are enough.") from None
+    except _PastALimit as limit:
+        raise UsageError(f"{name}:{limit.args[0]}", limit.args[1]) from None
+    except (ValueError, OverflowError):  # from an escape such as "\UFFFFFFFF"
+        raise UsageError(f"{name} has an escape that is no character", "remove it.") from None
     return Node(name, "the file", root) if root else None
 
 

@@ -1,7 +1,7 @@
 """Bringing a site up to date with its sources."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timezone
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from tfci.dashboard.run_files import Order, write_runs
 from tfci.dashboard.run_page import InSite
 from tfci.dashboard.summary import Summary
 from tfci.dashboard.workers import Workers, workers
+from tfci.model import clock
 from tfci.model.fingerprint import fingerprint
 from tfci.model.frozen import frozen_by_name
 from tfci.model.reporter import Reporter
@@ -58,7 +59,7 @@ class _Build:
         self._workers = helpers
         self._catalog = Catalog.of(site)
         self._runs = self._catalog.runs
-        today = datetime.now(timezone.utc).toordinal()
+        today = clock.now().toordinal()
         self._first_day = date.fromordinal(max(1, today - (request.days or today))).isoformat()
         self._skipped: list[Skipped] = []
         self._pages: dict[str, str] = {}

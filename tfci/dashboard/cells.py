@@ -8,6 +8,7 @@ from operator import attrgetter
 from tfci.dashboard.summary import Summary
 from tfci.model.fingerprint import fingerprint
 from tfci.model.frozen import frozen
+from tfci.model.phrases import naturally
 
 
 @frozen
@@ -15,7 +16,6 @@ class Breakage:
     last_green: Summary | None
     first: Summary
     latest: Summary
-    count: int  # of red runs in a row
 
     @property
     def is_new(self) -> bool:
@@ -55,7 +55,7 @@ class Cell:
                 green = run
                 break
             red += [run] if run.is_red else []
-        return Breakage(green, red[-1], red[0], len(red)) if red else None
+        return Breakage(green, red[-1], red[0]) if red else None
 
     def with_last_greens(self) -> Iterator[tuple[Summary, Summary | None]]:
         """Each run, and for a red one the last green run before it."""
@@ -72,8 +72,3 @@ def cells_of(runs: Iterable[Summary]) -> list[Cell]:
         grouped.setdefault((run.job, run.envs), []).append(run)
     cells = (Cell(job, envs, its_runs) for (job, envs), its_runs in grouped.items())
     return sorted(cells, key=lambda cell: (naturally(cell.job), naturally(cell.envs)))
-
-
-def naturally(text: str) -> str:
-    """A key that puts py39 before py310."""
-    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), text)

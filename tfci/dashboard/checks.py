@@ -2,9 +2,8 @@
 
 import re
 
-from tfci.dashboard.folder import RUN_ID
 from tfci.model.errors import UsageError
-from tfci.model.record import Record, parse_time
+from tfci.model.record import RUN_ID, Record, parse_time
 from tfci.replay.checks import check_original
 from tfci.replay.original import Original
 

@@ -11,13 +11,11 @@ from pathlib import Path
 from tfci.model import files
 from tfci.model.errors import UsageError
 from tfci.model.frozen import frozen
-from tfci.model.record import TestStatus
+from tfci.model.record import RUN_ID, TestStatus
 
 CATALOG = "tfci-catalog.json"
-RUN_ID = r"[A-Za-z0-9_-]{1,64}"
 _FOLDERS = ("assets", "cells", "logs", "runs", "tests")
 PAGES = ("index.html", "commits.html", "history.html")
-_DRAFT = ".tfci-"
 
 
 @frozen
@@ -42,7 +40,11 @@ class SiteFolder:
             files.write_atomically(path, json.dumps(results))
 
     def results(self, name: str) -> dict[str, TestStatus]:
-        return dict(json.loads((self.path / f"tests/{name}.json").read_bytes()))
+        path = self.path / f"tests/{name}.json"
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except (ValueError, TypeError):
+            raise UsageError(f"{path} is damaged", "remove it, and it is made again.") from None
 
     def names_in(self, folder: str) -> set[str]:
         return set(os.listdir(self.path / folder))  # noqa: PTH208 (far faster)
@@ -59,9 +61,9 @@ class SiteFolder:
             (self.path / CATALOG).open("a").close()
             for name in _FOLDERS:
                 (self.path / name).mkdir(exist_ok=True)
-            for leftover in self.path.glob(f"{_DRAFT}*"):
+            for leftover in self.path.glob(f"{files.DRAFT_PREFIX}*"):
                 files.remove(leftover)
-            with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=self.path) as drafts:
+            with tempfile.TemporaryDirectory(prefix=files.DRAFT_PREFIX, dir=self.path) as drafts:
                 yield Path(drafts)
 
     def _refuse_other_files(self) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from tfci.store.place import Place
-from tfci.store.runs import RECORD_FILE
+from tfci.store.runs import RECORD_FILE, STAGED_BUNDLE
 
 WHAT_A_SOURCE_IS = "give a checkout, a folder or bucket with bundles or records, or one of those."
 _SUFFIXES = (".zip", ".json")
-_MARKS_A_RUN = (RECORD_FILE, "run.zip")
+_MARKS_A_RUN = (RECORD_FILE, STAGED_BUNDLE)
 _PARTS_OF_A_RUN = ("artifacts", "inputs", "logs")
 
 

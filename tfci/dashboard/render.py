@@ -3,7 +3,6 @@
 import base64
 import functools
 import hashlib
-import re
 from datetime import date, timezone
 from pathlib import Path
 
@@ -11,12 +10,12 @@ import jinja2
 
 import tfci
 from tfci.model import phrases
+from tfci.model.plain_text import without_codes, without_controls
 from tfci.model.record import parse_time
 
 _HERE = Path(__file__).parent
 _STYLES = ("base.css", "lists.css", "run.css")
 _SCRIPTS = ("ansi.js", "page.js", "filters.js", "grid.js", "log.js", "live.js")
-_TERMINAL_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*\x07?|[()].|.)")
 # A status has a shape as well as a colour.
 _SIGNS = {"passed": "✓", "error": "!", "flaky": "~", "running": "▸", "interrupted": "▪"}
 _SIGNS |= {"skipped": "\N{EN DASH}", "waiting": "…"}
@@ -66,7 +65,7 @@ def _environment() -> jinja2.Environment:
         "day": lambda text: "{0:%b} {0.day}".format(date.fromisoformat(text)),
         "time": lambda text: f"{parse_time(text).astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC",
         "counted": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
-        "uncoloured": lambda text: _TERMINAL_CODES.sub("", text),
+        "uncoloured": lambda text: without_controls(without_codes(text)),
         "csp_hash": lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode(),
     }
     return environment

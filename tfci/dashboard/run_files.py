@@ -16,7 +16,8 @@ from tfci.model import files
 from tfci.model.errors import UsageError
 from tfci.model.record import Record
 from tfci.model.repro_line import repro_line
-from tfci.replay.diff import HEADINGS, Difference, differences
+from tfci.replay.diff import differences
+from tfci.replay.difference import HEADINGS, Difference
 from tfci.replay.source_diff import source_differences
 from tfci.source.git import Repository
 from tfci.source.packs import PackReader

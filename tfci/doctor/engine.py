@@ -24,7 +24,7 @@ def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Finding]:
         engine = connect()
         with attempting("describe itself"):
             name = engine.product + (" (rootless)" if engine.is_rootless() else "")
-        sees_files = _sees_files(engine, cache)
+        sees_files, architecture = _sees_files(engine, cache), engine.architecture()
     except TfciError as error:
         hint = error.hint
         if "Permission denied" in error.message:
@@ -37,9 +37,9 @@ def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Finding]:
         hint = "use an engine on this machine, or share that folder and the checkout with its VM."
         message += f" does not see {cache.folder}"
         yield lack("engine", message, hint, is_needed=kind != "host")
-    elif engine.architecture != "amd64":
+    elif architecture != "amd64":
         hint = "turn on its emulation of x86-64, or set TFCI_TOOLS= and name an image with tools."
-        message += f" is for {engine.architecture}, and toolchains are for x86-64"
+        message += f" is for {architecture}, and toolchains are for x86-64"
         yield Finding("engine", "warning", message, hint)
     else:
         yield Finding("engine", "ok", message)

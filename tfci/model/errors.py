@@ -47,7 +47,8 @@ class TransientError(InfrastructureError):
 def is_transient(complaint: str) -> bool:
     """By the words of an engine, git or a download library. A wrong address or login is not."""
     overload = r"(status( code)?|error):? \(?(5\d\d|429)|too ?many ?requests"
-    cut_off = r"time(d )?out|deadline exceeded|connection (reset|closed)|\bEOF\b|decoding response"
+    cut_off = r"time(d )?out|deadline exceeded|connection (reset|closed)"
+    cut_off += r"|\bEOF\b(?! while)|decoding response"
     return re.search(f"(?i){overload}|{cut_off}", complaint) is not None
 
 

@@ -1,6 +1,7 @@
 """File operations that stay safe when tfci is interrupted or runs twice at once."""
 
 import fcntl
+import functools
 import os
 import shutil
 from collections.abc import Iterator
@@ -8,11 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+DRAFT_PREFIX = ".tfci-"
+
 
 @contextmanager
 def replacing(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
     """Yields a path to write. It becomes `path` in one move, and only if the block succeeds."""
-    draft = path.with_name(f".tfci-{os.urandom(6).hex()}")
+    draft = _draft_beside(path)
     try:
         yield draft
         if overwrite:
@@ -28,11 +31,10 @@ def write_atomically(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def sha256(path: Path, prefix: str = "") -> str:
-    """Of `prefix`, then the file's bytes."""
+def sha256(path: Path) -> str:
     import hashlib  # which loads OpenSSL
 
-    digest = hashlib.sha256(prefix.encode())
+    digest = hashlib.sha256()
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)
@@ -42,6 +44,19 @@ def sha256(path: Path, prefix: str = "") -> str:
 def lock(path: Path, *, shared: bool = False) -> BinaryIO:
     """Waits for a lock, which lasts until the file is closed or this process dies."""
     return _flock(path, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+
+
+@functools.cache
+def hold(path: Path) -> BinaryIO:
+    """Tells `tfci clean` that what is at `path` is in use, from now until this process ends."""
+    held = lock(use_of(path), shared=True)
+    os.utime(held.fileno())
+    return held
+
+
+def use_of(path: Path) -> Path:
+    """The lock that `hold` takes. Its time is that of the last use."""
+    return path.with_suffix(".use")
 
 
 def try_lock(path: Path) -> BinaryIO | None:
@@ -76,6 +91,16 @@ def remove(path: Path) -> None:
     shutil.rmtree(path)
 
 
+def discard(path: Path) -> None:
+    """Removes a tree so that a kill leaves no part of it under its name."""
+    with suppress(FileNotFoundError):
+        remove(path.rename(_draft_beside(path)))
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(f"{DRAFT_PREFIX}{os.urandom(6).hex()}")
+
+
 def make_empty(folder: Path) -> Path:
     remove(folder)
     folder.mkdir(parents=True)
@@ -85,8 +110,13 @@ def make_empty(folder: Path) -> Path:
 def make_ignored(folder: Path, mode: int = 0o777) -> Path:
     """Makes a folder that `git status` does not see."""
     folder.mkdir(mode, parents=True, exist_ok=True)
-    with suppress(FileExistsError), (folder / ".gitignore").open("x") as ignore:
-        ignore.write("*\n")
+    path = folder / ".gitignore"
+    with suppress(FileExistsError), path.open("xb", buffering=0) as ignore:
+        try:
+            ignore.write(b"*\n")
+        except OSError:
+            path.unlink()  # on a full disk, an empty one would stay for good
+            raise
     return folder
 
 

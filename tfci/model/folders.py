@@ -1,6 +1,7 @@
 """Where tfci keeps things on this machine."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -65,9 +66,16 @@ class Cache:
     def slots(self) -> Path:
         return self.folder / "slots"
 
+    @property
+    def in_use(self) -> Path:
+        return self.folder / "in-use"
+
     def use(self) -> BinaryIO:
         """Keeps `tfci clean` off the shared parts until the returned file is closed."""
-        return files.lock(files.make_ignored(self.folder, 0o700) / "in-use", shared=True)
+        files.make_ignored(self.folder, 0o700)
+        return files.lock(self.in_use, shared=True)
 
-    def try_own(self) -> BinaryIO | None:
-        return files.try_lock(files.make_ignored(self.folder, 0o700) / "in-use")
+    def hold_bundles(self) -> None:
+        with suppress(OSError):  # a record can be shown where the cache cannot be written
+            files.make_ignored(self.folder, 0o700)
+            files.hold(self.bundles)

@@ -1,11 +1,10 @@
 """How a run ended, reduced to what a faithful replay has in common with it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal
 
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import frozen_by_name, replace
 from tfci.model.plan import Narrowing
 from tfci.model.record import RUNS_TESTS, Record, StepResult, TestResult
 from tfci.model.signature import signature

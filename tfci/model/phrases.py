@@ -1,5 +1,8 @@
 """Single values as people read them."""
 
+import re
+from collections.abc import Sequence
+
 from tfci.model.plan import Plan, SandboxSpec, Source
 from tfci.model.record import Machine, Record, SandboxFacts, StepResult
 
@@ -48,11 +51,20 @@ def step_ending(step: StepResult, record: Record) -> str:
     if step.limit_hit == "time":
         return f"timed out after {duration(step.timeout)}"
     if step.limit_hit == "memory":
-        limit = record.sandbox.limits.memory
-        return "ran out of memory" + (f" (the limit is {size(limit)})" if limit else "")
+        limit = record.sandbox.limits.memory or record.machine.memory
+        return f"ran out of memory (the limit is {size(limit)})"
     return f"exit code {step.exit_code}" if step.exit_code else ""
 
 
 def machine(facts: Machine) -> str:
     parts = [facts.system, facts.architecture, f"{facts.cpus} CPUs", size(facts.memory)]
     return ", ".join([*parts, *facts.gpus])
+
+
+def naturally(text: str) -> str:
+    """A key that puts py39 before py310."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), text)
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -1,11 +1,10 @@
 """A Plan: all that a run will do, as frozen data in which secrets are named references."""
 
-from dataclasses import field
 from typing import Literal
 
 from tfci.model.configured import Assignment, Step
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import field, frozen_by_name
 
 ChangeKind = Literal["modified", "added", "deleted", "untracked"]
 SandboxKind = Literal["docker", "host", "auto"]

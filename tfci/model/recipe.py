@@ -1,11 +1,10 @@
 """A Recipe: enough to make a run's Plan again from its commit. A repro line is one, packed."""
 
 import re
-from dataclasses import field, fields, replace
 
 from tfci.model.configured import Step
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import field, fields, frozen_by_name, replace
 from tfci.model.masking import without_references
 from tfci.model.outcome import Outcome, narrowings, outcome_of
 from tfci.model.paths import ANYWHERE, Paths
@@ -34,7 +33,7 @@ class Hardware:
 
     @classmethod
     def of(cls, machine: Machine) -> "Hardware":
-        return cls(**{each.name: getattr(machine, each.name) for each in fields(cls)})
+        return cls(**{name: getattr(machine, name) for name in fields(cls)})
 
 
 @frozen_by_name

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Literal
 
 from tfci.model.configured import Step
 from tfci.model.errors import INTERRUPTED
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import frozen_by_name, replace
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan, SandboxSpec
 
 RECORD_FORMAT = 1
+RUN_ID = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}"
 
 Status = Literal["running", "passed", "failed", "error", "interrupted"]
 TestStatus = Literal["passed", "flaky", "failed", "timeout", "failed_to_build", "skipped"]
@@ -141,6 +141,12 @@ class Problem:
 
 
 @frozen_by_name
+class Retry:
+    message: str  # of the failure that it followed
+    started: str
+
+
+@frozen_by_name
 class Record(Plan):
     format: int = RECORD_FORMAT
     tfci_version: str
@@ -159,6 +165,7 @@ class Record(Plan):
     reports: tuple[Artifact, ...] = ()  # kept like artifacts, but they differ from run to run
     unmatched_globs: tuple[str, ...] = ()  # of `artifact_globs`, if it passed
     local_settings: tuple[str, ...] = ()  # what steered Bazel from outside the recorded tree
+    retries: tuple[Retry, ...] = ()  # of a pull or an install; never of a step
     error: Problem | None = None
 
     def ended(self, status: Status) -> "Record":

@@ -1,19 +1,19 @@
 """The repro line: a Recipe as one word that survives logs, chats and shells."""
 
 import base64
-import json
 import re
 import zlib
-from dataclasses import replace
+from contextlib import suppress
 
 from tfci.model import codec
+from tfci.model.frozen import replace
 from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
 
 LINE_FORMAT = 1
-WORD = re.compile(rb"tfci([0-9]{1,3})\.([\w-]{24,})")
+WORD = re.compile(rb"tfci([0-9]{1,3})\.([\w-]{24,100000})")
 MAX_WORD_LENGTH = 4000  # a terminal cuts a pasted line at 4096
-_MAX_UNPACKED_BYTES = 4 << 20
+_MAX_UNPACKED_MB = 4
 
 # Part of format 1: zlib needs exactly these bytes to read a word.
 _COMMON_TEXT = (
@@ -48,17 +48,21 @@ def pack(recipe: Recipe) -> str:
     return f"tfci{LINE_FORMAT}.{base64.urlsafe_b64encode(data).decode().rstrip('=')}"
 
 
-def unpack(word: "re.Match[bytes]") -> Recipe:
-    """Reads a match of WORD, or raises ValueError."""
+def recipe_in(text: bytes) -> Recipe:
+    return codec.decode(Recipe, codec.parse(text))
+
+
+def inflate(word: "re.Match[bytes]") -> bytes:
+    """What a match of WORD holds. This and `recipe_in` raise ValueError."""
     if int(word[1]) > LINE_FORMAT:
         raise ValueError(f"its format, {int(word[1])}, needs a newer tfci")
     # zlib knows where it ends, so what follows in a binary file does no harm.
     letters = word[2] + b"A" * (-len(word[2]) % 4)
     unpacker = zlib.decompressobj(zdict=_COMMON_TEXT)
-    try:
-        text = unpacker.decompress(base64.urlsafe_b64decode(letters), _MAX_UNPACKED_BYTES)
+    with suppress(zlib.error):
+        text = unpacker.decompress(base64.urlsafe_b64decode(letters), _MAX_UNPACKED_MB << 20)
         if unpacker.eof:
-            return codec.decode(Recipe, json.loads(text))
-    except (zlib.error, RecursionError):
-        pass
+            return text
+        if len(text) == _MAX_UNPACKED_MB << 20:
+            raise ValueError(f"it holds over {_MAX_UNPACKED_MB} MB")
     raise ValueError("it is cut short or damaged")

@@ -4,7 +4,8 @@ import re
 
 from tfci.model.fingerprint import fingerprint
 
-COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# Repro lines hold signatures, so these patterns cannot follow plain_text.py's.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 _TELLING = re.compile(
     r"(?i)error|fail|assert|expect|actual|which is|exception|fatal|abort|panic|segmentation"
@@ -26,7 +27,7 @@ _VARYING = {
         r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
         r"(?<===)\d+(?===)",  # a sanitizer's process
         r"(?i:\b(?:pid|process|thread|port)[ =:]*\d+)",
-        r"\d+(?= (?:Aborted|Killed|Segmentation|Illegal|Bus error))",
+        r"(?<!\d)\d+(?= (?:Aborted|Killed|Segmentation|Illegal|Bus error))",
         r"(?<=<time>) +\d+(?= \S+:\d+\])",  # glog's thread
     ],
     # An edit above a failing line moves it.
@@ -37,7 +38,7 @@ _PATTERNS = {f"<{name}>": "|".join(parts) for name, parts in _VARYING.items()}
 
 def essence(log: str) -> list[str]:
     """The lines that speak of a failure, and the last."""
-    lines = [line.strip() for line in COLOUR.sub("", log).splitlines()]
+    lines = [line.strip() for line in _COLOUR.sub("", log).splitlines()]
     lines = [line for line in lines if re.search(r"\w", line) and not _CHATTER.match(line)]
     return sorted({_steady(line) for line in [*filter(_TELLING.search, lines), *lines[-1:]]})
 

@@ -1,15 +1,16 @@
 """What a matrix command has to run, and what earlier runs have done for it."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 
 from tfci.config.matrix import DEFAULT_RUNNER, Cell
+from tfci.model.frozen import replace
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan
 from tfci.model.recipe import variables_hash
 from tfci.model.record import Record
+from tfci.release.fitness import fault_of, is_same_code
 from tfci.release.results import Result, result_of
-from tfci.release.staging import Staged, fault_of, is_same_code
+from tfci.release.staging import Staged
 from tfci.release.tasks import Unit
 from tfci.run.machine import describe_machine
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tfci.config.compose import Config
 from tfci.model.errors import did_you_mean
+from tfci.model.files import text_if_any
 from tfci.release.scripts import with_known_values
 
 _USED = re.compile(r"""--config[= ]["']?([\w.-]+)["']?(?=$|[\s;)}])""")
@@ -28,7 +29,7 @@ def config_faults(config: Config, code: Mapping[str, str], root: Path) -> Iterat
     if any(re.search(r">\s*\S*bazelrc", text) for text in code.values()):
         return
     used = [(place, name) for place, text in texts for name in _USED.findall(text)]
-    used += [(".bazelrc", name) for name in expansions.get("", []) if texts and used]
+    used += [(".bazelrc", name) for name in expansions.get("", []) if used]
     seen = set()
     for place, name in used:
         if name in seen:
@@ -47,10 +48,7 @@ def _expansions(names: list[str], root: Path) -> dict[str, list[str]]:
     expansions: dict[str, list[str]] = {}
     paths = [root / name for name in names]
     for path in paths:
-        if not path.is_file():
-            continue
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        text = re.sub(r"(?m)(^|\s)#.*", "", text.replace("\\\n", " "))
+        text = re.sub(r"(?m)(^|\s)#.*", "", text_if_any(path).replace("\\\n", " "))
         imported = (root / name.replace("%workspace%/", "") for name in _IMPORT.findall(text))
         paths += [each.resolve() for each in imported if each.resolve() not in paths]
         for name, options in _DEFINITION.findall(text):

@@ -37,7 +37,7 @@ def check(
     warnings: list[str] = []
     compose = functools.cache(workspace.compose)
     for label, cell in cells.items():
-        job = planner.with_pass_env(workspace, workspace.jobs.jobs[cell.job])
+        job = planner.job_named(workspace, cell.job)
         faults: list[tuple[str, str]] = []
         try:
             config = compose(cell.selection)

@@ -10,7 +10,8 @@ from tfci.model.frozen import frozen
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.release.agenda import had_inputs_from
-from tfci.release.staging import Staged, Staging, fault_of, is_same_code
+from tfci.release.fitness import fault_of, is_same_code
+from tfci.release.staging import Staged, Staging
 from tfci.release.tasks import Unit
 
 _MOST_NAMED = 10

@@ -6,6 +6,7 @@ import io
 import logging
 import os
 import re
+import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import cached_property, partial
@@ -13,6 +14,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import NoReturn
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+from zipfile import BadZipFile
 
 import requests
 from packaging.utils import canonicalize_name
@@ -54,8 +56,9 @@ def package_at(path: Path) -> PackageFile | None:
     """None for a file that is neither a wheel nor a source distribution."""
     try:
         return PackageFile.from_filename(str(path), None)
-    except TwineException as error:
-        if path.suffix != ".whl":
+    except (TwineException, tarfile.TarError, BadZipFile, ValueError, EOFError) as error:
+        # Only an archive with a PKG-INFO gets as far as its metadata.
+        if path.suffix != ".whl" and "distribution metadata" not in str(error):
             return None
         raise ReleaseError(f"twine refuses {path.name}: {error}", "fix its metadata.") from None
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from tfci.model.plain_text import without_codes
 from tfci.model.record import Record
 from tfci.model.repro_line import repro_line
-from tfci.model.signature import COLOUR
 from tfci.release.results import Result
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -22,7 +22,7 @@ def junit_xml(name: str, results: Iterable[Result]) -> str:
     _count(top)
     indent(top)
     text = tostring(top, "unicode")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("", COLOUR.sub("", text))}\n'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("", text)}\n'
 
 
 def _suite(result: Result) -> Element:
@@ -63,7 +63,7 @@ def _add_case(
         suite, "testcase", classname=suite.attrib["name"], name=name, time=str(seconds)
     )
     if tag := _ELEMENTS.get(status, "failure"):
-        SubElement(case, tag, message=why).text = details
+        SubElement(case, tag, message=without_codes(why)).text = details and without_codes(details)
 
 
 def _count(element: Element) -> None:

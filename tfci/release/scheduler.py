@@ -3,13 +3,12 @@
 import multiprocessing
 import pickle
 from collections.abc import Collection
-from dataclasses import replace
 from multiprocessing import connection, resource_tracker
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Protocol
 
-from tfci.model.frozen import frozen_by_name
+from tfci.model.frozen import frozen_by_name, replace
 from tfci.model.signals import noting_stop_signals, stop_signals_blocked
 from tfci.release.results import Result
 from tfci.release.tasks import Unit

@@ -64,7 +64,7 @@ class Shelf:
         if (latest := self.latest()) and latest > Version(self.version):
             return str(latest)
         links = (
-            f'<a href="{quote(f"{self.version}/{each.name}")}#sha256={each.sha256}">'
+            f'<a href="{quote(f"{self.version}/{each.name}")}#sha256={quote(each.sha256)}">'
             f"{html.escape(each.name)}</a><br>\n"
             for each in manifest.files
         )

@@ -4,25 +4,21 @@ A run is at VERSION/JOB-ENVS/START-ID, which only it writes. So the folders of s
 can be merged by copying.
 """
 
-import os
 import re
 import tempfile
 from collections.abc import Iterator
-from datetime import date, datetime, timezone
+from datetime import date
 from pathlib import Path
-
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
-from packaging.version import Version
 
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.matrix import file_name
-from tfci.config.release import is_for_the_upload, is_staged
-from tfci.model import files
+from tfci.config.release import is_staged
+from tfci.model import clock, files
 from tfci.model.errors import ReleaseError, UsageError
 from tfci.model.folders import Cache
 from tfci.model.frozen import frozen
-from tfci.model.plan import Plan, Release, Source
+from tfci.model.plan import Plan, Release
 from tfci.model.record import Artifact, Record
 from tfci.replay.checks import check_original
 from tfci.replay.original import Original
@@ -32,9 +28,8 @@ from tfci.source.packs import PackReader
 from tfci.store import bundle
 from tfci.store.place import Place
 from tfci.store.records import read_record
-from tfci.store.runs import RunFolder
+from tfci.store.runs import STAGED_BUNDLE, RunFolder
 
-_BUNDLE = "run.zip"  # written last, so it also says that the rest is there
 _DATE_CLAIM = "nightly-date"
 _NIGHTLY = re.compile(r".*\.dev(\d{4})(\d\d)(\d\d)(?:\+(\d+))?")
 
@@ -58,37 +53,6 @@ class Staged:
 
     def is_whole(self) -> bool:
         return all((self.place / "artifacts" / a.name).exists() for a in self.record.artifacts)
-
-
-def fault_of(record: Record) -> str | None:
-    """Why a run that passed has still not made its part of a release."""
-    if record.release is None:
-        return None
-    if record.unmatched_globs:
-        return f"it made no file that matches '{record.unmatched_globs[0]}'"
-    for name in (each.name for each in record.artifacts if each.name.endswith(".whl")):
-        try:
-            version = parse_wheel_filename(name.rpartition("/")[2])[1]
-        except InvalidWheelFilename:
-            return f"{name} is not a valid name for a wheel"
-        if version != Version(record.release.version):
-            return (
-                f"{name} is not of version {record.release.version} (${settings.VERSION_VARIABLE})"
-            )
-    return None
-
-
-def is_same_code(a: Source, b: Source) -> bool:
-    """Untracked files alone make no difference, since steps leave them behind."""
-    changes = (c for source in (a, b) for each in source.with_submodules() for c in each.changes)
-    is_committed = all(change.kind == "untracked" for change in changes)
-    return a.commit == b.commit and (is_committed or a.tree == b.tree)
-
-
-def export_upload_variables(config: Config) -> None:
-    """twine and the buckets' drivers read what an env file sets only from this process."""
-    own = (name for name in config.values if not name.startswith("TFCI_"))
-    os.environ.update({name: config.values[name] for name in own if is_for_the_upload(name)})
 
 
 @frozen
@@ -119,7 +83,7 @@ class Staging:
     def nightly(self, day: date | None, respin: int | None, *, claim: bool) -> tuple[date, int]:
         """The day and respin of this commit's nightly. What is not given stays as it was."""
         staged = sorted(self._nightlies())
-        first = (day or datetime.now(timezone.utc).date()).isoformat()
+        first = (day or clock.today()).isoformat()
         if claim:
             self._prepare()
             (self._place / _DATE_CLAIM).write(first.encode())
@@ -153,8 +117,8 @@ class Staging:
             (place / "artifacts" / artifact.name).write(folder.artifacts / artifact.name)
         with tempfile.TemporaryDirectory() as scratch:
             pack = PackReader(Path(scratch)).gather(record.source, folder.packs(record.source))
-            bundle.write_bundle(record, folder, pack, Path(scratch, _BUNDLE), artifacts=False)
-            (place / _BUNDLE).write(Path(scratch, _BUNDLE))
+            bundle.write_bundle(record, folder, pack, Path(scratch, STAGED_BUNDLE), artifacts=False)
+            (place / STAGED_BUNDLE).write(Path(scratch, STAGED_BUNDLE))
         return Staged(record, folder, place)
 
     def newest(self, plan: Plan) -> Staged | None:
@@ -167,9 +131,10 @@ class Staging:
 
     def _newest(self, runs: Place) -> Staged | None:
         for name in reversed(runs.names()):
-            shown = str(runs / name / _BUNDLE)
+            shown = str(runs / name / STAGED_BUNDLE)
             with tempfile.TemporaryDirectory() as scratch:
                 if path := Place(shown).fetch(Path(scratch)):
+                    self.cache.hold_bundles()
                     folder = bundle.unpack(path, self.cache, shown)
                     record = read_record(folder.record_file, shown)
                     check_original(Original.of_record(record, folder), shown)

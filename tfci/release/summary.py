@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from tfci.model.plain_text import without_controls
 from tfci.model.repro_line import repro_line
-from tfci.model.signature import COLOUR
 from tfci.release.results import Result
 
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a larger one whole
@@ -47,4 +47,5 @@ def _code(text: str) -> str:
 
 
 def _block(text: str, language: str) -> str:
-    return f"\n{_fence(text, 3)}{language}\n{COLOUR.sub('', text)}\n{_fence(text, 3)}"
+    text = without_controls(text)
+    return f"\n{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"

@@ -1,19 +1,21 @@
 """A matrix's cells as Plans, all of one day and one version."""
 
 import functools
+import os
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, timezone
+from datetime import date
 
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.matrix import Cell
 from tfci.config.project import JOBS_FILE
-from tfci.config.release import is_nightly
+from tfci.config.release import is_for_the_upload, is_nightly
 from tfci.config.workspace import Workspace
+from tfci.model import clock
 from tfci.model.errors import UsageError, did_you_mean
 from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import Plan, Source
-from tfci.release.staging import Staging, export_upload_variables
+from tfci.release.staging import Staging
 from tfci.run import planner
 from tfci.run.site import Site
 
@@ -54,7 +56,7 @@ def settle(
 ) -> tuple[Staging, date, int]:
     """Where runs of this configuration are staged, and their day and respin."""
     if settings.RELEASE_CHANNEL.text(config.values):
-        export_upload_variables(config)
+        _export_upload_variables(config)
     staging = Staging.of(site, config, source.commit, edition.staging)
     if is_nightly(config):
         return staging, *staging.nightly(edition.day, edition.respin, claim=edition.claim)
@@ -63,7 +65,13 @@ def settle(
             "--respin is for nightlies, and this is not one",
             "add the env nightly_upload, or raise the project's version.",
         )
-    return staging, edition.day or datetime.now(timezone.utc).date(), 0
+    return staging, edition.day or clock.today(), 0
+
+
+def _export_upload_variables(config: Config) -> None:
+    """twine and the buckets' drivers read what an env file sets only from this process."""
+    own = (name for name in config.values if not name.startswith("TFCI_"))
+    os.environ.update({name: config.values[name] for name in own if is_for_the_upload(name)})
 
 
 class Unit:
@@ -96,13 +104,13 @@ class Unit:
 
     def _config(self, cell: Cell) -> Config:
         workspace = self.site.workspace
-        job = planner.with_pass_env(workspace, workspace.jobs.jobs[cell.job])
+        job = planner.job_named(workspace, cell.job)
         selection = ",".join([cell.selection, *self._extra_envs])
         return self._compose(planner.selection_for(job, selection, workspace))
 
     def _plan(self, cell: Cell) -> Task:
         workspace, config = self.site.workspace, self._config(cell)
-        job = planner.with_pass_env(workspace, workspace.jobs.jobs[cell.job])
+        job = planner.job_named(workspace, cell.job)
         planner.check_output_folder(workspace, config)
         return Task(cell, config, planner.make_plan(workspace, job, config, self.day, self._respin))
 

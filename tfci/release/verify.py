@@ -4,13 +4,12 @@ import re
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
 from tfci.model import files
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen, frozen_by_name
+from tfci.model.frozen import frozen, frozen_by_name, replace
 from tfci.model.plan import Plan
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
@@ -79,6 +78,7 @@ class Verifier:
         return self._build(original, Choices(commit=commit, rebuild=SECOND_BUILD))
 
     def _build(self, original: Original, choices: Choices) -> Build:
+        self.home.store.hold()
         replayer = Replayer(original, choices, self.home, self.reporter)
         with replayer.prepared(self.consent) as (draft, site):
             record, folder = run_plan(draft.plan, site, self.reporter)

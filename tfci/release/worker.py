@@ -5,14 +5,13 @@ import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Literal
 
 from tfci.model.configured import Step
 from tfci.model.errors import TfciError, as_tfci_error
-from tfci.model.frozen import frozen
+from tfci.model.frozen import frozen, replace
 from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
 from tfci.model.signals import (
@@ -21,8 +20,9 @@ from tfci.model.signals import (
     stop_signals_blocked,
     stop_with_the_parent,
 )
+from tfci.release.fitness import fault_of
 from tfci.release.results import Result, result_of
-from tfci.release.staging import Staged, Staging, fault_of
+from tfci.release.staging import Staged, Staging
 from tfci.release.tasks import Task
 from tfci.run.checkout import in_checkout
 from tfci.run.inputs import input_of

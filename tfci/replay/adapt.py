@@ -1,14 +1,13 @@
 """A run's Plan in, the Plan of its replay on this machine out. Nothing here has a side effect."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import field, replace
 from pathlib import Path
 
 from tfci.config import checks, settings
 from tfci.config.compose import Config
 from tfci.model.configured import Assignment
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen, frozen_by_name
+from tfci.model.frozen import field, frozen, frozen_by_name, replace
 from tfci.model.masking import Secrets
 from tfci.model.paths import Paths
 from tfci.model.plan import Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
@@ -180,7 +179,7 @@ class Adapter:
         for name in record.local_settings if record else ():
             if name not in plan.passed_env:
                 text = f"the run's Bazel read {name}, which is not recorded (a step may write it)"
-                lacks.append(Lack("files", text))
+                lacks.append(Lack(text))
         return lacks
 
 

@@ -2,15 +2,18 @@
 
 import shutil
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import IO
+from zipfile import ZipFile
 
+from tfci.model import files
 from tfci.model.folders import Cache
 from tfci.replay import pasted
 from tfci.replay.original import Original
 from tfci.store import bundle
 from tfci.store.records import read_record
-from tfci.store.runs import RECORD_FILE
+from tfci.store.runs import RECORD_FILE, RunFolder
 
 ZIP_START = b"PK\x03\x04"
 _FIRST_NAME_OFFSET = 30
@@ -19,27 +22,55 @@ _TEXT_SUFFIXES = (".json", ".log", ".txt")
 
 def originals(path: Path, cache: Cache, name: str, scratch: Path) -> Iterator[Original]:
     with bundle.open_zip(path, name) as archive:
-        members = archive.namelist()
-        records = [each for each in members if each.rpartition("/")[2] == RECORD_FILE]
-        if bundle.MANIFEST in members or records:
-            for record in [RECORD_FILE] if bundle.MANIFEST in members else records:
-                yield unpacked(path, cache, name, record.removesuffix(RECORD_FILE))
-            return
-        copy = scratch / "member"
-        for member in members:
-            with archive.open(member) as reader:
-                is_bundle = starts_as_bundle(reader)
-                if not is_bundle and not member.endswith(_TEXT_SUFFIXES):
-                    continue
-                reader.seek(0)
-                with copy.open("wb") as writer:
-                    shutil.copyfileobj(reader, writer)
-            inner = f"{member} in {name}"
-            yield from [unpacked(copy, cache, inner)] if is_bundle else pasted.read(copy, inner)
+        runs = _runs_among(archive.namelist())
+        digest = files.sha256(path) if runs else ""
+        for prefix, names in runs.items():
+            yield _original(bundle.unpack_run(archive, digest, prefix, names, cache), name)
+        if not runs:
+            yield from _in_members(archive, cache, name, scratch / "member")
 
 
-def unpacked(path: Path, cache: Cache, name: str, prefix: str = "") -> Original:
-    run = bundle.unpack(path, cache, name, prefix)
+def _runs_among(members: list[str]) -> dict[str, list[str]]:
+    """The names within each run's folder. A record among a run's own files is not another run."""
+    if bundle.MANIFEST in members:
+        return {"": members}
+    records = (each for each in members if each.rpartition("/")[2] == RECORD_FILE)
+    folders = {each.removesuffix(RECORD_FILE) for each in records}
+    runs: dict[str, list[str]] = {}
+    for member in members:
+        above = ("", *accumulate(f"{part}/" for part in member.split("/")[:-1]))
+        if (folder := next(filter(folders.__contains__, above), None)) is not None:
+            runs.setdefault(folder, []).append(member.removeprefix(folder))
+    return runs
+
+
+def _in_members(archive: ZipFile, cache: Cache, name: str, copy: Path) -> Iterator[Original]:
+    size = count = 0
+    for member in archive.namelist():
+        with archive.open(member) as reader:
+            is_bundle = starts_as_bundle(reader)
+            if not is_bundle and not member.endswith(_TEXT_SUFFIXES):
+                continue
+            reader.seek(0)
+            with copy.open("wb") as writer:
+                shutil.copyfileobj(reader, writer)
+        inner = f"{member} in {name}"
+        if not is_bundle:
+            yield from pasted.read(copy, inner)
+            continue
+        with bundle.open_zip(copy, inner) as opened:
+            size += sum(each.file_size for each in opened.infolist())
+            count += len(opened.infolist())
+        if excess := bundle.excess_of(size, count):
+            raise ValueError(f"the bundles in it have {excess}")
+        yield unpacked(copy, cache, inner)
+
+
+def unpacked(path: Path, cache: Cache, name: str) -> Original:
+    return _original(bundle.unpack(path, cache, name), name)
+
+
+def _original(run: RunFolder, name: str) -> Original:
     return Original.of_record(read_record(run.record_file, name), run)
 
 

@@ -1,10 +1,10 @@
 """Settling which code, job and day a replay is for, where the text or the user leaves it open."""
 
 import re
-from dataclasses import replace
-from datetime import datetime, timezone
 
+from tfci.model import clock
 from tfci.model.errors import UsageError
+from tfci.model.frozen import replace
 from tfci.model.plan import COMMAND_JOB, GIT_OBJECT_ID, Source, Submodule
 from tfci.replay.adapt import Choices
 from tfci.replay.original import Original
@@ -50,7 +50,7 @@ def _settle_text(original: Original, choices: Choices, root: str) -> Original:
         original = original.noting("the text has no TFCI, so this assumes the project's default.")
     if recipe.date is None:
         original = original.noting("the text has no date, so this assumes today.")
-    day = recipe.date or datetime.now(timezone.utc).date().isoformat()
+    day = recipe.date or clock.today().isoformat()
     return replace(original, recipe=replace(recipe, job=job, date=day, root=root))
 
 

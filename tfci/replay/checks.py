@@ -8,19 +8,20 @@ from tfci.model.configured import RELEASE_CHANNEL, VARIABLE_NAME
 from tfci.model.errors import UsageError
 from tfci.model.paths import has_stars_in_a_name, stays_within
 from tfci.model.plan import BASE_REF, BAZEL_VERSION, GIT_OBJECT_ID, Source
-from tfci.model.record import Record
+from tfci.model.record import RUN_ID, Record
 from tfci.replay.original import Original
 from tfci.toolchain.lock import check_package
 
-_TEXT = r"[^\0\ud800-\udc7f\udd00-\udfff]*"  # what a process can be given
+_TEXT = r"[^\0]*"  # what a process can be given
 _IMAGE_PIN = r"([\w][\w.:/-]*@)?sha256:[0-9a-f]{64}"
 
 
 def check_original(original: Original, name: str) -> None:
     recipe = original.recipe
     try:
-        _require(stays_within(recipe.root), "root")
-        _match(r"[\w-]{1,64}", "id", recipe.id)
+        _check_names("root", recipe.root)
+        _match(_TEXT, "job or env", recipe.job, *(recipe.envs or ()))
+        _match(RUN_ID, "id", recipe.id)
         _require(_is_a_day(recipe.date) or (recipe.id, recipe.date) == (None, None), "date")
         _require(recipe.id is None or recipe.job is not None, "job")
         _check_variables(recipe.overrides | recipe.passed_env)
@@ -40,6 +41,7 @@ def check_original(original: Original, name: str) -> None:
         _match(BAZEL_VERSION, "Bazel version", recipe.bazel_version)
         narrowings = (*recipe.only, *recipe.failed_only)
         _match(r"[a-z]+", "Bazel command", *(each.command for each in narrowings))
+        _match(r"[^\0\r\n]+", "Bazel target", *(p for each in narrowings for p in each.patterns))
         if original.record:
             _check_record(original.record)
     except ValueError as problem:

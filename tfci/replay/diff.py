@@ -1,37 +1,17 @@
 """What differs between two runs, likeliest cause first."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
-from typing import Literal, TypeVar
+from collections.abc import Iterator
 
 from tfci.config import settings
-from tfci.model.frozen import frozen
-from tfci.model.outcome import failed_step
 from tfci.model.paths import ANYWHERE
 from tfci.model.plan import Toolchain
 from tfci.model.recipe import Hardware
-from tfci.model.record import Record, TestResult
-from tfci.model.signature import essence
+from tfci.model.record import Record
+from tfci.replay.difference import Difference, between, on_one_side, unequal
 from tfci.replay.editor import BY_THE_REPLAY
+from tfci.replay.result_diff import result_differences
 from tfci.toolchain.specs import PYPI_PREFIX, package_name
-
-T = TypeVar("T")
-Kind = Literal[
-    "source", "variable", "command", "tool", "image", "limit", "machine", "step", "test", "artifact"
-]
-HEADINGS: dict[Kind, str] = {
-    "source": "Source",
-    "variable": "Variables",
-    "command": "Commands",
-    "tool": "Tools",
-    "image": "Image",
-    "limit": "Limits",
-    "machine": "Machine",
-    "step": "Steps",
-    "test": "Tests",
-    "artifact": "Artifacts",
-}
 
 _NAMES_A_RUN = re.compile(r"(RUN|BUILD|JOB|PIPELINE|INVOCATION)_(ID|NUMBER|ATTEMPT|URL)$")
 _CHANGES_NO_RESULT = {
@@ -43,17 +23,6 @@ _CHANGES_NO_RESULT = {
     settings.DISK_CACHE.name,
     settings.INDEX_HTML.name,
 }
-
-
-@frozen
-class Difference:
-    kind: Kind
-    name: str
-    a: str | None  # None if that run has no such thing
-    b: str | None
-    origin_a: str | None = None  # for a variable, the file and line that set it
-    origin_b: str | None = None
-    details: tuple[str, ...] = ()
 
 
 def differences(a: Record, b: Record, source: list[Difference]) -> list[Difference]:
@@ -71,17 +40,7 @@ def differences(a: Record, b: Record, source: list[Difference]) -> list[Differen
     limits = list(_limits(a, b))
     hit_a_limit = any(step.limit_hit for step in (*a.steps, *b.steps))
     causes = limits + inputs if hit_a_limit else inputs + limits
-    return [*causes, *_machines(a, b), *unlikely, *_results(a, b)]
-
-
-def _unequal(a: Mapping[str, T], b: Mapping[str, T]) -> Iterator[tuple[str, T | None, T | None]]:
-    return ((name, a.get(name), b.get(name)) for name in {**a, **b} if a.get(name) != b.get(name))
-
-
-def _compare(
-    kind: Kind, a: Mapping[str, str | None], b: Mapping[str, str | None]
-) -> Iterator[Difference]:
-    return (Difference(kind, *each) for each in _unequal(a, b))
+    return [*causes, *_machines(a, b), *unlikely, *result_differences(a, b)]
 
 
 def _variables(a: Record, b: Record) -> Iterator[Difference]:
@@ -94,10 +53,10 @@ def _variables(a: Record, b: Record) -> Iterator[Difference]:
             return origins[-1].place
         return "the caller's environment" if name in record.passed_env else None
 
-    for name, first, second in sorted(_unequal(values(a), values(b))):
+    for name, first, second in sorted(unequal(values(a), values(b))):
         details: tuple[str, ...] = ()
         if first and second and (name.endswith("_ARGS") or name == settings.TOOLS.name):
-            details = _on_one_side(first.split(), second.split())
+            details = on_one_side(first.split(), second.split())
         yield Difference("variable", name, first, second, origin(a, name), origin(b, name), details)
 
 
@@ -114,7 +73,7 @@ def _commands(a: Record, b: Record) -> Iterator[Difference]:
             "Bazel's local settings": ", ".join(record.local_settings) or None,
         }
 
-    return _compare("command", facts(a), facts(b))
+    return between("command", facts(a), facts(b))
 
 
 def package_differences(
@@ -134,7 +93,7 @@ def package_differences(
         }
 
     named = {package_name(spec) for each in (a, b) if each for spec in each.specs}
-    found = _compare("tool", versions(a), versions(b))
+    found = between("tool", versions(a), versions(b))
     return sorted(found, key=lambda each: each.name not in named), named
 
 
@@ -162,13 +121,13 @@ def _images(a: Record, b: Record) -> Iterator[Difference]:
 
 def _limits(a: Record, b: Record) -> Iterator[Difference]:
     def limits(record: Record) -> dict[str, str | None]:
-        given = {n: v for n, v in asdict(record.sandbox.limits).items() if v is not None}
+        given = {n: v for n, v in vars(record.sandbox.limits).items() if v is not None}
         return {
             **{n: _size(v) if n in ("memory", "shm_size") else str(v) for n, v in given.items()},
             **{f"time of '{s.name}'": f"{s.timeout} s" for s in record.steps if s.timeout},
         }
 
-    return _compare("limit", limits(a), limits(b))
+    return between("limit", limits(a), limits(b))
 
 
 def hardware_facts(hardware: Hardware) -> dict[str, str | None]:
@@ -191,58 +150,8 @@ def machine_facts(record: Record) -> dict[str, str | None]:
 
 def _machines(a: Record, b: Record) -> Iterator[Difference]:
     unlike: dict[str, str | None] = {} if a.sandbox.kind == b.sandbox.kind else {"Docker": None}
-    return _compare("machine", *(machine_facts(r) | unlike | {"date": r.date} for r in (a, b)))
+    return between("machine", *(machine_facts(r) | unlike | {"date": r.date} for r in (a, b)))
 
 
 def _size(count: int) -> str:
     return f"{count / 2**20:g} MiB"
-
-
-def _results(a: Record, b: Record) -> Iterator[Difference]:
-    def endings(record: Record) -> dict[str, str | None]:
-        return {
-            step.name: step.status
-            + (f" ({step.limit_hit} limit)" if step.limit_hit else "")
-            + (f" (exit code {step.exit_code})" if step.exit_code else "")
-            for step in record.steps
-        }
-
-    steps, tests = list(_compare("step", endings(a), endings(b))), list(_tests(a, b))
-    first, second = failed_step(a), failed_step(b)
-    if first and second and not steps and not tests and not (a.tests and b.tests):
-        words = _other_words(first.tail, second.tail)
-        steps = [Difference("step", first.name, "failed", "failed", details=words)] if words else []
-    yield from steps + tests
-    if a.status == b.status == "passed" or (a.artifacts and b.artifacts):
-        hashes = ({each.name: f"sha256:{each.sha256}" for each in r.artifacts} for r in (a, b))
-        yield from _compare("artifact", *hashes)
-
-
-def _tests(a: Record, b: Record) -> Iterator[Difference]:
-    def results(record: Record) -> dict[str, TestResult]:
-        return {test.label: test for test in record.tests}
-
-    then, now = results(a), results(b)
-    if a.narrowed_to or b.narrowed_to:
-        then, now = ({n: tests[n] for n in then.keys() & now.keys()} for tests in (then, now))
-    found = []
-    for label in sorted(then.keys() | now.keys()):
-        first, second = then.get(label), now.get(label)
-        statuses = first.status if first else None, second.status if second else None
-        if statuses[0] != statuses[1]:
-            found.append(Difference("test", label, *statuses))
-        elif first and second and first.status == "failed" and first.log and second.log:
-            words = _other_words(first.log.tail, second.log.tail)
-            found += [Difference("test", label, *statuses, details=words)] if words else []
-    return iter(sorted(found, key=lambda each: "failed" not in (each.a, each.b)))
-
-
-def _other_words(a: str | None, b: str | None) -> tuple[str, ...]:
-    return () if a is None or b is None else _on_one_side(essence(a), essence(b))
-
-
-def _on_one_side(a: list[str], b: list[str]) -> tuple[str, ...]:
-    return (
-        *(f"only A: {item}" for item in a if item not in b),
-        *(f"only B: {item}" for item in b if item not in a),
-    )

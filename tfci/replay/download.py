@@ -1,15 +1,17 @@
 """Bringing a URL's contents into a file, within a size limit."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 from urllib.parse import unquote
 
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
+from tfci.model.frozen import replace
 from tfci.model.reporter import Reporter
 from tfci.store.bundle import MAX_UNPACKED_GB
-from tfci.store.place import BUCKET_EXTRAS
+from tfci.store.place import BUCKET_EXTRAS, NoAccess, Place
 
 _TIMEOUT_SECONDS = 60
 _BLOCK_BYTES = 1 << 20
@@ -54,11 +56,10 @@ def fetch(url: str, destination: Path, reporter: Reporter) -> None:
     with reporter.progress(f"Downloading {shown(url)}"):
         if scheme.startswith("http"):
             _over_http(url, destination)
+        elif scheme == "file":
+            _from_disk(url, destination)
         else:
-            # A browser gives a file's address with escapes, and with the place on the page.
-            is_escaped = scheme == "file" and not Path(url.removeprefix("file://")).exists()
-            plain = unquote(re.split("[?#]", url)[0], errors="surrogateescape")
-            _from_bucket(plain if is_escaped else url, scheme, destination)
+            _from_bucket(url, destination)
 
 
 def _over_http(url: str, destination: Path) -> None:
@@ -81,32 +82,29 @@ def _over_http(url: str, destination: Path) -> None:
         ) from None
 
 
-def _from_bucket(url: str, scheme: str, destination: Path) -> None:
-    import fsspec
+def _from_disk(url: str, destination: Path) -> None:
+    path = Path(url.removeprefix("file://"))
+    if not os.path.exists(path):  # noqa: PTH110 (it never raises)
+        # A browser gives a file's address with escapes, and with the place on the page.
+        path = Path(unquote(re.split("[?#]", str(path))[0], errors="surrogateescape"))
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):  # noqa: PTH113
+        raise _unreadable(url)
+    with path.open("rb") as file:
+        save(file, destination, url)
 
-    def copy(**options: Any) -> None:
-        filesystem, path = fsspec.core.url_to_fs(url, **options)
-        _check_size(filesystem.size(path) or 0, url)
-        with filesystem.open(path, "rb") as file:
-            save(file, destination, url)
 
+def _from_bucket(url: str, destination: Path) -> None:
+    place = Place.at(url, destination.parent, "SOURCE")
     try:
-        try:
-            copy()
-        except Exception as error:
-            if type(error).__name__ != "NoCredentialsError":
-                raise
-            copy(anon=True)  # a public bucket needs no account
-    except ImportError:
-        raise UsageError(
-            f"reading {scheme}:// URLs needs a driver that is not installed",
-            f"install tfci with its `{BUCKET_EXTRAS[scheme]}` extra, or give the https address.",
-        ) from None
-    except (FileNotFoundError, IsADirectoryError, PermissionError):
-        raise UsageError(f"{url} is not a file that you can read", _BY_HAND) from None
-    except UsageError:
-        raise
-    except Exception as error:  # each driver has exceptions of its own
-        raise InfrastructureError(
-            f"cannot download {url}: {root_cause(error)}", "check the address and the network."
-        ) from None
+        size = place.size()
+    except NoAccess:
+        place = replace(place, anonymous=True)  # a public bucket needs no account
+        size = place.size()
+    _check_size(size or 0, url)
+    if size is None or (copy := place.fetch(destination.parent)) is None:
+        raise _unreadable(url)
+    copy.replace(destination)
+
+
+def _unreadable(url: str) -> UsageError:
+    return UsageError(f"{url} is not a file that you can read", _BY_HAND)

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Literal
 
 from tfci.config import settings
 from tfci.model.frozen import frozen
+from tfci.model.phrases import first_few
 from tfci.model.plan import SandboxSpec, Source
 from tfci.model.recipe import Hardware, Recipe
 from tfci.model.record import Machine
@@ -22,30 +22,32 @@ _GPU_CHECK_SWITCH = "TFCI_NVIDIA_SMI_ENABLE"  # upstream's scripts stop at once 
 
 @frozen
 class Lack:
-    kind: Literal["gpu", "device", "memory", "disk", "cpus", "platform", "mount", "files"]
     text: str
     needed: bool = False  # whether no verdict is possible without it
+    is_memory: bool = False
 
 
 def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterator[Lack]:
     models = ", ".join(dict.fromkeys(theirs.gpus))
     if spec.limits.gpus and not here.gpus:
         had = f" ({models})" if models else ""
-        yield Lack("gpu", f"the run asked for a GPU{had}, and this machine has none", needed=True)
+        yield Lack(f"the run asked for a GPU{had}, and this machine has none", needed=True)
     elif (spec.limits.gpus or spec.kind == "host") and models and {*theirs.gpus} != {*here.gpus}:
-        yield Lack("gpu", f"the run's GPU was {models}; here: {', '.join(here.gpus) or 'none'}")
+        yield Lack(f"the run's GPU was {models}; here: {', '.join(here.gpus) or 'none'}")
 
     memory = spec.limits.memory or theirs.memory
     if here.memory < memory * (1 if spec.limits.memory else _SIMILAR_MEMORY):
-        yield Lack("memory", f"the run had {_gib(memory)} of memory; here: {_gib(here.memory)}")
+        yield Lack(
+            f"the run had {_gib(memory)} of memory; here: {_gib(here.memory)}", is_memory=True
+        )
     if here.free_disk < min(theirs.free_disk, _AMPLE_DISK):
         free = _gib(theirs.free_disk)
-        yield Lack("disk", f"the run had {free} of free disk; here: {_gib(here.free_disk)}")
+        yield Lack(f"the run had {free} of free disk; here: {_gib(here.free_disk)}")
 
     wanted = spec.platform.split("/")[1] if spec.platform else theirs.architecture
     if wanted and _docker_architecture(wanted) != _docker_architecture(here.architecture):
         how = "runs natively" if spec.kind == "host" else "means emulation, which is slow"
-        yield Lack("platform", f"the run was on {wanted}; on {here.architecture} this {how}")
+        yield Lack(f"the run was on {wanted}; on {here.architecture} this {how}")
 
 
 def _docker_architecture(name: str) -> str:
@@ -59,8 +61,7 @@ def _gib(size: int) -> str:
 def source_lacks(source: Source) -> Iterator[Lack]:
     for each in source.with_submodules():
         if paths := [change.path for change in each.changes if change.omitted]:
-            more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
-            yield Lack("files", f"the record left out changes to {', '.join(paths[:3])}{more}")
+            yield Lack(f"the record left out changes to {first_few(paths)}")
 
 
 def fit_gpu_switch(editor: Editor, recipe: Recipe, here: Machine) -> bool:
@@ -85,14 +86,14 @@ def fit_docker_options(editor: Editor, here: Machine, checkout: str) -> list[Lac
                 editor.assign(_GPU_CHECK_SWITCH, "0")
             editor.drop(f"the Docker option {name} {value}")
         elif name == "--device" and not os.path.exists(value.partition(":")[0]):  # noqa: PTH110
-            lacks.append(Lack("device", f"this machine has no device {value}", needed=True))
+            lacks.append(Lack(f"this machine has no device {value}", needed=True))
         elif source.startswith("/") and not _exists(source, checkout):
-            lacks.append(Lack("mount", f"this machine has no {source} to mount"))
+            lacks.append(Lack(f"this machine has no {source} to mount"))
         elif name == "--cpus" and float(value) > cpus:
-            lacks.append(Lack("cpus", f"the run could use {value} CPUs; here: {cpus}"))
+            lacks.append(Lack(f"the run could use {value} CPUs; here: {cpus}"))
             return str(cpus)
         elif name == "--cpuset-cpus" and any(int(n) >= cpus for n in re.findall(r"\d+", value)):
-            lacks.append(Lack("cpus", f"the run used the CPUs {value}; here there are {cpus}"))
+            lacks.append(Lack(f"the run used the CPUs {value}; here there are {cpus}"))
         else:
             return value
         return None

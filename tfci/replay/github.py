@@ -2,12 +2,11 @@
 
 import re
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from tfci.model.errors import InfrastructureError, UsageError
-from tfci.model.frozen import frozen
+from tfci.model.frozen import frozen, replace
 from tfci.replay.original import Original
 
 # Only these, because other artifacts can be gigabytes of wheels.

@@ -5,12 +5,11 @@ import re
 import sys
 import tempfile
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen
+from tfci.model.frozen import frozen, replace
 from tfci.model.reporter import Reporter
 from tfci.replay import archive, dashboard_page, download, github, pasted
 from tfci.replay.checks import check_original
@@ -29,6 +28,8 @@ class Locator:
     reporter: Reporter
 
     def original(self, wanted: str, job: str | None = None) -> Original:
+        self.store.hold()
+        self.cache.hold_bundles()
         with tempfile.TemporaryDirectory() as scratch:
             found, where = self._candidates(wanted, Path(scratch))
         if not found:

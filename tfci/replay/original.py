@@ -1,13 +1,12 @@
 """The run to be replayed, as far as it is known."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
-from datetime import datetime, timezone
 from pathlib import Path, PurePosixPath
 
+from tfci.model import clock
 from tfci.model.configured import Step
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
+from tfci.model.frozen import fields, frozen, replace
 from tfci.model.paths import Paths
 from tfci.model.plan import COMMAND_JOB, Plan, Source
 from tfci.model.recipe import Recipe, recipe_of
@@ -28,7 +27,7 @@ class Original:
     @classmethod
     def of_plan(cls, plan: Plan, root: Path) -> "Original":
         """One of the user's own that has not run. Its values have the paths of `root`."""
-        unrun = new_record(plan, "0", datetime.now(timezone.utc), root)
+        unrun = new_record(plan, "0", clock.now(), root)
         return cls(replace(recipe_of(unrun), id=None), unrun, foreign=False)
 
     @classmethod
@@ -48,9 +47,9 @@ class Original:
         if (record := self.record) is None:
             return None
         theirs = record.machine.paths
-        steps = [Step(**{f.name: getattr(s, f.name) for f in fields(Step)}) for s in record.steps]
+        steps = [Step(**{name: getattr(s, name) for name in fields(Step)}) for s in record.steps]
         return replace(
-            Plan(**{field.name: getattr(record, field.name) for field in fields(Plan)}),
+            Plan(**{name: getattr(record, name) for name in fields(Plan)}),
             variables=theirs.move_all(record.variables, paths),
             passed_env=theirs.move_all(record.passed_env, paths),
             steps=self._moved(steps, theirs, paths),

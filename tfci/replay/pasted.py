@@ -2,11 +2,11 @@
 
 import mmap
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from tfci.model import repro_line
 from tfci.model.errors import UsageError
+from tfci.model.frozen import replace
 from tfci.model.outcome import FailedTest, failure_of
 from tfci.replay import upstream
 from tfci.replay.original import Original
@@ -15,6 +15,8 @@ from tfci.run.bazel_events import read_events
 # Repro lines are found anywhere. Upstream's forms are at the start, and test results at the end.
 UPSTREAM_MB_AT_EACH_END = 16
 MAX_LINES = 10_000
+MAX_MB_OF_LINES = 32
+MAX_DAMAGED_LINES = 500
 
 
 def read(path: Path, name: str) -> list[Original]:
@@ -32,14 +34,22 @@ def read(path: Path, name: str) -> list[Original]:
 
 def repro_lines(data: mmap.mmap | bytes, name: str) -> list[Original]:
     found: dict[bytes, Original] = {}
-    problem = None
-    for word in repro_line.WORD.finditer(data):
-        if len(found) >= MAX_LINES:
-            raise UsageError(f"{name} has over {MAX_LINES} repro lines", "give only one run's.")
+    problem, size, damaged = None, 0, 0
+    for count, word in enumerate(repro_line.WORD.finditer(data)):
+        if count >= MAX_LINES or size > MAX_MB_OF_LINES << 20:
+            raise UsageError(
+                f"{name} has over {MAX_LINES} repro lines, or they hold over {MAX_MB_OF_LINES} MB",
+                "give only one run's.",
+            )
         try:
-            found[word[0]] = Original(repro_line.unpack(word))
+            size += len(text := repro_line.inflate(word))
+            found[word[0]] = Original(repro_line.recipe_in(text))
         except ValueError as error:
             problem = error
+            damaged += 1
+            if damaged > MAX_DAMAGED_LINES:
+                found.clear()
+                break
     if problem and not found:
         raise UsageError(
             f"cannot read the repro line in {name}: {problem}",

@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import date
 from pathlib import PurePosixPath
 
@@ -13,6 +12,7 @@ from tfci.config.jobs import Job
 from tfci.config.project import Project
 from tfci.config.workspace import Workspace
 from tfci.model.configured import Assignment, Step
+from tfci.model.frozen import replace
 from tfci.model.masking import Secrets, without_references
 from tfci.model.paths import stays_within
 from tfci.model.plan import COMMAND_JOB, Plan, SandboxSpec

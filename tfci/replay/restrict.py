@@ -5,8 +5,8 @@ Bazel's own policy (run/bazel_policy.py) stops what an rc file or a script turns
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 
+from tfci.model.frozen import replace
 from tfci.model.masking import Secrets, references_in, without_references
 from tfci.model.record import RemoteUse
 from tfci.replay.editor import Editor
@@ -57,7 +57,7 @@ def drop_secrets(editor: Editor, secrets: Secrets, available: Collection[str]) -
 
 def drop_uploads(editor: Editor, remote_uses: Sequence[RemoteUse]) -> None:
     for name, value in list(editor.variables.items()):
-        if _UPLOAD_SWITCH.fullmatch(name) and value == "1":
+        if _UPLOAD_SWITCH.fullmatch(name) and value in ("1", "auto"):
             editor.assign(name, "0")
             editor.drop(f"the upload that {name} turns on")
         elif re.fullmatch(r"TFCI_BAZEL_\w+_ARGS", name):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tfci.model.plan import Source
-from tfci.replay.diff import Difference
+from tfci.replay.difference import Difference
 from tfci.source.git import GitError, Repository
 from tfci.source.packs import PackReader
 

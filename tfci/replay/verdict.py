@@ -23,7 +23,7 @@ def judge(theirs: Outcome | None, replay: Record, lacks: Sequence[Lack]) -> Verd
         return Verdict("unknown", (f"the replay did not finish: its status is {replay.status}",))
     reasons = tuple(_contrasts(theirs, ours))
     starved = ours.limit_hit == "memory" and theirs.limit_hit != "memory"
-    if blocking := [x.text for x in lacks if x.needed or (starved and x.kind == "memory")]:
+    if blocking := [x.text for x in lacks if x.needed or (starved and x.is_memory)]:
         return Verdict("unknown", (*blocking, *(reasons or [_likeness(theirs)])))
     if reasons:
         return Verdict("different", reasons)

@@ -3,13 +3,12 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 
 from tfci.config.project import Project
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen
+from tfci.model.frozen import frozen, replace
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.replay.adapt import Choices
@@ -33,6 +32,7 @@ class Files:
 @contextmanager
 def reserved_clone(home: Home, original: Original | None) -> Iterator[Path]:
     """The one in which a replay of that run would be, or of any of the user's own."""
+    home.store.hold()
     with home.cache.use(), clone.free_clone(home.cache, _family(home, original)) as top:
         yield top
 

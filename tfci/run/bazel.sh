@@ -137,6 +137,17 @@ fi
 "$real" "$@"
 status=$?
 # Bazel writes only one such file, and the script has asked for it.
+# A relative path starts at the workspace's root, which may be above this folder.
+top=$PWD
+while [ "${theirs#/}" = "$theirs" ] && [ -n "$top" ]; do
+  for marker in MODULE.bazel REPO.bazel WORKSPACE WORKSPACE.bazel; do
+    if [ -f "$top/$marker" ]; then
+      theirs=$top/$theirs
+      break
+    fi
+  done
+  top=${top%/*}
+done
 [ ! -f "$theirs" ] || cp "$theirs" "$events"
 # It is no fault that no test is among the targets that failed.
 if [ -n "$only" ] && [ "$status" = 4 ]; then status=0; fi

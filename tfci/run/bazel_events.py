@@ -7,13 +7,13 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
+from tfci.model.frozen import frozen
+from tfci.model.plain_text import without_codes
 from tfci.model.record import RUNS_TESTS, RemoteUse, TestStatus
-from tfci.model.signature import COLOUR
 
 _TEST_STATUSES: dict[str, TestStatus] = {
     "PASSED": "passed",
@@ -23,42 +23,44 @@ _TEST_STATUSES: dict[str, TestStatus] = {
     "REMOTE_FAILURE": "failed",
     "FAILED_TO_BUILD": "failed_to_build",
 }
+MAX_EVENT_MB = 64
 _MOST_CONSOLE_ERRORS = 1000
 _MOST_OTHER_ERRORS = 10
 # With the lines of a Starlark traceback after it.
-_ERROR = re.compile(r"(?m)^ERROR: (.*(?:\n(?:[ \t]|Error).*){0,20})")
+_ERROR = re.compile(r"(?m)^(?:\([\d:. -]+\) )?ERROR: (.*(?:\n(?:[ \t]|Error).*){0,20})")
 
 
-@dataclass
 class Test:
-    status: TestStatus = "skipped"  # until an event says that it ran
-    seconds: float = 0
-    attempts: int = 0
-    cached: bool = False
-    log: Path | None = None  # of the last attempt that failed
-    reports: list[Path | None] = field(default_factory=list)  # the XML of each attempt
+    def __init__(self) -> None:
+        self.status: TestStatus = "skipped"  # until an event says that it ran
+        self.seconds: float = 0
+        self.attempts: int = 0
+        self.cached = False
+        self.is_lost = False  # to a remote service that failed
+        self.log: Path | None = None  # of the last attempt that failed
+        self.reports: list[Path | None] = []  # the XML of each attempt
 
 
-@dataclass
+@frozen
 class FailedAction:
     label: str | None
     message: str
     output: Path | None
 
 
-@dataclass
 class Call:
-    command: str | None = None
-    version: str | None = None
-    targets: list[str] = field(default_factory=list)
-    exit_code: int | None = None
-    actions: dict[str, int] = field(default_factory=dict)
-    tests: dict[str, Test] = field(default_factory=dict)
-    failed_actions: list[FailedAction] = field(default_factory=list)
-    console_errors: list[str] = field(default_factory=list)
-    rc_files: list[Path] = field(default_factory=list)
-    remote: list[RemoteUse] = field(default_factory=list)
-    complete: bool = False
+    def __init__(self) -> None:
+        self.command: str | None = None
+        self.version: str | None = None
+        self.targets: list[str] = []
+        self.exit_code: int | None = None
+        self.actions: dict[str, int] = {}
+        self.tests: dict[str, Test] = {}
+        self.failed_actions: list[FailedAction] = []
+        self.console_errors: list[str] = []
+        self.rc_files: list[Path] = []
+        self.remote: list[RemoteUse] = []
+        self.complete = False
 
     def errors_beside_actions(self) -> list[str]:
         """Such as a broken BUILD file, for which only Bazel's console has the details."""
@@ -67,55 +69,69 @@ class Call:
         return others[:_MOST_OTHER_ERRORS] if self.exit_code != 0 else []
 
 
-def read_events(lines: Iterable[bytes]) -> Call:
+def read_events(file: IO[bytes]) -> Call:
     call = Call()
-    for line in lines:
+    # The pieces of a longer line do not parse.
+    while line := file.readline(MAX_EVENT_MB << 20):
         try:
             event = json.loads(line)
             ((kind, identity),) = event["id"].items()
             _apply(call, kind, identity, event)
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             continue  # Bazel was killed in the middle of a line, or is still writing it
     return call
 
 
+def _text(value: object) -> str:
+    """A step can write any events, and a record has to stay one that tfci can open."""
+    if not isinstance(value, str):
+        raise TypeError
+    value.encode()  # refuses half of a surrogate pair
+    return value
+
+
 def _apply(call: Call, kind: str, identity: dict[str, Any], event: dict[str, Any]) -> None:
-    call.complete = call.complete or event.get("lastMessage", False)
-    label = identity.get("label")
+    call.complete = call.complete or event.get("lastMessage") is True
+    label = _text(identity.get("label", ""))
     if kind == "started":
-        call.command = event["started"]["command"]
-        call.version = event["started"]["buildToolVersion"]
+        call.command = _text(event["started"]["command"])
+        call.version = _text(event["started"]["buildToolVersion"])
     elif kind == "unstructuredCommandLine":
-        sources = (re.fullmatch(r"--rc_source=(/.*)", word) for word in event[kind]["args"])
+        sources = (
+            re.fullmatch(r"--rc_source=(/[^\0]*)", _text(word)) for word in event[kind]["args"]
+        )
         call.rc_files = [Path(os.path.normpath(source[1])) for source in sources if source]
     elif kind == "optionsParsed":
         call.remote = _remote_uses(event[kind].get("cmdLine", []))
     elif kind == "pattern":
-        call.targets += identity["pattern"]
+        call.targets += [*map(_text, identity["pattern"])]
     elif kind == "progress":
-        _note_console(call, event["progress"].get("stderr", ""))
+        _note_console(call, _text(event["progress"].get("stderr", "")))
     elif kind == "targetConfigured" and call.command in RUNS_TESTS:
         if "testSize" in event["configured"]:
-            call.tests.setdefault(identity["label"], Test())
+            call.tests.setdefault(label, Test())
     elif kind == "targetCompleted" and label in call.tests and "completed" in event:
         if not event["completed"].get("success"):
-            call.tests[identity["label"]].status = "failed_to_build"
+            call.tests[label].status = "failed_to_build"
     elif kind == "actionCompleted" and not event["action"].get("success"):
         action = event["action"]
         message = action.get("failureDetail", {}).get("message") or f"{action['type']} failed"
         output = _local_file(action.get("stderr") or action.get("stdout") or {})
-        call.failed_actions.append(FailedAction(label, message.splitlines()[0], output))
+        call.failed_actions.append(
+            FailedAction(label or None, _text(message).splitlines()[0], output)
+        )
     elif kind == "testResult":
-        _note_attempt(call.tests.setdefault(identity["label"], Test()), event["testResult"])
+        _note_attempt(call.tests.setdefault(label, Test()), event["testResult"])
     elif kind == "testSummary" and "testSummary" in event:
-        # FLAKY shows only here.
-        status = _TEST_STATUSES.get(event["testSummary"].get("overallStatus"), "skipped")
-        call.tests.setdefault(identity["label"], Test()).status = status
+        # FLAKY shows only here. INCOMPLETE, after an attempt that failed, does not undo that.
+        test, overall = call.tests.setdefault(label, Test()), event[kind].get("overallStatus")
+        test.status = _TEST_STATUSES.get(overall, test.status)
+        test.is_lost = overall == "REMOTE_FAILURE"
     elif kind == "buildFinished":
         call.exit_code = int(event["finished"]["exitCode"].get("code", 0))
     elif kind == "buildMetrics":
         counts = event["buildMetrics"]["actionSummary"].get("runnerCount", [])
-        call.actions = {each["name"]: int(each.get("count", 0)) for each in counts}
+        call.actions = {_text(each["name"]): int(each.get("count", 0)) for each in counts}
 
 
 def _remote_uses(options: Iterable[str]) -> list[RemoteUse]:
@@ -137,14 +153,14 @@ def _remote_uses(options: Iterable[str]) -> list[RemoteUse]:
 
 def _note_console(call: Call, text: str) -> None:
     if len(call.console_errors) < _MOST_CONSOLE_ERRORS:
-        call.console_errors += _ERROR.findall(COLOUR.sub("", text))
+        call.console_errors += _ERROR.findall(without_codes(text).replace("\r", ""))
 
 
 def _note_attempt(test: Test, result: dict[str, Any]) -> None:
     cached = result.get("cachedLocally") or result.get("executionInfo", {}).get("cachedRemotely")
     test.cached = bool(cached) and (test.cached or test.attempts == 0)
     test.attempts += 1
-    test.seconds += int(result.get("testAttemptDurationMillis", 0)) / 1000
+    test.seconds += min(abs(int(result.get("testAttemptDurationMillis", 0))), 2**53) / 1000
     status = _TEST_STATUSES.get(result.get("status", ""), "skipped")
     outputs = {file["name"]: _local_file(file) for file in result.get("testActionOutput", [])}
     test.reports.append(outputs.get("test.xml"))
@@ -155,5 +171,5 @@ def _note_attempt(test: Test, result: dict[str, Any]) -> None:
 
 
 def _local_file(file: dict[str, str]) -> Path | None:
-    uri = file.get("uri", "")
-    return Path(unquote(uri.removeprefix("file://"))) if uri.startswith("file://") else None
+    scheme, _, path = unquote(_text(file.get("uri", ""))).partition("://")
+    return Path(path) if scheme == "file" and "\0" not in path else None

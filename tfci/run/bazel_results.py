@@ -15,9 +15,6 @@ from tfci.store.logs import read_end
 if TYPE_CHECKING:
     from tfci.run.bazel_events import Call, Test
 
-# The exit codes that blame a cache, an executor, a download or the machine, and not the code.
-INFRASTRUCTURE_EXIT_CODES = (32, 34, 36, 37, 38, 39, 45, 48)
-
 
 class BazelResults:
     def __init__(
@@ -33,12 +30,17 @@ class BazelResults:
         self.tests: list[TestResult] = []
         self.build_errors: list[BuildError] = []
         self.rc_files: set[Path] = set()
+        self.lost_tests = False  # whether a remote service is why the last call's tests failed
 
     def close(self) -> None:
         os.close(self._events)
 
     def serve_waiting_shim(self, step: str) -> None:
         """bazel.sh waits for this before a call that could overwrite an earlier one's logs."""
+        if os.access("1.json", os.F_OK, dir_fd=self._events):
+            # While Bazel works, this costs no time.
+            import tfci.run.bazel_events
+            import tfci.run.skips  # noqa: F401
         if os.access("waiting", os.F_OK, dir_fd=self._events):
             self.collect(step, unfinished_too=False)
             with suppress(FileNotFoundError):
@@ -71,6 +73,12 @@ class BazelResults:
             )
         )
         self.rc_files.update(call.rc_files)
+        failed = [
+            test
+            for test in call.tests.values()
+            if test.status not in ("passed", "flaky", "skipped")
+        ]
+        self.lost_tests = bool(failed) and all(test.is_lost for test in failed)
         self.tests += [self._result(label, call.tests[label], step) for label in sorted(call.tests)]
         self.build_errors += [
             BuildError(
@@ -102,7 +110,7 @@ class BazelResults:
         )
 
     def _read(self, path: Path | None) -> bytes | None:
-        if path is None or not path.is_file():
+        if path is None or not os.path.isfile(path):  # noqa: PTH113 (it never raises)
             return None
         if not any(path.resolve().is_relative_to(folder) for folder in self._readable):
             return None

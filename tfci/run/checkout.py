@@ -3,9 +3,9 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
+from tfci.model.frozen import replace
 from tfci.model.plan import Plan, Source
 from tfci.run.planner import with_source
 from tfci.run.site import Site

@@ -7,15 +7,17 @@ import shutil
 from pathlib import Path
 
 from tfci.model.record import Machine
+from tfci.sandbox.cgroup import memory_limit
 
 
 def describe_machine(root: Path) -> Machine:
+    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return Machine(
         system=_system(),
         kernel=platform.release(),
         architecture=platform.machine(),
         cpus=os.cpu_count(),
-        memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        memory=min(installed, memory_limit() or installed),
         free_disk=shutil.disk_usage(root).free,
         gpus=gpu_models(),
         checkout=str(root),

@@ -1,7 +1,6 @@
 """A job and a configuration in, a Plan out. Nothing here has a side effect."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +12,7 @@ from tfci.config.jobs import Job
 from tfci.config.release import is_for_the_upload, release_of
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
+from tfci.model.frozen import replace
 from tfci.model.plan import Plan, SandboxKind, SandboxSpec, Source
 from tfci.run import environment, remote, scripts, upstream
 from tfci.run.machine import gpu_models
@@ -26,6 +26,10 @@ T = TypeVar("T")
 def with_pass_env(workspace: Workspace, job: Job, more: Collection[str] = ()) -> Job:
     theirs = _upstream_scripts(workspace, job).variables()
     return replace(job, pass_env=(*workspace.jobs.pass_env, *job.pass_env, *more, *theirs))
+
+
+def job_named(workspace: Workspace, name: str) -> Job:
+    return with_pass_env(workspace, workspace.jobs.jobs[name])
 
 
 def selection_for(job: Job, selection: str, workspace: Workspace) -> str:

@@ -1,11 +1,11 @@
 """The Record of a run that is under way."""
 
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import tfci
+from tfci.model.frozen import replace
 from tfci.model.masking import Secrets
 from tfci.model.plan import Plan
 from tfci.model.record import Record, SandboxFacts, StepResult

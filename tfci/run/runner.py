@@ -3,12 +3,11 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import replace
-from datetime import datetime, timezone
 
 from tfci.config import settings
-from tfci.model import files
+from tfci.model import clock, files
 from tfci.model.errors import InfrastructureError, TfciError, UsageError, from_os_error
+from tfci.model.frozen import replace
 from tfci.model.plan import Plan
 from tfci.model.record import Artifact, Problem, Record, StepResult
 from tfci.model.reporter import Reporter
@@ -18,12 +17,12 @@ from tfci.run.inputs import copy_inputs
 from tfci.run.progress import Progress, new_record
 from tfci.run.relay import find_programs
 from tfci.run.request import sandbox_request
+from tfci.run.retries import open_with_retries
 from tfci.run.shell import shell_in
 from tfci.run.site import Site
 from tfci.run.steps import run_steps
 from tfci.run.upstream import BY_PRODUCTS
 from tfci.sandbox.base import Sandbox
-from tfci.sandbox.choose import open_sandbox
 from tfci.store import outputs
 from tfci.store.runs import RunFolder
 
@@ -34,7 +33,7 @@ def run_plan(
     """Failures and interruptions come back in the Record. Only a UsageError is raised as well."""
     sandbox_request(plan, site)  # it refuses some Plans, and those get no record
     host_programs = find_programs(plan.host_programs, site.workspace.caller)
-    started = datetime.now(timezone.utc)
+    started = clock.now()
     with (
         site.cache.use(),
         _placed(plan, site, reporter) as placed,
@@ -71,7 +70,7 @@ class _Run:
         try:
             with self._noting_trouble():
                 self._prepare()
-                self._run_in(open_sandbox(self._request, self._run.reporter), shell_on_failure)
+                self._run_in(open_with_retries(self._request, self._run), shell_on_failure)
             if self._output_folder and self._run.record.steps[0].started:
                 with self._noting_trouble():
                     line = repro_line(self._run.record)

@@ -4,13 +4,12 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import field, replace
 from pathlib import Path
 
 from tfci.config.workspace import Workspace
 from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen
+from tfci.model.frozen import field, frozen, replace
 from tfci.model.plan import Input, Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import Repository

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing
-from datetime import datetime, timezone
 
+from tfci.model import clock
 from tfci.model.errors import InfrastructureError
 from tfci.model.frozen import frozen
 from tfci.model.plan import STEP_UMASK
 from tfci.model.record import Actions, StepResult
 from tfci.run import bazel_shim, remote, step
-from tfci.run.bazel_results import INFRASTRUCTURE_EXIT_CODES, BazelResults
+from tfci.run.bazel_blame import OUT_OF_HEAP, blames_infrastructure
+from tfci.run.bazel_results import BazelResults
 from tfci.run.environment import step_variables
 from tfci.run.kept_logs import KeptLogs
 from tfci.run.local_settings import local_settings
@@ -57,9 +58,7 @@ class _Steps:
     def run(self, index: int) -> bool:
         bazel, reports = self._bazel, self._reports
         start, calls_before = time.monotonic(), len(bazel.calls)
-        self._run.update_step(
-            index, status="running", started=timestamp(datetime.now(timezone.utc))
-        )
+        self._run.update_step(index, status="running", started=timestamp(clock.now()))
         self._run.save()
         current, log_start = self._run.record.steps[index], self._run.folder.log.stat().st_size
         try:
@@ -83,16 +82,26 @@ class _Steps:
         elif exit_code and self._sandbox.ran_out_of_memory():
             self._run.update_step(index, limit_hit="memory")
         elif exit_code and len(bazel.calls) > calls_before:
-            # Without a last event, the step's own code is the best sign of Bazel's.
-            last = bazel.calls[-1].exit_code
-            if (code := exit_code if last is None else last) in INFRASTRUCTURE_EXIT_CODES:
-                raise InfrastructureError(
-                    f"Bazel exited with {code} in step '{current.name}': "
-                    "a download, a cache or the machine failed",
-                    "the log has Bazel's own message. Run again once that is fixed.",
-                )
+            self._judge_bazel(index, exit_code)
         self._run.update_step(index, status="passed" if exit_code == 0 else "failed")
         return exit_code == 0
+
+    def _judge_bazel(self, index: int, exit_code: int) -> None:
+        current, last = self._run.record.steps[index], self._bazel.calls[-1].exit_code
+        # Without a last event, the step's own code is the best sign of Bazel's.
+        code = exit_code if last is None else last
+        errors = [each.message for each in self._bazel.build_errors if each.step == current.name]
+        if code == OUT_OF_HEAP:
+            self._run.update_step(index, limit_hit="memory")
+            self._run.warn("Bazel's own heap was full. --host_jvm_args=-Xmx sets its size.")
+        elif self._bazel.lost_tests or blames_infrastructure(
+            code, "\n".join([*errors, current.tail or ""])
+        ):
+            raise InfrastructureError(
+                f"Bazel exited with {code} in step '{current.name}': "
+                "a download, a cache or the machine failed",
+                "the log has Bazel's own message. Run again once that is fixed.",
+            )
 
     def _execute(self, current: StepResult) -> int | None:
         variables = step_variables(self._run.record, current, self._site, self._sandbox)

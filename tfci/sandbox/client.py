@@ -13,7 +13,7 @@ from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
 
 from tfci.model.errors import UsageError
-from tfci.sandbox.transport import TIMEOUT_SECONDS, Refusal
+from tfci.sandbox.transport import TIMEOUT_SECONDS, Answer, Refusal
 
 
 @contextmanager
@@ -54,13 +54,13 @@ class Client:
                 # Only the caller's configuration has the TLS and ssh settings.
                 self._api = docker.from_env(timeout=TIMEOUT_SECONDS, use_ssh_client=True).api
 
-    def send(self, method: str, target: str, body: bytes, kind: str) -> tuple[int, bytes]:
+    def send(self, method: str, target: str, body: bytes, kind: str) -> Answer:
         url, headers = self._api.base_url + target, {"Content-Type": kind}
         with _translated():
             said = self._api.request(
                 method, url, data=body, headers=headers, timeout=TIMEOUT_SECONDS
             )
-            return said.status_code, said.content
+            return Answer(said.status_code, said.headers, said.content)
 
     def attach(self, execution: str) -> socket.socket:
         with _translated():

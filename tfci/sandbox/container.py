@@ -1,11 +1,13 @@
 """A slot's container: what shapes it, and whether the warm one will do."""
 
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any
 
 from tfci.model import files
+from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
 from tfci.sandbox import base
 from tfci.sandbox.docker_args import parse_docker_args
@@ -52,7 +54,10 @@ def container_config(
         | {
             "Init": True,
             "AutoRemove": True,
-            "Mounts": mounts + host.get("Mounts", []),
+            "Mounts": mounts + [_from_root(each, request.root) for each in host.get("Mounts", [])],
+            "SecurityOpt": [
+                _with_profile(each, request.root) for each in host.get("SecurityOpt", [])
+            ],
             "Binds": [_prepared_volume(each, request.root) for each in host.get("Binds", [])],
             "GroupAdd": [*map(str, sorted(os.getgroups())), *host.get("GroupAdd", [])],
         },
@@ -61,6 +66,21 @@ def container_config(
 
 def bind(source: Path, target: Path, read_only: bool) -> dict[str, Any]:
     return {"Type": "bind", "Source": str(source), "Target": str(target), "ReadOnly": read_only}
+
+
+def _from_root(mount: dict[str, Any], root: Path) -> dict[str, Any]:
+    is_relative = mount["Type"] == "bind" and mount.get("Source", "").startswith(".")
+    return mount | {"Source": str((root / mount["Source"]).resolve())} if is_relative else mount
+
+
+def _with_profile(option: str, root: Path) -> str:
+    """The engine takes a seccomp profile itself, and not its file's name."""
+    file = re.fullmatch(r"seccomp[=:](?!(unconfined|builtin)$|\{)(.+)", option)
+    if not file:
+        return option
+    if not (profile := files.text_if_any(root / file[2])):
+        raise UsageError(f"there is no seccomp profile {file[2]}", "check TFCI_DOCKER_ARGS.")
+    return f"seccomp={profile}"
 
 
 def _prepared_volume(volume: str, root: Path) -> str:

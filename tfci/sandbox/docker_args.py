@@ -3,21 +3,25 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from tfci.model.configured import VARIABLE_NAME
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.frozen import frozen
+from tfci.model.frozen import field, frozen
 from tfci.model.plan import Limits
 from tfci.model.sizes import parse_size
 
 
-@dataclass
+@frozen
 class DockerOptions:
     host_config: dict[str, Any] = field(default_factory=dict)
     env: dict[str, str | None] = field(default_factory=dict)  # None takes the caller's value
     limits: Limits = field(default_factory=Limits)
+
+
+def _switch(text: str) -> bool:
+    """As Go reads one."""
+    return ("0", "1", "f", "t", "false", "true").index(text.lower()) % 2 == 1
 
 
 def _nano_cpus(text: str) -> int:
@@ -56,10 +60,12 @@ def _volume(text: str) -> str:
 def _mount(text: str) -> dict[str, Any]:
     names = {"type": "Type", "source": "Source", "src": "Source", "readonly": "ReadOnly"}
     names |= {"ro": "ReadOnly", "target": "Target", "dst": "Target", "destination": "Target"}
-    mount: dict[str, Any] = {"Type": "volume"} | {names[k]: v for k, v in _fields(text).items()}
+    mount: dict[str, Any] = {"Type": "volume"} | {
+        names[k.lower()]: v for k, v in _fields(text).items()
+    }
     if "Target" not in mount:
         raise ValueError
-    return mount | {"ReadOnly": mount.get("ReadOnly") in ("", "true", "1")}
+    return mount | {"ReadOnly": _switch(mount.get("ReadOnly", "false") or "true")}
 
 
 def _device(text: str) -> dict[str, str]:
@@ -109,7 +115,7 @@ OPTIONS = {
     "--mount": _Option("Mounts", lambda text: [_mount(text)], "type=bind,src=/a,dst=/a,readonly"),
     "--network": _Option("NetworkMode", str, "none"),
     "--pids-limit": _Option("PidsLimit", int, "4096"),
-    "--privileged": _Option("Privileged", {"true": True, "false": False}.__getitem__, "true"),
+    "--privileged": _Option("Privileged", _switch, "true"),
     "--runtime": _Option("Runtime", str, "nvidia"),
     "--security-opt": _Option("SecurityOpt", lambda text: [text], "seccomp=unconfined"),
     "--shm-size": _Option("ShmSize", parse_size, "1g"),

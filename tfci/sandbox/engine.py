@@ -43,10 +43,13 @@ class NotFound(Refusal):
 class Engine:
     transport: Transport
     address: str
-    version: str = ""
-    architecture: str = ""
-    product: str = "Docker"
-    _prefix: str = ""  # of each path, for the version of the API
+    product: str
+    version: str
+    _prefix: str  # of each path, for the version of the API
+
+    def architecture(self) -> str:
+        with attempting("describe itself"):
+            return str(self.call("GET", "/version")["Arch"])
 
     def raw(self, method: str, path: str, body: object = None, /, **query: object) -> bytes:
         """A body of bytes is a tar file, and any other goes as JSON."""
@@ -54,10 +57,10 @@ class Engine:
         target = f"{self._prefix}{quote(os.fsencode(path), safe='/:@')}"
         target += f"?{urlencode(given)}" if given else ""
         if isinstance(body, bytes):
-            status, answer = self.transport.send(method, target, body, "application/x-tar")
+            status, _, answer = self.transport.send(method, target, body, "application/x-tar")
         else:
             text = b"" if body is None else json.dumps(body).encode()
-            status, answer = self.transport.send(method, target, text, "application/json")
+            status, _, answer = self.transport.send(method, target, text, "application/json")
         if status < FIRST_REFUSAL:
             return answer
         explanation = answer.decode(errors="replace")
@@ -118,11 +121,14 @@ def connect(address: str | None = None) -> Engine:
             from tfci.sandbox.client import Client
 
             transport = Client(address)
-        facts = Engine(transport, address).call("GET", "/version")
-        is_podman = any("Podman" in part["Name"] for part in facts.get("Components") or [])
-        product, prefix = "Podman" if is_podman else "Docker", f"/v{facts['ApiVersion']}"
-        return Engine(transport, address, facts["Version"], facts["Arch"], product, prefix)
-    except (ConnectionError, Refusal, KeyError) as error:
+        # For /version, the engine would start three programs.
+        headers = transport.send("GET", "/_ping", b"", "text/plain").headers
+        if "api-version" not in headers:
+            raise ConnectionError("something else does")
+        name, _, version = headers.get("server", "").partition(" ")[0].partition("/")
+        product = "Podman" if name == "Libpod" else "Docker"
+        return Engine(transport, address, product, version, f"/v{headers['api-version']}")
+    except (ConnectionError, Refusal) as error:
         raise NoEngine(
             f"no Docker engine answers at {address} ({root_cause(error)})",
             "start Docker or point DOCKER_HOST at it, or add the env no_docker to run on the host.",

@@ -18,10 +18,12 @@ from tfci.model.folders import Cache
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
 from tfci.sandbox import base
+from tfci.sandbox.cgroup import kills_for_memory
 from tfci.sandbox.leftovers import take_clean_slot
 from tfci.sandbox.processes import end_processes
 from tfci.toolchain.install import install
 
+_BAZEL_LOST_ITS_SERVER = 37
 _PIPE_CAPACITY = 1 << 20
 _TEE_SECONDS = 0.3  # a script's last words can still be in a `tee` of its own
 
@@ -30,6 +32,7 @@ class HostSandbox:
     def __init__(self, request: base.Request, reporter: Reporter) -> None:
         self._request = request
         self._steps: list[_HostProcess] = []
+        self._kills_before = 0
         self.tools = None
         self._callers_path = {"PATH": os.environ.get("PATH", base.SYSTEM_PATH)}
         self.variables = dict(self._callers_path)
@@ -43,6 +46,7 @@ class HostSandbox:
         self.facts = SandboxFacts(kind="host", image=request.spec.image if declared else None)
 
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
+        self._kills_before = kills_for_memory()
         process = subprocess.Popen(
             base.step_arguments(self.slot, self._request.root),
             env=self._callers_path,
@@ -64,7 +68,9 @@ class HostSandbox:
             )
 
     def ran_out_of_memory(self) -> bool:
-        return False  # the host has no limit of tfci's
+        # Others share tfci's cgroup, so a kill counts only if the step looks like its victim.
+        is_victim = self._steps[-1].exit_code() in (128 + signal.SIGKILL, _BAZEL_LOST_ITS_SERVER)
+        return is_victim and kills_for_memory() > self._kills_before
 
     def end_processes(self, *, keep_warm: bool) -> None:
         sessions = [step.pid for step in self._steps if not step.lost_its_pid()]

@@ -19,13 +19,13 @@ def end_everything(slot: Slot) -> None:
         from tfci.sandbox.processes import end_processes
 
         end_processes(slot, spare_bazel=False)
-    slot.finish()
 
 
 def take_clean_slot(cache: Cache, family: str, engine: str | None, *, cold: bool) -> Slot:
     slot = Slot.take_first_free(cache, family)
     if slot.state.busy:
         end_everything(slot)
+        slot.finish()
     if cold:
         files.remove(slot.work)
     slot.begin(engine)
@@ -38,9 +38,10 @@ def end_abandoned(cache: Cache) -> int:
     for folder in slot_folders(cache):
         if read_state(folder).busy and (slot := Slot.try_take(folder)):
             # If this fails the slot stays busy, and the next command tries again.
-            with suppress(InfrastructureError):
+            with suppress(InfrastructureError, OSError):
                 if slot.state.busy:
                     end_everything(slot)
+                    slot.finish()
                     ended += 1
             slot.release()
     return ended

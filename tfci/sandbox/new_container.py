@@ -79,10 +79,11 @@ def _read_file(engine: Engine, container: str, path: str) -> bytes:
 def _await_the_keeper(engine: Engine, container: str, slot: Slot) -> None:
     while slot.pid_file.read_bytes() != b"up\n":
         if not engine.state_of(container).get("Running"):
-            unlike = f", on this engine for {engine.architecture}"
+            architecture = engine.architecture()
+            unlike = f", on this engine for {architecture}"
             raise UsageError(
                 "bash or sleep does not run in the image"
-                + (unlike if engine.architecture != "amd64" else ""),
+                + (unlike if architecture != "amd64" else ""),
                 "use an image for this machine that has both. TFCI_TOOLS brings them to any x86-64 "
                 "image with glibc 2.28 or later. `tfci doctor` checks the engine.",
             )

@@ -22,7 +22,8 @@ class State:
 class Slot:
     """A slot that this process holds until `release`."""
 
-    def __init__(self, folder: Path, lock: BinaryIO) -> None:
+    def __init__(self, folder: Path, lock: BinaryIO | None = None) -> None:
+        """Without `lock`, the caller has it."""
         self.folder = folder
         self._lock = lock
         # Steps see only this part, at the same path in Docker as on the host.
@@ -84,7 +85,8 @@ class Slot:
         self._save(State(busy=False, engine=self.state.engine))
 
     def release(self) -> None:
-        self._lock.close()
+        if self._lock:
+            self._lock.close()
 
     def _save(self, state: State) -> None:
         files.write_atomically(self.folder / "state.json", codec.to_json(state))
@@ -98,4 +100,4 @@ def read_state(folder: Path) -> State:
 
 
 def slot_folders(cache: Cache) -> Iterator[Path]:
-    return (path for path in sorted(cache.slots.glob("*")) if path.is_dir())
+    return (path for path in sorted(cache.slots.glob("[!.]*")) if path.is_dir())

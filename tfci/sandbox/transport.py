@@ -6,9 +6,9 @@ socket is spoken to directly, and client.py has what needs the library.
 
 import re
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from tfci.model.frozen import frozen
 
@@ -26,11 +26,17 @@ class Refusal(Exception):
         self.status = status
 
 
+class Answer(NamedTuple):
+    status: int
+    headers: Mapping[str, str]  # by name in lower case
+    body: bytes
+
+
 class Transport(Protocol):
     """Raises ConnectionError if no whole answer comes."""
 
-    def send(self, method: str, target: str, body: bytes, kind: str) -> tuple[int, bytes]:
-        """The status and the body of the answer. `kind` is the request's content type."""
+    def send(self, method: str, target: str, body: bytes, kind: str) -> Answer:
+        """`kind` is the request's content type."""
 
     def attach(self, execution: str) -> socket.socket:
         """Starts an exec, and returns its stream."""
@@ -42,34 +48,37 @@ class UnixTransport:
 
     path: str
 
-    def send(self, method: str, target: str, body: bytes, kind: str) -> tuple[int, bytes]:
+    def send(self, method: str, target: str, body: bytes, kind: str) -> Answer:
         with _as_connection_error():
-            status, stream = self._ask(f"{method} {target} HTTP/1.0\r\nContent-Type: {kind}", body)
+            status, headers, stream = self._ask(
+                f"{method} {target} HTTP/1.0\r\nContent-Type: {kind}", body
+            )
             with stream, stream.makefile("rb") as answer:
-                return status, answer.read()
+                return Answer(status, headers, answer.read())
 
     def attach(self, execution: str) -> socket.socket:
         with _as_connection_error():
-            status, stream = self._ask(
+            status, _, stream = self._ask(
                 f"POST /exec/{execution}/start HTTP/1.1\r\n{_UPGRADE}", b"{}"
             )
             if status >= FIRST_REFUSAL:
                 raise Refusal(stream.recv(_BLOCK_BYTES).decode(errors="replace"), status)
         return stream
 
-    def _ask(self, head: str, body: bytes) -> tuple[int, socket.socket]:
-        """The answer's status, and the socket from which to read its body."""
+    def _ask(self, head: str, body: bytes) -> tuple[int, dict[str, str], socket.socket]:
+        """The answer's status and headers, and the socket from which to read its body."""
         stream = socket.socket(socket.AF_UNIX)
         stream.settimeout(TIMEOUT_SECONDS)
         stream.connect(self.path)
         head += f"\r\nHost: docker\r\nContent-Length: {len(body)}\r\n\r\n"
         stream.sendall(head.encode() + body)
-        with stream.makefile("rb", buffering=0) as answer:
-            lines = iter(answer.readline, b"\r\n")
-            status = re.match(rb"HTTP/\S+ (\d{3})", next(lines, b""))
-            if not status or b"" in lines:
-                raise ConnectionError("the connection ended without an answer")
-        return int(status[1]), stream
+        said = b""
+        while not said.endswith(b"\r\n\r\n") and (byte := stream.recv(1)):  # and none of the body
+            said += byte
+        if not (status := re.fullmatch(r"(?s)HTTP/\S+ (\d{3}).*\r\n\r\n", said.decode("latin-1"))):
+            raise ConnectionError("the connection ended without an answer")
+        pairs = re.findall(r"(?m)^([\w-]+): *(.*)\r$", status[0])
+        return int(status[1]), {name.lower(): value for name, value in pairs}, stream
 
 
 @contextmanager

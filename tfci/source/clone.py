@@ -6,13 +6,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from tfci.model import files
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
+from tfci.model.frozen import replace
 from tfci.model.plan import Source, Submodule
 from tfci.model.reporter import Reporter
 from tfci.source.fetch import Fetcher
@@ -116,9 +116,10 @@ def _submodules(clone: Repository, source: Source) -> Iterator[Submodule]:
     settings = dict(re.findall(r"submodule\.([^\n]+)\n([^\0]*)\0", listed))
     for key, path in settings.items():
         entry = clone.git("ls-tree", str(source.tree), "--", path) if key.endswith(".path") else ""
-        if entry.startswith("160000 "):
-            url = settings.get(key.removesuffix("path") + "url")
+        name = key.removesuffix("path")
+        if entry.startswith("160000 ") and settings.get(f"{name}update") != "none":
+            url = settings.get(f"{name}url")
             if url and url.startswith(("./", "../")) and source.remote:
-                host, separator, own_path = source.remote.rpartition(":")
-                url = host + separator + posixpath.normpath(f"{own_path}/{url}")
+                host, own_path = re.findall(r"(\w+://[^/]*|[^/]*:|)(.*)", source.remote)[0]
+                url = host + posixpath.normpath(f"{own_path}/{url}")
             yield Submodule(path=path, source=Source(remote=url, commit=entry.split()[2]))

@@ -1,10 +1,11 @@
 """Getting a recorded source's objects into a private clone, from wherever they still are."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tfci.model.errors import InfrastructureError, TfciError, UsageError
+from tfci.model.errors import InfrastructureError, TfciError, UsageError, is_transient
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import GitError, Repository
@@ -16,9 +17,12 @@ _FETCH_ENV = {
     "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_NO_LAZY_FETCH": "1",
+    "LC_ALL": "C",  # its complaints are read
 }
 _ALL_HISTORY = "--depth=2147483647"
-_PASSING_TROUBLE = re.compile(r"error: 5\d\d|timed out|Connection reset|early EOF")
+_UNREACHABLE = re.compile(r"Failed to connect|Could not resolve|Connection refused|unreachable")
+# How a checkout reaches its remotes. CI services put their token there.
+_ACCESS_SETTINGS = r"^(url\..*\.insteadof|http\..*|credential\..*|core\.sshcommand)$"
 _BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 
 
@@ -36,6 +40,7 @@ class Fetcher:
         self._related = {name: url for name, url in own.items() if _same(url, source.remote)}
         places = (source.remote, *self._related.values(), *own.values())
         self._remotes = list(dict.fromkeys(filter(None, places)))
+        self._own_remotes = {*own.values()}
         self._complaints: dict[str, str] = {}
 
     def obtain(self, pack: Path | None) -> str | None:
@@ -121,8 +126,14 @@ class Fetcher:
 
     def _try(self, place: str, refspecs: Sequence[str], *options: str) -> bool:
         plain = ("--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow")
+        env = _FETCH_ENV
+        if self._checkout and place in self._own_remotes:
+            env = env | _access_of(self._checkout)
+        elif self._checkout and place == str(self._checkout.common_dir):
+            # git has accepted this checkout, but safe.directory does not extend to its .git.
+            options += ("--upload-pack=git -c 'safe.directory=*' upload-pack",)
         try:
-            self._clone.git("fetch", *plain, *options, "--", place, *refspecs, env=_FETCH_ENV)
+            self._clone.git("fetch", *plain, *options, "--", place, *refspecs, env=env)
         except GitError as error:
             self._complaints.setdefault(place, error.complaint.partition("\n")[0])
             return False
@@ -157,13 +168,26 @@ class Fetcher:
 
     def _unobtainable(self, what: str) -> TfciError:
         tried = "".join(f"\n  {place}: {why}" for place, why in self._complaints.items())
-        if _PASSING_TROUBLE.search(tried):
+        if _UNREACHABLE.search(tried) or is_transient(tried):
             return InfrastructureError(what + tried, "check the network, and run this again.")
         return UsageError(
             what + (tried or ("" if self._remotes else ", and no remote is known")),
             "ask for the run's bundle, which `tfci export` makes; it has what was never pushed. "
             "--commit REV or --here runs the same configuration on other code.",
         )
+
+
+def _access_of(checkout: Repository) -> dict[str, str]:
+    """Its own settings as variables, which keeps them out of the clone and the process list."""
+    ask = ("config", "--local", "--includes", "-z", "--get-regexp", _ACCESS_SETTINGS)
+    entries = checkout.git(*ask, check=False).split("\0")[:-1]
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    env = {"GIT_CONFIG_COUNT": str(first + len(entries))}
+    for number, entry in enumerate(entries, start=first):
+        key, has_value, value = entry.partition("\n")
+        env[f"GIT_CONFIG_KEY_{number}"] = key
+        env[f"GIT_CONFIG_VALUE_{number}"] = value if has_value else "true"
+    return env
 
 
 def _refspecs(commits: Iterable[str]) -> list[str]:

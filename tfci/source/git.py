@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError
@@ -11,6 +12,8 @@ from tfci.model.frozen import frozen
 
 # Git sets these for its hooks, and they would point every call at one repository.
 _LOCATION_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+# With any of these, `git check-ignore` refuses to work.
+_PATHSPEC_VARIABLES = {f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")}
 
 # Whatever the user's own configuration says, files come out as recorded and no hook runs.
 _OWN_CONFIG = """\
@@ -65,7 +68,8 @@ class Repository:
             (top / ".git").write_bytes(b"gitdir: " + bytes(git_dir) + b"\n")
         if not (git_dir / "config").exists():
             hashing = f"--object-format={'sha256' if len(like) == 64 else 'sha1'}"
-            _git(git_dir, "init", "--quiet", "--bare", "--template=", hashing)
+            plain_refs = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever git's default becomes
+            _git(git_dir, "init", "--quiet", "--bare", "--template=", hashing, env=plain_refs)
         with files.replacing(git_dir / "config") as draft:
             draft.write_text(_OWN_CONFIG.format(_SHA256_CONFIG if len(like) == 64 else ""))
         return cls(top, git_dir, git_dir)
@@ -93,7 +97,8 @@ class Repository:
         return {name: commit.strip() for name, commit in found.items() if commit}
 
     def add_pack(self, pack: Path) -> None:
-        _git(self.top, "index-pack", "--stdin", stdin=pack.read_bytes())
+        with pack.open("rb") as file:
+            _git(self.top, "index-pack", "--stdin", stdin=file)
 
     def private_folders(self) -> list[Path]:
         """What git needs to read here beside the work tree, and what a step must not change."""
@@ -121,18 +126,20 @@ class Repository:
 def _git(
     folder: Path,
     *arguments: str,
-    stdin: str | bytes = "",
+    stdin: str | IO[bytes] = "",
     env: Mapping[str, str] | None = None,
     check: bool = True,
     to: Path | None = None,
 ) -> str:
-    inherited = {name: os.environ[name] for name in os.environ.keys() - _LOCATION_VARIABLES}
+    names = os.environ.keys() - _LOCATION_VARIABLES - _PATHSPEC_VARIABLES
+    inherited = {name: os.environ[name] for name in names}
     try:
         result = subprocess.run(
             ["git", "--no-optional-locks", *arguments],
             cwd=folder,
             env={**inherited, **(env or {})},
-            input=os.fsencode(stdin),
+            input=os.fsencode(stdin) if isinstance(stdin, str) else None,
+            stdin=None if isinstance(stdin, str) else stdin,
             capture_output=True,
             check=False,
         )

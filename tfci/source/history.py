@@ -1,9 +1,7 @@
 """The commits between two others."""
 
-from dataclasses import field
-
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
+from tfci.model.frozen import field, frozen
 from tfci.source.git import Repository
 from tfci.source.packs import Parents
 

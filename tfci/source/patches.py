@@ -3,12 +3,11 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
+from tfci.model.frozen import frozen, replace
 from tfci.model.plan import Change, Source, Submodule
 from tfci.source.git import GitError, Repository
 from tfci.source.status import with_commit
@@ -34,7 +33,8 @@ def patches_of(repository: Repository, source: Source) -> dict[str, Patch]:
     patches = {}
     if source.changes:
         base = source.commit_tree or repository.git("mktree").strip()
-        listed = repository.git("diff-tree", "-r", "-z", base, str(source.tree), "--").split("\0")
+        options = ("-r", "-z", "--ignore-submodules=none")
+        listed = repository.git("diff-tree", *options, base, str(source.tree), "--").split("\0")
         recorded = {change.path: change for change in source.changes}
         for facts, path in zip(listed[:-1:2], listed[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, _ = facts.lstrip(":").split()

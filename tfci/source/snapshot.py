@@ -5,10 +5,11 @@ import re
 import stat
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from tfci.model.frozen import replace
 from tfci.model.masking import Secrets
+from tfci.model.phrases import first_few
 from tfci.model.plan import Change, Omission, Source, Submodule
 from tfci.source.git import Repository
 from tfci.source.status import read_status
@@ -47,9 +48,8 @@ def omissions(source: Source, prefix: str = "") -> Iterator[str]:
     for reason, why in _WHY_OMITTED.items():
         paths = [prefix + change.path for change in source.changes if change.omitted == reason]
         if paths:
-            more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
             yield (
-                f"the record leaves out {', '.join(paths[:3])}{more}: {why}. "
+                f"the record leaves out {first_few(paths)}: {why}. "
                 "The run still sees everything; list in .gitignore what it does not need."
             )
     for submodule in source.submodules:
@@ -92,12 +92,19 @@ def _within_limits(
             change = _omit(change, "size")
         elif not os.access(path, os.R_OK):
             change = _omit(change, "unreadable")
-        elif secrets.appear_in(path.read_bytes()):
+        elif secrets.appear_in(_contents(path)):
             change = _omit(change, "secret")
         else:
             room -= size
         marked[change.path] = change
     return [marked[change.path] for change in changes]
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:  # another run's step has just removed it
+        return b""
 
 
 def _omit(change: Change, reason: Omission) -> Change:

@@ -1,8 +1,8 @@
 """What one `git status` reports, and the facts of the commit that it starts from."""
 
 import re
-from dataclasses import replace
 
+from tfci.model.frozen import replace
 from tfci.model.plan import Change, ChangeKind, Source
 from tfci.source.git import Repository
 
@@ -70,8 +70,9 @@ def remote_of(repository: Repository, upstream: str = "") -> str | None:
 def remotes(repository: Repository) -> dict[str, str]:
     """URLs without credentials, by name."""
     listed = repository.git("config", "-z", "--get-regexp", r"^remote\..*\.url$", check=False)
-    urls = {}
+    urls: dict[str, str] = {}
     for name, url in re.findall(r"remote\.([^\n]+)\.url\n([^\0]*)\0", listed):
         without_login = re.sub(r"^(https?://)[^/]*@", r"\1", url)
-        urls[name] = re.sub(r"(://[^/:]*):[^/]*@", r"\1@", without_login)
+        # Of several, git fetches from the first.
+        urls.setdefault(name, re.sub(r"(://[^/:]*):[^/]*@", r"\1@", without_login))
     return urls

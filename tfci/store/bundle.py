@@ -1,17 +1,19 @@
 """Bundles: one run as one portable zip file. docs/records.md has the format."""
 
+import errno
 import json
 import os
 import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
+from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
 from tfci.model.paths import stays_within
 from tfci.model.record import Record
@@ -24,6 +26,8 @@ MAX_UNPACKED_GB = 4
 MAX_MEMBERS = 100_000
 
 _LEVEL = 3  # about twice as fast as the default, and nearly as small
+# zipfile unpacks the others with no limit on memory.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ARTIFACTS = "artifacts/"
 _KNOWN_MEMBER = re.compile(
     rf"{MANIFEST}|{RECORD_FILE}|{LOG_FILE}|{SOURCE_FILE}|logs/\d+\.log|(artifacts|inputs)/.*[^/]"
@@ -51,7 +55,7 @@ def members_of(run: RunFolder | None, pack: Path | None, *, artifacts: bool) -> 
 
 def write_members(record: bytes, members: Mapping[str, Path], destination: Path) -> None:
     size = sum(path.stat().st_size for path in members.values())
-    if excess := _excess(size, len(members)):
+    if excess := excess_of(size, len(members)):
         raise UsageError(
             f"this run's bundle would have {excess}",
             "leave out --artifacts."
@@ -81,7 +85,7 @@ def record_in(bundle: zipfile.ZipFile, shown_as: str) -> Record:
     return parse_record(size, lambda: bundle.read(RECORD_FILE), shown_as)
 
 
-def _excess(size: int, members: int) -> str | None:
+def excess_of(size: int, members: int) -> str | None:
     if size > MAX_UNPACKED_GB << 30:
         return f"more than {MAX_UNPACKED_GB} GB of contents"
     return f"more than {MAX_MEMBERS} files" if members > MAX_MEMBERS else None
@@ -93,11 +97,17 @@ def open_zip(path: Path, shown_as: str) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
-            if excess := _excess(sum(member.file_size for member in members), len(members)):
+            if excess := excess_of(sum(member.file_size for member in members), len(members)):
                 raise ValueError(f"it has {excess}")
             for name in archive.namelist():
                 if not stays_within(name):
                     raise ValueError(f"its member '{name}' leads out of its folder")
+                if name.count("/") > codec.MAX_DEPTH:
+                    raise ValueError(f"a member is more than {codec.MAX_DEPTH} folders deep")
+            if any(member.header_offset < 0 for member in members):
+                raise zipfile.BadZipFile
+            if any(member.compress_type not in _METHODS for member in members):
+                raise ValueError("it is packed with another method than zip's usual one, deflate")
             yield archive
     except _DAMAGE as problem:
         why = problem if type(problem) is ValueError else "it is cut short or damaged"
@@ -106,31 +116,38 @@ def open_zip(path: Path, shown_as: str) -> Iterator[zipfile.ZipFile]:
         ) from None
 
 
-def unpack(path: Path, cache: Cache, shown_as: str, prefix: str = "") -> RunFolder:
-    """The run at `prefix` in a zip file, as a folder in the cache.
-
-    Only plain files with known names come out.
-    """
+def unpack(path: Path, cache: Cache, shown_as: str) -> RunFolder:
+    """A bundle as a folder in the cache."""
     with open_zip(path, shown_as) as bundle:
-        folder = cache.bundles / files.sha256(path, prefix)[:32]
-        if folder.exists():
-            return RunFolder(folder)
-        files.make_ignored(cache.folder, 0o700)
-        draft = folder.with_suffix(f".draft-{os.urandom(4).hex()}")
-        try:
-            within = [n.removeprefix(prefix) for n in bundle.namelist() if n.startswith(prefix)]
-            for name in filter(_KNOWN_MEMBER.fullmatch, within):
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                with bundle.open(prefix + name) as reader, (draft / name).open("wb") as writer:
-                    shutil.copyfileobj(reader, writer)
-            if MANIFEST in within:
-                codec.read_versioned(draft / MANIFEST, BUNDLE_FORMAT)
-            if not (draft / RECORD_FILE).exists():
-                raise ValueError(f"it has no {RECORD_FILE}")
-            with suppress(OSError):  # another tfci was quicker
-                draft.rename(folder)
-        except (FileExistsError, IsADirectoryError, NotADirectoryError):
-            raise ValueError("one name in it is both a file and a folder") from None
-        finally:
-            files.remove(draft)
+        return unpack_run(bundle, files.sha256(path), "", bundle.namelist(), cache)
+
+
+def unpack_run(
+    archive: zipfile.ZipFile, digest: str, prefix: str, names: Sequence[str], cache: Cache
+) -> RunFolder:
+    """The `names` below `prefix`. Only plain files with known names come out."""
+    folder = cache.bundles / (digest[:32] + (f"-{fingerprint(prefix)}" if prefix else ""))
+    if folder.exists():
+        return RunFolder(folder)
+    files.make_ignored(cache.folder, 0o700)
+    draft = folder.with_suffix(f".draft-{os.urandom(4).hex()}")
+    try:
+        for name in filter(_KNOWN_MEMBER.fullmatch, names):
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(prefix + name) as reader, (draft / name).open("wb") as writer:
+                shutil.copyfileobj(reader, writer)
+        if MANIFEST in names:
+            codec.read_versioned(draft / MANIFEST, BUNDLE_FORMAT)
+        if not (draft / RECORD_FILE).exists():
+            raise ValueError(f"it has no {RECORD_FILE}")
+        with suppress(OSError):  # another tfci was quicker
+            draft.rename(folder)
+    except (FileExistsError, IsADirectoryError, NotADirectoryError):
+        raise ValueError("one name in it is both a file and a folder") from None
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            raise ValueError("a name in it is too long for a file") from None
+        raise
+    finally:
+        files.remove(draft)
     return RunFolder(folder)

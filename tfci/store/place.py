@@ -67,6 +67,13 @@ class Place:
             }
         return {}
 
+    def size(self) -> int | None:
+        """None unless it is a file."""
+        with self._filesystem() as filesystem, suppress(FileNotFoundError):
+            facts = filesystem.info(self.address)
+            return int(facts["size"]) if facts["type"] == "file" else None
+        return None
+
     def exists(self) -> bool:
         # fsspec's own `exists` says no to any error, such as a refused login.
         with self._filesystem() as filesystem, suppress(FileNotFoundError):
@@ -142,7 +149,7 @@ class Place:
                 f"install tfci with its `{BUCKET_EXTRAS[scheme]}` extra.",
             ) from None
         except Exception as error:  # each driver has exceptions of its own
-            if isinstance(error, PermissionError) or "Credentials" in type(error).__name__:
+            if _is_refusal(error):
                 raise NoAccess(
                     f"no access to {self}: {error}",
                     "set the bucket's usual variables, such as AWS_ACCESS_KEY_ID and "
@@ -152,3 +159,9 @@ class Place:
                 f"cannot use {self}: {root_cause(error)}",
                 "check that the bucket exists and can be reached, and try again.",
             ) from None
+
+
+def _is_refusal(error: Exception) -> bool:
+    of_s3fs = isinstance(error, PermissionError) or "Credentials" in type(error).__name__
+    of_gcsfs = str(error).startswith("Forbidden") or getattr(error, "code", None) == 401
+    return of_s3fs or of_gcsfs

@@ -3,11 +3,11 @@
 import functools
 import marshal
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from tfci.model import codec
 from tfci.model.errors import UsageError
+from tfci.model.frozen import replace
 from tfci.model.plan import Toolchain
 from tfci.model.record import RECORD_FORMAT, Record
 from tfci.store.runs import RECORD_FILE

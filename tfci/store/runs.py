@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # every command opens the store, and most need no record
 RECORD_FILE = "record.json"
 LOG_FILE = "script.log"
 SOURCE_FILE = "source.pack"
+STAGED_BUNDLE = "run.zip"  # in staging it is written last, so it also says that the rest is there
 
 
 @frozen
@@ -62,8 +63,7 @@ class RunFolder:
         return own + (Store(self.path.parents[1]).packs(source) if is_in_store else [])
 
     def save(self, record: "Record") -> None:
-        encode = codec.to_one_line if record.status == "running" else codec.to_json
-        files.write_atomically(self.record_file, encode(record))
+        files.write_atomically(self.record_file, codec.to_line_a_key(record))
 
 
 def all_stores() -> Path:
@@ -109,7 +109,7 @@ class Store:
         return self.folder / "searches"
 
     @property
-    def _running(self) -> Path:
+    def running(self) -> Path:
         """Has a file for each unfinished run, which stays locked while its process lives."""
         return self.folder / "running"
 
@@ -118,14 +118,21 @@ class Store:
         name = f"{started:%Y%m%dT%H%M%S.%f}-{os.urandom(6).hex()}"
         files.make_ignored(self.folder, 0o700)
         run = RunFolder(self.runs_folder / name)
-        with files.lock(self._running / name):
+        with files.lock(self.running / name):
             run.path.mkdir(parents=True)
             yield run
-            (self._running / name).unlink()
+            (self.running / name).unlink()
+
+    def hold(self) -> None:
+        """Keeps `tfci clean` off all records, for a command that goes on reading them."""
+        with suppress(OSError):  # they can be read where they cannot be written
+            files.make_ignored(self.folder, 0o700)
+            files.hold(self.runs_folder)
 
     def keep_changes(self, packs: Path) -> None:
         """Takes a snapshot's packs. Runs with equal changes share one copy."""
         files.make_ignored(self.folder, 0o700)
+        files.hold(self.changes)
         for pack in packs.iterdir():
             if (self.changes / pack.name).exists():
                 continue
@@ -162,23 +169,16 @@ class Store:
     def close_abandoned(self) -> list[str]:
         """Marks the runs whose process died as interrupted, and returns their ids."""
         closed = []
-        for marker in self._running.glob("*"):
+        for marker in self.running.glob("*"):
             run = RunFolder(self.runs_folder / marker.name)
             # The folder comes after the lock, so without it the run may be just starting.
             if run.path.exists() and (lock := files.try_lock(marker)):
-                with lock:
+                # On a full disk it stays as it is, and `tfci clean` can still make room.
+                with lock, suppress(OSError):
                     if _interrupt(run):
                         closed.append(run.id)
                     marker.unlink(missing_ok=True)
         return closed
-
-    def finished_folders(self) -> list[Path]:
-        """The folders that `tfci clean --records` may remove: those that no run is using."""
-        folders = list(self.runs_folder.glob("*"))
-        running = {marker.name for marker in self._running.glob("*")}
-        finished = [folder for folder in folders if folder.name not in running]
-        shared = [] if running else [self.commits, self.changes, self.searches]
-        return [*finished, *filter(Path.exists, shared)]
 
 
 def _interrupt(run: RunFolder) -> bool:
@@ -186,8 +186,13 @@ def _interrupt(run: RunFolder) -> bool:
 
     try:
         record = read_record(run.record_file)
-    except (FileNotFoundError, UsageError):
+    except FileNotFoundError:
+        files.remove(run.path)  # it never got as far as a record
         return False
+    except UsageError:
+        return False
+    for draft in run.path.glob(f"{files.DRAFT_PREFIX}*"):
+        draft.unlink()
     if record.status != "running":
         return False
     run.save(record.ended("interrupted"))

@@ -1,7 +1,11 @@
 """Solving and fetching conda packages through py-rattler, which is slow to import."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import errno
+import os
+import shutil
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 import rattler
@@ -10,13 +14,17 @@ from rattler.install import InstallerReporter
 from rattler.networking import Client
 
 from tfci.config.settings import TOOLS, TOOLS_CHANNEL
-from tfci.model.errors import InfrastructureError, UsageError
+from tfci.model import files
+from tfci.model.errors import InfrastructureError, TransientError, UsageError, is_transient
 from tfci.model.folders import Cache
 from tfci.model.plan import CondaPackage, Toolchain
 from tfci.toolchain.specs import GLIBC, PLATFORM, package_name
 
 # Fixed, so that a lock is the same whichever machine wrote it.
 _VIRTUAL_PACKAGES = {"__glibc": GLIBC, "__linux": "4.18", "__unix": "0"}
+STALL_SECONDS = 120
+_INDEX_SECONDS = 600
+_FULL_BELOW_BYTES = 1 << 20
 _NETWORK_HINT = f"check the network and proxy settings, or set {TOOLS_CHANNEL.name} to a mirror."
 
 
@@ -60,7 +68,7 @@ def _solve(
         rattler.solve(
             [_channel(channel)],
             specs,
-            gateway=rattler.Gateway(cache_dir=cache.repodata, client=Client.default_client()),
+            gateway=rattler.Gateway(cache_dir=cache.repodata, client=_index_client()),
             platforms=[rattler.Subdir(PLATFORM), rattler.Subdir("noarch")],
             virtual_packages=virtual_packages,
             constraints=constraints,
@@ -70,7 +78,7 @@ def _solve(
 
 def python_packages(specs: Sequence[str], channel: str, cache: Cache) -> set[str]:
     """The names of those that the channel has, and that are for Python."""
-    gateway = rattler.Gateway(cache_dir=cache.repodata, client=Client.default_client())
+    gateway = rattler.Gateway(cache_dir=cache.repodata, client=_index_client())
     platforms = [rattler.Subdir(PLATFORM), rattler.Subdir("noarch")]
     try:
         found = asyncio.run(gateway.query([_channel(channel)], platforms, specs, recursive=False))
@@ -78,6 +86,10 @@ def python_packages(specs: Sequence[str], channel: str, cache: Cache) -> set[str
         raise _unreadable(channel, error) from None
     records = (record for subdir in found for record in subdir)
     return {r.name.normalized for r in records if "python" in map(package_name, r.depends)}
+
+
+def _index_client() -> Client:
+    return Client.default_client(timeout=_INDEX_SECONDS)
 
 
 def _unreadable(channel: str, error: Exception) -> InfrastructureError:
@@ -125,23 +137,42 @@ def link(
 ) -> None:
     """Puts the packages in `folder`, ready to be used at `prefix`. Progress is in bytes."""
     base_url = _channel(channel).base_url.rstrip("/")
+    progress = _Progress(toolchain, on_progress)  # type: ignore[abstract]
+    installing = rattler.install(
+        [_record(package, base_url) for package in toolchain.conda],
+        folder,
+        alternative_target_prefix=prefix,
+        cache_dir=cache.packages,
+        platform=rattler.Subdir(toolchain.platform),
+        client=Client.default_client(max_retries=0),  # a run retries, and records that
+        reporter=progress,
+    )
     try:
-        asyncio.run(
-            rattler.install(
-                [_record(package, base_url) for package in toolchain.conda],
-                folder,
-                alternative_target_prefix=prefix,
-                cache_dir=cache.packages,
-                platform=rattler.Subdir(toolchain.platform),
-                client=Client.default_client(),
-                reporter=_Progress(toolchain, on_progress),  # type: ignore[abstract]
-            )
-        )
-    except (exceptions.InstallerError, exceptions.IoError) as error:
-        raise InfrastructureError(
-            f"cannot install the toolchain: {_one_line(error)}",
-            f"a first install downloads from {channel}: {_NETWORK_HINT}",
-        ) from None
+        asyncio.run(_unless_stalled(installing, progress))
+    except (exceptions.InstallerError, exceptions.IoError, TimeoutError) as error:
+        kind = TransientError if is_transient(str(error)) else InfrastructureError
+        hint = f"a first install downloads from {channel}: {_NETWORK_HINT}"
+        raise kind(f"cannot install the toolchain: {_one_line(error)}", hint) from None
+    finally:
+        _refuse_a_full_disk(toolchain, folder, cache)
+
+
+def _refuse_a_full_disk(toolchain: Toolchain, folder: Path, cache: Cache) -> None:
+    """py-rattler can then leave files cut short without a word, in its cache too."""
+    for place in map(files.nearest_existing, (folder, cache.packages)):
+        if shutil.disk_usage(place).free < _FULL_BELOW_BYTES:
+            for each in toolchain.conda:
+                files.discard(cache.packages / f"{each.name}-{each.version}-{each.build}")
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(place))
+
+
+async def _unless_stalled(installing: Awaitable[None], progress: "_Progress") -> None:
+    """py-rattler's own time limit is for a whole download, however big."""
+    task = asyncio.ensure_future(installing)
+    while not (await asyncio.wait([task], timeout=0.5))[0]:
+        if progress.downloading and time.monotonic() - progress.last_sign > STALL_SECONDS:
+            raise TimeoutError(f"a download timed out, with no data for {STALL_SECONDS} s")
+    await task
 
 
 def _record(package: CondaPackage, base_url: str) -> rattler.RepoDataRecord:
@@ -172,16 +203,20 @@ class _Progress(InstallerReporter):
         self._index = {package.name: n for n, package in enumerate(toolchain.conda)}
         self._fetched = [0] * len(toolchain.conda)
         self._on_progress = on_progress
+        self.downloading: set[int] = set()
+        self.last_sign = time.monotonic()
 
     def on_populate_cache_start(self, operation: int, package_name: str) -> int:
+        self.downloading.add(self._index[package_name])
         return self._index[package_name]
 
     def on_download_start(self, cache_entry: int) -> int:
         return cache_entry
 
     def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
-        self._fetched[download_idx] = progress
+        self._fetched[download_idx], self.last_sign = progress, time.monotonic()
         self._on_progress(sum(self._fetched))
 
     def on_populate_cache_complete(self, cache_entry: int) -> None:
+        self.downloading.discard(cache_entry)
         self.on_download_progress(cache_entry, self._packages[cache_entry].size, None)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from tfci.model import files
@@ -27,9 +28,9 @@ def install(
 ) -> Path:
     """Returns the toolchain's folder. It works when mounted at `prefix`, or else where it is."""
     folder = cache.toolchains / f"{toolchain.id}-{fingerprint(_LAYOUT, prefix or cache.folder)[:6]}"
+    files.hold(folder)
     if folder.exists():
         return folder
-
     from tfci.toolchain import conda, pypi
 
     size = sum(package.size for package in toolchain.packages)
@@ -41,13 +42,17 @@ def install(
             files.remove(abandoned)
         # The folder appears in one move, so one that exists is complete.
         draft = folder.with_suffix(f".draft-{os.urandom(4).hex()}")
-        conda.link(toolchain, draft, prefix or folder, channel, cache, on_progress)
-        done = sum(package.size for package in toolchain.conda)
-        for package in toolchain.pypi:
-            pypi.link(package, draft / "pypi", cache)
-            on_progress(done := done + package.size)
-        _finish(draft, prefix or folder)
-        draft.rename(folder)
+        try:
+            conda.link(toolchain, draft, prefix or folder, channel, cache, on_progress)
+            done = sum(package.size for package in toolchain.conda)
+            for package in toolchain.pypi:
+                pypi.link(package, draft / "pypi", cache)
+                on_progress(done := done + package.size)
+            _finish(draft, prefix or folder)
+            draft.rename(folder)
+        finally:
+            with suppress(OSError):  # py-rattler's threads may still be writing
+                files.remove(draft)
     return folder
 
 

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, field
+from typing import TypeVar
 
 from tfci.config.project import LOCK_FILE, Project
 from tfci.model import codec, files
@@ -14,6 +14,7 @@ from tfci.model.plan import CondaPackage, PypiPackage, Toolchain
 from tfci.toolchain.specs import package_name
 
 LOCK_FORMAT = 1
+P = TypeVar("P", CondaPackage, PypiPackage)
 
 
 @frozen
@@ -27,16 +28,15 @@ class _Entry:
 @frozen
 class _Lock:
     toolchains: tuple[_Entry, ...]
-    conda: dict[str, CondaPackage]
-    pypi: dict[str, PypiPackage] = field(default_factory=dict)
 
 
-def read_lock(project: Project) -> list[Toolchain]:
+def read_lock(project: Project, only: tuple[str, ...] | None = None) -> list[Toolchain]:
+    """`only` names one by its specs. A run has no time for the packages of all."""
     path = project.root / LOCK_FILE
     if not path.exists():
         return []
     try:
-        return list(_parse(codec.read_small(path)))
+        return list(_parse(codec.read_small(path), only))
     except ValueError as problem:
         raise UsageError(
             f"cannot read {LOCK_FILE}: {problem}",
@@ -44,13 +44,29 @@ def read_lock(project: Project) -> list[Toolchain]:
         ) from None
 
 
-@functools.lru_cache(maxsize=1)  # each cell of a matrix asks
-def _parse(text: bytes) -> list[Toolchain]:
-    lock = codec.decode(_Lock, codec.parse_versioned(text, LOCK_FORMAT))
-    for table in (lock.conda, lock.pypi):
-        for package in table.values():
-            check_package(package)
-    return [_toolchain(entry, lock) for entry in lock.toolchains]
+@functools.lru_cache(maxsize=32)  # each cell of a matrix asks
+def _parse(text: bytes, only: tuple[str, ...] | None) -> list[Toolchain]:
+    document = codec.parse_versioned(text, LOCK_FORMAT)
+    return [
+        Toolchain(
+            platform=entry.platform,
+            specs=entry.specs,
+            conda=_packages(CondaPackage, entry.conda, document.get("conda")),
+            pypi=_packages(PypiPackage, entry.pypi, document.get("pypi")),
+        )
+        for entry in codec.decode(_Lock, document).toolchains
+        if only in (None, entry.specs)
+    ]
+
+
+def _packages(kind: type[P], keys: Sequence[str], table: object) -> tuple[P, ...]:
+    packages = []
+    for key in keys:
+        if not isinstance(table, dict) or key not in table:
+            raise ValueError(f"it has no details for {key}")
+        packages.append(codec.decode(kind, table[key]))
+        check_package(packages[-1])
+    return tuple(packages)
 
 
 @functools.lru_cache(maxsize=4096)  # many records share their packages
@@ -68,15 +84,6 @@ def check_package(package: CondaPackage | PypiPackage) -> None:
         raise ValueError(f"{key} has an invalid name")
     if not re.fullmatch(r"[0-9a-f]{64}", package.sha256):
         raise ValueError(f"{key} has an invalid sha256")
-
-
-def _toolchain(entry: _Entry, lock: _Lock) -> Toolchain:
-    try:
-        conda = tuple(lock.conda[key] for key in entry.conda)
-        pypi = tuple(lock.pypi[key] for key in entry.pypi)
-    except KeyError as missing:
-        raise ValueError(f"it has no details for {missing.args[0]}") from None
-    return Toolchain(platform=entry.platform, specs=entry.specs, conda=conda, pypi=pypi)
 
 
 def write_lock(project: Project, toolchains: Iterable[Toolchain]) -> None:
@@ -97,7 +104,7 @@ def write_lock(project: Project, toolchains: Iterable[Toolchain]) -> None:
 
 def _details(packages: Iterable[CondaPackage | PypiPackage]) -> dict[str, object]:
     return {
-        _key(package): {name: value for name, value in asdict(package).items() if value is not None}
+        _key(package): {name: value for name, value in vars(package).items() if value is not None}
         for package in sorted(packages, key=_key)
     }
 
@@ -116,7 +123,7 @@ def closest(toolchains: Sequence[Toolchain], specs: Sequence[str]) -> Toolchain 
 
 
 def locked_toolchain(project: Project, specs: tuple[str, ...]) -> Toolchain:
-    nearest = closest(read_lock(project), specs)
+    nearest = closest(read_lock(project, specs) or read_lock(project), specs)
     hint = "run `tfci lock` with the same envs and variables, and commit the result."
     if nearest is None:
         raise UsageError(f"{LOCK_FILE} is missing or empty, and this run needs a toolchain", hint)

@@ -1,14 +1,12 @@
 """tfci check"""
 
-from datetime import datetime, timezone
-
 from tfci.cli.invocation import Invocation
 from tfci.config.matrix import Cell
+from tfci.model import clock
 from tfci.model.errors import UsageError
+from tfci.model.phrases import first_few
 from tfci.release.check import check
 from tfci.release.tasks import cells_of
-
-_MOST_CELLS_NAMED = 3
 
 
 def execute(invocation: Invocation) -> int:
@@ -21,16 +19,12 @@ def execute(invocation: Invocation) -> int:
     }
     for job in () if name else defined.jobs:
         cells[job] = Cell(job=job, values={}, selection=defined.default)
-    findings, warnings = check(workspace, cells, datetime.now(timezone.utc).date())
+    findings, warnings = check(workspace, cells, clock.today())
 
     for warning in warnings:
         console.warning(warning)
     for each in findings:
-        more = len(each.cells) - _MOST_CELLS_NAMED
-        where = ", ".join(each.cells[:_MOST_CELLS_NAMED]) + (
-            f" and {more} more" if more > 0 else ""
-        )
-        console.problem(f"{each.message}\n  in {where}", each.hint)
+        console.problem(f"{each.message}\n  in {first_few(each.cells)}", each.hint)
     console.out.line(f"checked {len(cells)} cell(s): {len(findings) or 'no'} problem(s)")
     console.json({"cells": len(cells), "problems": findings, "warnings": warnings})
     return UsageError.exit_code if findings else 0

@@ -1,42 +1,53 @@
 """tfci clean"""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 from tfci.cli.invocation import Invocation
-from tfci.model import files
-from tfci.sandbox import clean
+from tfci.model import files, phrases
+from tfci.model.errors import UsageError
+from tfci.space import inventory
+from tfci.space.cleaner import Cleaner
+from tfci.space.images import remove_assembled_images
+from tfci.store.runs import Store, all_stores
 
 
 def execute(invocation: Invocation) -> int:
-    console, dry_run = invocation.console, invocation.options.dry_run
+    console, options = invocation.console, invocation.options
+    if options.all_checkouts and not options.records:
+        raise UsageError("--all-checkouts is for --records", "add --records.")
+    cleaner = Cleaner(_items(invocation), options.max_size, options.days, dry_run=options.dry_run)
     removed = []
-    for name in _remove(invocation):
-        console.out.line("would remove " if dry_run else "removed ", name)
+    for name in _remove(invocation, cleaner):
+        console.out.line("would remove " if options.dry_run else "removed ", name)
         removed.append(name)
-    if not removed:
+    if cleaner.in_use:
+        console.notice(f"{len(cleaner.in_use)} item(s) stay, because they are in use.")
+    elif not removed:
         console.notice("nothing to remove.")
-    console.json({"removed": removed, "dry_run": dry_run})
+    if cleaner.usage:
+        console.out.line(f"That leaves {phrases.size(cleaner.usage.total)}.")
+    left = {"in_use": [*map(str, cleaner.in_use)], "size": cleaner.usage and cleaner.usage.total}
+    console.json({"removed": removed, "dry_run": options.dry_run, **left})
     return 0
 
 
-def _remove(invocation: Invocation) -> Iterator[str]:
-    options, cache = invocation.options, invocation.cache
+def _items(invocation: Invocation) -> Iterator[inventory.Item]:
+    options = invocation.options
+    is_bounded = options.max_size is not None or options.days is not None
     if options.records:
-        yield from _remove_folders(invocation.store.finished_folders(), options.dry_run)
-    yield from clean.remove_idle_slots(cache, options.dry_run)
-    ownership = cache.try_own()
-    if ownership is None:
-        invocation.console.notice("a run is going on, so its sandbox, images and caches stay.")
-        return
-    with ownership:
-        yield from clean.remove_assembled_images(cache, options.dry_run)
-        if options.caches:
-            yield from _remove_folders(clean.shared_caches(cache), options.dry_run)
+        everywhere = map(Store, sorted(all_stores().glob("*")))
+        for store in everywhere if options.all_checkouts else [invocation.store]:
+            yield from inventory.records(store, by_age=is_bounded)
+    yield from inventory.slots(invocation.cache)
+    if options.caches or is_bounded:
+        yield from inventory.caches(invocation.cache)
 
 
-def _remove_folders(folders: Iterable[Path], dry_run: bool) -> Iterator[str]:
-    for folder in folders:
-        if not dry_run:
-            files.remove(folder)
-        yield str(folder)
+def _remove(invocation: Invocation, cleaner: Cleaner) -> Iterator[str]:
+    yield from cleaner.remove()
+    cache = invocation.cache
+    cache.folder.mkdir(0o700, parents=True, exist_ok=True)
+    # They are a few kilobytes, so a bound leaves them.
+    if not cleaner.usage and (ownership := files.try_lock(cache.in_use)):
+        with ownership:
+            yield from remove_assembled_images(cache, invocation.options.dry_run)

@@ -2,13 +2,14 @@
 
 from tfci.cli.console import Span
 from tfci.cli.invocation import Invocation
+from tfci.model.phrases import naturally
 
 
 def execute(invocation: Invocation) -> int:
     project, defined, console = invocation.project, invocation.workspace.jobs, invocation.console
     envs = [
         {"name": name, "file": project.display(env.path), "description": env.description()}
-        for name, env in sorted(project.envs().items(), key=lambda item: _natural(item[0]))
+        for name, env in sorted(project.envs().items(), key=lambda item: naturally(item[0]))
     ]
     jobs = [
         {"name": name, "description": job.description, "steps": [step.name for step in job.steps]}
@@ -43,8 +44,3 @@ def execute(invocation: Invocation) -> int:
     if defined.default:
         console.out.line(("Default", "bold"), f"\n  TFCI={defined.default}")
     return 0
-
-
-def _natural(name: str) -> tuple[str, int, str]:
-    """Sorts py39 before py310."""
-    return name.rstrip("0123456789"), len(name), name

@@ -42,6 +42,7 @@ def execute(invocation: Invocation) -> int:
         console.json(_document(options.name, unit, results) | {"plans": plans})
         return 0
 
+    site.store.hold()
     output = files.make_ignored(check_output_folder(site.workspace, unit.config))
     output /= file_name(options.name, ())
     view = matrix_view.MatrixView(console, results, logs=options.logs)

@@ -5,7 +5,7 @@ from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import begin_replay
 from tfci.model.record import EXIT_CODES
 from tfci.replay.comparison import compare
-from tfci.replay.diff import Difference
+from tfci.replay.difference import Difference
 from tfci.replay.original import Original
 from tfci.replay.restrict import REMOTE_USES
 from tfci.replay.verdict import judge

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from tfci.cli import views
 from tfci.cli.chosen_job import chosen_job
 from tfci.cli.invocation import Invocation
 from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
+from tfci.model.frozen import replace
 from tfci.model.record import EXIT_CODES, Record
 from tfci.run.checkout import in_checkout
 

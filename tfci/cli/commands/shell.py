@@ -1,15 +1,13 @@
 """tfci shell"""
 
-from datetime import datetime, timezone
-
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import begin_replay
 from tfci.config.jobs import Job
+from tfci.model import clock
 from tfci.model.configured import Step
 from tfci.model.errors import UsageError
 from tfci.run import planner
 from tfci.run.shell import open_shell
-from tfci.run.site import Site
 from tfci.source.status import read_status
 
 
@@ -41,10 +39,9 @@ def _in_checkout(invocation: Invocation) -> int:
     step = Step(name="shell", run="")
     job = Job("shell", (step,), pass_env=workspace.jobs.pass_env)
     config = invocation.compose(invocation.selection)
-    plan = planner.make_plan(workspace, job, config, datetime.now(timezone.utc).date())
+    plan = planner.make_plan(workspace, job, config, clock.today())
     for warning in plan.warnings:
         invocation.console.warning(warning)
     if repository:
         plan = planner.with_source(plan, read_status(repository), plan.root)
-    site = Site(workspace, repository, invocation.store, invocation.cache)
-    return open_shell(plan, step, site, invocation.reporter)
+    return open_shell(plan, step, invocation.site, invocation.reporter)

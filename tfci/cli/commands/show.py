@@ -1,8 +1,15 @@
 """tfci show"""
 
+import os
+from pathlib import Path
+
 from tfci.cli import views
+from tfci.cli.console import Stream
 from tfci.cli.invocation import Invocation
 from tfci.model.errors import UsageError
+from tfci.model.plain_text import PlainStream
+
+_OBEYS_ITS_LOG = ("GITHUB_ACTIONS", "TEAMCITY_VERSION", "TF_BUILD")  # the last is Azure's
 
 
 def execute(invocation: Invocation) -> int:
@@ -14,9 +21,7 @@ def execute(invocation: Invocation) -> int:
     elif invocation.options.log:
         if folder is None or not folder.log.is_file():
             raise UsageError("this record came without its log", "give the run's bundle.")
-        with folder.log.open("rb") as log:
-            while block := log.read(1 << 20):
-                console.out.write_bytes(block)
+        _print_log(console.out, folder.log, is_foreign=original.foreign)
     else:
         views.print_inputs(console.out, record)
         if folder and record.status != "passed":
@@ -26,3 +31,12 @@ def execute(invocation: Invocation) -> int:
             console.warning(warning)
         views.print_ending(console, record)
     return 0
+
+
+def _print_log(out: Stream, path: Path, *, is_foreign: bool) -> None:
+    may_steer = is_foreign or any(name in os.environ for name in _OBEYS_ITS_LOG)
+    plain = PlainStream() if may_steer and not out.is_file else None
+    with path.open("rb") as log:
+        while block := log.read(1 << 20):
+            out.write_bytes(plain.feed(block) if plain else block)
+    out.write_bytes(plain.feed(b"", last=True) if plain else b"")

@@ -1,21 +1,20 @@
 """tfci verify"""
 
-from dataclasses import replace
+import os
 from pathlib import Path
 
 from tfci.cli import views
-from tfci.cli.console import Stream
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import consent_of, home_of
 from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
+from tfci.cli.verify_views import print_reports
 from tfci.config.jobs import Job
 from tfci.model.errors import InfrastructureError, UsageError, did_you_mean
+from tfci.model.frozen import replace
 from tfci.model.record import EXIT_CODES, Record
-from tfci.release.verify import Build, FileReport, Verifier, compare
+from tfci.release.verify import Build, Verifier, compare
 from tfci.replay.download import is_url
 from tfci.run import planner, target
-
-_MOST_LISTED = 30
 
 
 def execute(invocation: Invocation) -> int:
@@ -35,6 +34,9 @@ def execute(invocation: Invocation) -> int:
         if first.record.status != "passed":
             return _unbuilt(invocation, first, [first.record])
     else:
+        given = vars(invocation.options)
+        if unused := [n for n in ("envs", "input", "date", "respin", "staging") if given[n]]:
+            console.warning(f"a run is rebuilt as it was recorded, so --{unused[0]} does nothing.")
         first = Build(*invocation.recorded(wanted))
     second = verifier.rebuild(first)
     runs = [first.record, second.record]
@@ -48,7 +50,7 @@ def execute(invocation: Invocation) -> int:
 
     reports = list(compare(first, second, wanted, invocation.reporter))
     reproducible = all(each.is_identical for each in reports)
-    _print_reports(console.out, reports)
+    print_reports(console.out, reports)
     verdict = ("identical", "bold green") if reproducible else ("not reproducible", "bold red")
     console.out.line(
         verdict, f": runs {first.record.id} and {second.record.id} of {second.record.job}"
@@ -62,7 +64,7 @@ def _job(invocation: Invocation, wanted: str) -> Job | None:
     if invocation.project_if_any is None or wanted == "-" or is_url(wanted):
         return None
     jobs, path = invocation.workspace.jobs.jobs, Path(wanted)
-    if wanted in jobs or path.suffix in (".sh", ".bash"):
+    if wanted in (*jobs, *invocation.project.upstream_scripts()) or _is_script(path):
         return target.named_job(invocation.workspace, wanted, Path.cwd())
     if len(wanted) < 100 and not path.exists() and not invocation.store.find(wanted):
         raise UsageError(
@@ -70,6 +72,13 @@ def _job(invocation: Invocation, wanted: str) -> Job | None:
             f"{did_you_mean(wanted, jobs)}`tfci list` shows the jobs, and `tfci runs` the runs.",
         )
     return None
+
+
+def _is_script(path: Path) -> bool:
+    if path.suffix in (".sh", ".bash") or not os.path.isfile(path):  # noqa: PTH113 (long words)
+        return path.suffix in (".sh", ".bash")
+    with path.open("rb") as file:
+        return file.read(2) == b"#!"
 
 
 def _unbuilt(invocation: Invocation, build: Build, runs: list[Record]) -> int:
@@ -83,25 +92,3 @@ def _without_a_verdict(invocation: Invocation, runs: list[Record]) -> int:
     invocation.console.notice("a build did not pass, so nothing is compared.")
     invocation.console.json({"reproducible": False, "files": [], "runs": runs})
     return EXIT_CODES[runs[-1].status]
-
-
-def _print_reports(out: Stream, reports: list[FileReport]) -> None:
-    views.heading(out, "Files")
-    for report in reports:
-        if report.is_identical:
-            out.line(
-                "  ", ("identical", "green"), f" {report.name} ", (f"sha256:{report.first}", "dim")
-            )
-            continue
-        out.line("  ", ("differs", "bold red"), f" {report.name}")
-        hashes = [("sha256", report.first, report.second)] if report.first and report.second else []
-        found = [
-            (f"{each.member}: {each.field}" if each.member else each.field, each.first, each.second)
-            for each in report.differences[:_MOST_LISTED]
-        ]
-        for what, first, second in (*hashes, *found):
-            out.line("    ", (what.replace("\n", " "), "bold"))
-            out.table([(("first", "dim"), first), (("second", "dim"), second)], "      ")
-        if (rest := len(report.differences) - _MOST_LISTED) > 0:
-            out.line(f"    and {rest} more; --json has them all")
-    out.line()

@@ -1,11 +1,10 @@
 """tfci workflow"""
 
-from dataclasses import replace
-
 from tfci.cli.invocation import Invocation
 from tfci.config.project import JOBS_FILE
 from tfci.model import files
 from tfci.model.errors import UsageError
+from tfci.model.frozen import replace
 from tfci.release import github
 from tfci.release.github_dashboard import DEPLOY
 
@@ -27,10 +26,7 @@ def execute(invocation: Invocation) -> int:
     }
     wanted = github.workflows(replace(workspace, caller=caller))
     folder = workspace.project.root / github.FOLDER
-    present = {
-        path.name: path.read_text(encoding="utf-8-sig", errors="replace")
-        for path in sorted(folder.glob("tfci-*.yml"))
-    }
+    present = {path.name: files.text_if_any(path) for path in sorted(folder.glob("tfci-*.yml"))}
     ours = {name for name, text in present.items() if text.startswith(github.HEADER)}
     if taken := min(wanted.keys() & present.keys() - ours, default=None):
         raise UsageError(f"tfci did not write {github.FOLDER}/{taken}", "rename that file.")

@@ -1,32 +1,14 @@
-"""Removing the sandboxes and caches that tfci made and that no run is using."""
+"""Removing what tfci made in the engine, beside the slots' containers."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
-from tfci.model import files
 from tfci.model.folders import Cache
 from tfci.sandbox import engine
-from tfci.sandbox.leftovers import end_everything
-from tfci.sandbox.slots import Slot, slot_folders
 from tfci.sandbox.transport import Refusal
 
 _PODMANS_PREFIXES = "localhost/|[a-z.]+/library/"
-
-
-def remove_idle_slots(cache: Cache, dry_run: bool) -> Iterator[str]:
-    """Yields the name of each thing as it goes."""
-    for folder in slot_folders(cache):
-        if slot := Slot.try_take(folder):
-            try:
-                kind = "container" if slot.state.engine else "host"
-                if not dry_run:
-                    end_everything(slot)
-                    files.remove(folder)
-            finally:
-                slot.release()
-            yield f"{kind} sandbox {folder}"
 
 
 def remove_assembled_images(cache: Cache, dry_run: bool) -> Iterator[str]:
@@ -47,9 +29,3 @@ def remove_assembled_images(cache: Cache, dry_run: bool) -> Iterator[str]:
                         if not dry_run:
                             found.raw("DELETE", f"/images/{name}")
                         yield f"image {name}"
-
-
-def shared_caches(cache: Cache) -> list[Path]:
-    folders = [cache.toolchains, cache.packages, cache.repodata, cache.bazel]
-    folders += (cache.foreign_bazel, cache.clones, cache.bundles, cache.dashboards)
-    return [folder for folder in folders if folder.exists()]

@@ -1,0 +1,214 @@
+"""Whatever a reader is given, it has a result or one clear error, and prints only plain text.
+
+`ci/test tests/test_fuzz.py --hypothesis-profile=long` tries many more inputs, and new ones.
+"""
+
+import json
+import os
+import re
+from contextlib import suppress
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.archives import members, zipped
+from support.damage import TEXTS, damaged, spliced
+from support.project import REPOSITORY
+
+from tfci.cli import dispatch
+from tfci.model import codec, files, repro_line
+from tfci.model.errors import UsageError
+from tfci.model.masking import Secrets
+from tfci.model.plain_text import PlainStream
+from tfci.model.record import BazelCall, BuildError
+from tfci.model.record import TestResult as Result
+from tfci.run.bazel_results import BazelResults
+from tfci.run.junit import read_cases
+from tfci.run.kept_logs import KeptLogs
+from tfci.sandbox.docker_args import OPTIONS, mounts, parse_docker_args
+from tfci.store.runs import RunFolder
+
+FIXTURES = REPOSITORY / "tests/fixtures"
+RECORD = json.loads((FIXTURES / "record-format-1.json").read_bytes())
+LINE = (FIXTURES / "repro-line-format-1.txt").read_bytes()
+RECIPE = json.loads(repro_line.inflate(repro_line.WORD.search(LINE)))
+BUNDLE = FIXTURES / "bundle-format-1.zip"
+STEERS = re.compile(r"(?m)^\s*::|##(vso|teamcity)?\[|[\x00-\x08\x0b-\x1f\u202e]")
+UPSTREAM = b"""\
+build_file: "ci/official/wheel.sh"
+env_vars { key: "TFCI" value: "py311,linux_x86\\t" }
+2026-01-31T01:02:03.4Z ##[group]Run TFCI=py311 ./ci/official/pycpp.sh
+env:
+  TFCI: py311,no_docker
+  TFCI_DOCKER_ARGS: --cpus 1
+##[endgroup]
+docker pull image
+git remote add origin https://example.com/a
+git log -1 --format=%H
+0123456789012345678901234567890123456789
+==TFCI==
+declare -x TFCI_A=$'a\\n'
+declare -x TFCI_GIT_DIR="/ci/a"
+//a:b    FAILED in 1s
+"""
+LABEL, FILE = {"label": "//a:b"}, {"name": "test.log", "uri": "file:///a"}
+EVENTS = [
+    {"id": {"started": {}}, "started": {"command": "test", "buildToolVersion": "7.7.1"}},
+    {
+        "id": {"unstructuredCommandLine": {}},
+        "unstructuredCommandLine": {"args": ["--rc_source=/a"]},
+    },
+    {"id": {"optionsParsed": {}}, "optionsParsed": {"cmdLine": ["--remote_cache=a"]}},
+    {"id": {"pattern": {"pattern": ["//..."]}}},
+    {"id": {"progress": {}}, "progress": {"stderr": "(01:02:03) ERROR: a\n"}},
+    {"id": {"targetConfigured": LABEL}, "configured": {"testSize": "SMALL"}},
+    {"id": {"targetCompleted": LABEL}, "completed": {"success": True}},
+    {
+        "id": {"actionCompleted": LABEL},
+        "action": {"failureDetail": {"message": "m"}, "stderr": FILE},
+    },
+    {
+        "id": {"testResult": LABEL},
+        "testResult": {
+            "status": "FAILED",
+            "testAttemptDurationMillis": "5",
+            "testActionOutput": [FILE],
+        },
+    },
+    {"id": {"testSummary": LABEL}, "testSummary": {"overallStatus": "INCOMPLETE"}},
+    {
+        "id": {"buildMetrics": {}},
+        "buildMetrics": {"actionSummary": {"runnerCount": [{"name": "a", "count": 1}]}},
+    },
+    {"id": {"buildFinished": {}}, "finished": {"exitCode": {"code": 3}}, "lastMessage": True},
+]
+
+fuzz = settings(suppress_health_check=list(HealthCheck))
+
+
+@pytest.fixture
+def tfci(project, monkeypatch, capfd):
+    """In this process, which is many times quicker. Returns the exit code."""
+    monkeypatch.chdir(project.root)
+    monkeypatch.setattr(os, "environ", project.env)
+    monkeypatch.setattr(dispatch, "catch_stop_signals", lambda: None)
+
+    def run(*words):
+        code = dispatch.execute(words)
+        out, err = capfd.readouterr()
+        assert code in (0, 2), err
+        assert code == 0 or re.search(r"(?ms)^error: .+^hint: .", err)
+        assert not STEERS.search(out + err)
+        return code
+
+    return run
+
+
+@fuzz
+@given(record=damaged(RECORD))
+def test_records(tfci, project, record):
+    project.write({"r.json": json.dumps(record).encode()})
+    if tfci("show", "r.json") == 0:
+        tfci("repro", "r.json", "--dry-run", "--json")
+        tfci("diff", "r.json", str(FIXTURES / "record-format-1.json"))
+        files.remove(project.root / "site")
+        assert tfci("dashboard", "r.json", "-o", "site") == 0
+
+
+@fuzz
+@given(recipe=damaged(RECIPE))
+def test_repro_lines(tfci, recipe):
+    tfci("repro", repro_line.pack(recipe), "--dry-run")
+    tfci("repro", repro_line.pack(recipe), "--dry-run", "--failed")
+
+
+@fuzz
+@given(text=spliced(UPSTREAM, [b"\\", b"\\x", b"\\777", b'"', b"\n", b"\0"]) | spliced(LINE))
+def test_pasted_text(tfci, project, text):
+    project.write({"log": text})
+    tfci("repro", "log", "--dry-run", "--commit", "1" * 40)
+
+
+@fuzz
+@given(data=spliced(BUNDLE.read_bytes()), name=TEXTS, content=st.binary(max_size=20))
+def test_bundles(tfci, project, data, name, content):
+    project.write({"a.zip": data})
+    with suppress(UnicodeError):  # a name that no zip file can have
+        zipped(project.root / "b.zip", members(BUNDLE) | {f"artifacts/{name}": content})
+        tfci("export", "b.zip", "--artifacts", "-o", "copy.zip")
+    tfci("show", "a.zip", "--log")
+
+
+@fuzz
+@given(
+    text=spliced(
+        (REPOSITORY / "ci/jobs.yaml").read_bytes(),
+        [b"&a ", b"*a ", b"\n", b'"\\ud800"', b"[", b"!!x "],
+    )
+)
+def test_jobs_files(tfci, project, text):
+    project.write({"ci/jobs.yaml": text})
+    tfci("list")
+
+
+def results_of(events, folder):
+    folder.mkdir(exist_ok=True)
+    (folder / "1.json").write_text("\n".join(map(json.dumps, events)))
+    results = BazelResults(folder, [folder], KeptLogs(RunFolder(folder), Secrets()), Secrets())
+    results.collect("step")
+    results.close()
+    return results
+
+
+@fuzz
+@given(events=damaged(EVENTS))
+def test_build_events_give_results_that_a_record_can_hold(tmp_path, events):
+    results = results_of(events, tmp_path)
+    kinds = {BazelCall: results.calls, Result: results.tests, BuildError: results.build_errors}
+    for kind, items in kinds.items():
+        stored = codec.parse(codec.to_json(items).encode())
+        assert [codec.decode(kind, each) for each in stored] == items
+
+
+def test_those_events_undamaged_have_a_failed_test_and_both_errors(tmp_path):
+    results = results_of(EVENTS, tmp_path)
+    assert [(test.label, test.status) for test in results.tests] == [("//a:b", "failed")]
+    assert [error.message for error in results.build_errors] == ["m", "a"]
+
+
+VALUES = st.sampled_from([each.example for each in OPTIONS.values()]).flatmap(
+    lambda example: spliced(example.encode(), [b",", b"=", b":", b'"', b"9" * 400]).map(os.fsdecode)
+)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([*OPTIONS, "-v", "-", "--"]), VALUES | TEXTS), max_size=3)
+)
+def test_docker_arguments(options):
+    words = " ".join(f"{name} {value}" for name, value in options).split()
+    try:
+        parsed = parse_docker_args(words)
+    except UsageError as error:
+        assert error.message.startswith("TFCI_DOCKER_ARGS: ") and error.hint
+    else:
+        assert json.loads(json.dumps(parsed.host_config, allow_nan=False)) == parsed.host_config
+        assert all(source for source, _ in mounts(words))
+
+
+@given(
+    spliced(b'<testsuite><testcase name="a" time="1"><failure>x</failure></testcase></testsuite>')
+)
+def test_junit_reports(report):
+    with suppress(ValueError):
+        assert all(case.label and case.seconds >= 0 for case in read_cases(report))
+
+
+@given(
+    st.lists(
+        st.sampled_from([*"#:[ \r\na", "vso", "\x1b[0m", "\x1b", "\u202e"]) | st.text(max_size=2)
+    )
+)
+def test_a_plain_stream_steers_nothing_however_it_is_cut(pieces):
+    stream = PlainStream()
+    shown = b"".join(stream.feed(piece.encode()) for piece in pieces) + stream.feed(b"", last=True)
+    assert not STEERS.search(shown.decode())

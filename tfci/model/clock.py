@@ -1,0 +1,11 @@
+"""The time, which is always UTC."""
+
+from datetime import date, datetime, timezone
+
+
+def now() -> datetime:
+    return datetime.now(timezone.utc)
+
+
+def today() -> date:
+    return now().date()

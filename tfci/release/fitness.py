@@ -1,0 +1,33 @@
+"""Whether a run that passed can be part of a release."""
+
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from tfci.config import settings
+from tfci.model.plan import Source
+from tfci.model.record import Record
+
+
+def fault_of(record: Record) -> str | None:
+    """Why a run that passed has still not made its part of a release."""
+    if record.release is None:
+        return None
+    if record.unmatched_globs:
+        return f"it made no file that matches '{record.unmatched_globs[0]}'"
+    for name in (each.name for each in record.artifacts if each.name.endswith(".whl")):
+        try:
+            version = parse_wheel_filename(name.rpartition("/")[2])[1]
+        except InvalidWheelFilename:
+            return f"{name} is not a valid name for a wheel"
+        if version != Version(record.release.version):
+            return (
+                f"{name} is not of version {record.release.version} (${settings.VERSION_VARIABLE})"
+            )
+    return None
+
+
+def is_same_code(a: Source, b: Source) -> bool:
+    """Untracked files alone make no difference, since steps leave them behind."""
+    changes = (c for source in (a, b) for each in source.with_submodules() for c in each.changes)
+    is_committed = all(change.kind == "untracked" for change in changes)
+    return a.commit == b.commit and (is_committed or a.tree == b.tree)

@@ -1,0 +1,51 @@
+"""One thing that differs between two runs."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, TypeVar
+
+from tfci.model.frozen import frozen
+
+T = TypeVar("T")
+Kind = Literal[
+    "source", "variable", "command", "tool", "image", "limit", "machine", "step", "test", "artifact"
+]
+HEADINGS: dict[Kind, str] = {
+    "source": "Source",
+    "variable": "Variables",
+    "command": "Commands",
+    "tool": "Tools",
+    "image": "Image",
+    "limit": "Limits",
+    "machine": "Machine",
+    "step": "Steps",
+    "test": "Tests",
+    "artifact": "Artifacts",
+}
+
+
+@frozen
+class Difference:
+    kind: Kind
+    name: str
+    a: str | None  # None if that run has no such thing
+    b: str | None
+    origin_a: str | None = None  # for a variable, the file and line that set it
+    origin_b: str | None = None
+    details: tuple[str, ...] = ()
+
+
+def unequal(a: Mapping[str, T], b: Mapping[str, T]) -> Iterator[tuple[str, T | None, T | None]]:
+    return ((name, a.get(name), b.get(name)) for name in {**a, **b} if a.get(name) != b.get(name))
+
+
+def between(
+    kind: Kind, a: Mapping[str, str | None], b: Mapping[str, str | None]
+) -> Iterator[Difference]:
+    return (Difference(kind, *each) for each in unequal(a, b))
+
+
+def on_one_side(a: list[str], b: list[str]) -> tuple[str, ...]:
+    return (
+        *(f"only A: {item}" for item in a if item not in b),
+        *(f"only B: {item}" for item in b if item not in a),
+    )

@@ -1,0 +1,26 @@
+"""Opening a run's sandbox, more than once if a download fails in a way that may pass."""
+
+import time
+
+from tfci.model import clock
+from tfci.model.errors import TransientError
+from tfci.model.record import Retry
+from tfci.run.progress import Progress, timestamp
+from tfci.sandbox.base import Request, Sandbox
+from tfci.sandbox.choose import open_sandbox
+
+PAUSES = (1, 4)  # seconds
+
+
+def open_with_retries(request: Request, run: Progress) -> Sandbox:
+    for pause in PAUSES:
+        try:
+            return open_sandbox(request, run.reporter)
+        except TransientError as error:
+            message = run.secrets.mask(error.message)
+        run.reporter.notice(f"{message}. Trying again in {pause} s.")
+        time.sleep(pause)
+        retry = Retry(message=message, started=timestamp(clock.now()))
+        run.update(retries=(*run.record.retries, retry))
+        run.save()
+    return open_sandbox(request, run.reporter)

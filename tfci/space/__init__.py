@@ -1,0 +1,1 @@
+"""The disk space that tfci takes, and `tfci clean`."""
