@@ -55,6 +55,13 @@ def test_a_time_limit_fails_the_step(anywhere, nap):
     assert anywhere.tfci("show", "--json").json["steps"][0]["limit_hit"] == "time"
 
 
+def test_a_step_can_signal_its_group_and_list_processes(in_docker):
+    script = "#!/bin/bash\ntrap '' TERM; kill 0; cat /proc/[0-9]*/cmdline; exit 7"
+    record = in_docker.write({"a.sh": script}).run("a.sh", code=1)
+    assert record["steps"][0]["exit_code"] == 7
+    assert "bazel" not in in_docker.log()
+
+
 def test_a_background_process_lives_until_the_run_ends(anywhere, nap):
     anywhere.jobs(j=[f"{nap} & echo $! >pid; setsid {nap} & env -i {nap} &", "kill -0 $(<pid)"])
     assert anywhere.run("j")["status"] == "passed"

@@ -28,7 +28,8 @@ class Locator:
     reporter: Reporter
 
     def original(self, wanted: str, job: str | None = None) -> Original:
-        self.store.hold()
+        if self.store.runs_folder.exists():
+            self.store.hold()
         self.cache.hold_bundles()
         with tempfile.TemporaryDirectory() as scratch:
             found, where = self._candidates(wanted, Path(scratch))

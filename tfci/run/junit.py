@@ -1,6 +1,5 @@
 """Test results from a JUnit XML report, as pytest, ctest and most other runners write it."""
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from tfci.model.record import TestStatus
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+_LONGEST_SECONDS = 1e9
 _FAILURES = ("failure", "error")
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _WORST_FIRST: list[TestStatus] = ["timeout", "failed", "flaky", "passed", "skipped"]
@@ -67,7 +67,7 @@ def _seconds(text: str) -> float:
         seconds = float(text)
     except ValueError:
         return 0
-    return round(seconds, 3) if 0 <= seconds < math.inf else 0
+    return round(seconds, 3) if 0 <= seconds < _LONGEST_SECONDS else 0
 
 
 def _output(case: "Element", failures: list["Element"]) -> Iterator[str]:

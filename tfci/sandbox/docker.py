@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -24,6 +25,8 @@ from tfci.sandbox.transport import TIMEOUT_SECONDS
 from tfci.toolchain.install import install
 
 _HELPERS = ("oom.bash", "strays.bash")
+# The witness stays out of the process list, where a step's `pkill -f bazel` would find it.
+_RUNS_ITS_INPUT = ("bash", "--norc", "-c", 'IFS= read -r -d "" && eval "$REPLY"', "tfci")
 _LAST_WORD = re.compile(rb"tfci-step (\d+) (tidy|untidy)\n\Z")
 _KILLED = 128 + signal.SIGKILL
 
@@ -97,13 +100,13 @@ class DockerSandbox:
         return start_container(self._engine, config, self.slot, platform)
 
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
-        words = ["bash", "--norc", "-c", base.script(*_HELPERS, "witness.bash"), "tfci-witness"]
-        words += base.step_arguments(self.slot, self._request.root)
+        step = shlex.join(base.step_arguments(self.slot, self._request.root))
+        witness = os.fsencode(f"set -- {step}\n{base.script(*_HELPERS, 'witness.bash')}\0")
         self._last_step = None
         with attempting("start the step"):
             # The step waits for its input, so none of its output is lost with the HTTP header.
-            stdin = base.step_input(command, variables)
-            execution = Execution(self._engine, self._container, words, stdin)
+            stdin = witness + base.step_input(command, variables)
+            execution = Execution(self._engine, self._container, _RUNS_ITS_INPUT, stdin)
         self._last_step = _DockerProcess(self, execution)
         return self._last_step
 
