@@ -22,7 +22,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def recipe_in(word):
-    return repro_line.unpack(repro_line.WORD.fullmatch(word.encode()))
+    return repro_line.recipe_in(repro_line.inflate(repro_line.WORD.fullmatch(word.encode())))
 
 
 def test_a_run_starts_and_ends_with_its_line(ci):

@@ -1,7 +1,6 @@
 """Where tfci keeps things on this machine."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -76,6 +75,5 @@ class Cache:
         return files.lock(self.in_use, shared=True)
 
     def hold_bundles(self) -> None:
-        with suppress(OSError):  # a record can be shown where the cache cannot be written
-            files.make_ignored(self.folder, 0o700)
-            files.hold(self.bundles)
+        files.make_ignored(self.folder, 0o700)
+        files.hold(self.bundles)

@@ -30,7 +30,6 @@ class Locator:
     def original(self, wanted: str, job: str | None = None) -> Original:
         if self.store.runs_folder.exists():
             self.store.hold()
-        self.cache.hold_bundles()
         with tempfile.TemporaryDirectory() as scratch:
             found, where = self._candidates(wanted, Path(scratch))
         if not found:
@@ -42,6 +41,10 @@ class Locator:
         original = self._own_if_known(choose(found, job, where))
         check_original(original, where)
         return original
+
+    def _held_cache(self) -> Cache:
+        self.cache.hold_bundles()
+        return self.cache
 
     def _candidates(self, wanted: str, scratch: Path) -> tuple[list[Original], str]:
         """All the runs in it, and what to call it."""
@@ -84,7 +87,7 @@ class Locator:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
         if head.startswith(archive.ZIP_START):
-            return list(archive.originals(path, self.cache, name, scratch))
+            return list(archive.originals(path, self._held_cache(), name, scratch))
         if links := dashboard_page.links(head, name):
             return self._on_page(links, name, url or str(path), scratch)
         if path.name != RECORD_FILE and not _JSON_OBJECT.match(head):
@@ -110,7 +113,7 @@ class Locator:
                     download.fetch(download.beside(at, links.bundle), copy, self.reporter)
                 else:
                     copy = Path(at).parent / links.bundle
-                return [archive.unpacked(copy, self.cache, f"the bundle of {name}")]
+                return [archive.unpacked(copy, self._held_cache(), f"the bundle of {name}")]
             except UsageError as error:
                 why = error.message
             except FileNotFoundError:
@@ -131,7 +134,9 @@ class Locator:
         for path in sorted(filter(Path.is_file, artifacts.rglob("*"))):
             with path.open("rb") as file:
                 if archive.starts_as_bundle(file):
-                    bundles.append(archive.unpacked(path, self.cache, f"the artifact {path.name}"))
+                    bundles.append(
+                        archive.unpacked(path, self._held_cache(), f"the artifact {path.name}")
+                    )
         # The run's artifacts are those of all its jobs.
         ids = {each.recipe.id for each in in_log}
         return in_log + [each for each in bundles if not page.job or each.recipe.id in ids]
