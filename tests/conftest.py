@@ -38,6 +38,19 @@ def pytest_collection_modifyitems(config, items):
         for fixture, marker in (("engine", "docker"), ("toolchain_cache", "toolchain")):
             if fixture in item.fixturenames:
                 item.add_marker(marker)
+    schedule_for_workers(items)
+
+
+def schedule_for_workers(items):
+    """A file stays on one worker. Slow files go first, so that the workers finish together."""
+    runtime = {item.path for item in items if "committed_runtime" in item.fixturenames}
+    slow = {item.path for item in items if item.get_closest_marker("docker")}
+    slow |= {item.path for item in items if item.get_closest_marker("toolchain")}
+    items.sort(key=lambda item: (item.path not in runtime, item.path not in slow))
+    for item in items:
+        # A worker has one Bazel cache, so this compiles the runtime once.
+        group = "runtime" if item.path in runtime else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -79,10 +92,10 @@ def image(engine):
 def toolchain_cache():
     """One cache for all tests of the locked toolchain. Downloads are shared with the developer."""
     folder = Path(tempfile.mkdtemp(prefix="tfci-test"))
-    downloads = Cache.of_user().packages
-    downloads.mkdir(parents=True, exist_ok=True)
     (folder / "tfci").mkdir()
-    (folder / "tfci/packages").symlink_to(downloads)
+    for downloads in (Cache.of_user().packages, Cache.of_user().repodata):
+        downloads.mkdir(parents=True, exist_ok=True)
+        (folder / "tfci" / downloads.name).symlink_to(downloads)
     yield folder
     files.remove(folder)
 

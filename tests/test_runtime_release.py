@@ -39,11 +39,12 @@ def test_the_nightly_is_published_to_both_servers_imports_and_rebuilds(pushed, t
             printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / package)
             assert printed.decode() == f"{version} [4 5]\n"
 
-        for run in (run for run in document["runs"] if THIS_PYTHON in run["envs"]):
-            record = f"s3://builds/nightly/{version}/records/{run['id']}.zip"
-            result = pushed.tfci("verify", "--json", record, **variables)
-            assert (result.code, result.json["reproducible"]) == (0, True), result.err
-            assert result.json["runs"][1]["actions"]["local"] > 10
+        # A rebuild compiles everything, and this wheel has the CPU's code too.
+        (run,) = (r for r in document["runs"] if {THIS_PYTHON, "linux_x86_cuda"} <= {*r["envs"]})
+        record = f"s3://builds/nightly/{version}/records/{run['id']}.zip"
+        result = pushed.tfci("verify", "--json", record, **variables)
+        assert (result.code, result.json["reproducible"]) == (0, True), result.err
+        assert result.json["runs"][1]["actions"]["local"] > 10
 
 
 def test_pycpp_runs_remotely_and_a_replay_in_another_clone_compiles_nothing(pushed, tmp_path):
