@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from support.project import WAIT_FOR_GO, command_lines, files_containing, finish
 
 from tfci.model.masking import Secrets
 from tfci.model.secrets import is_secret, secrets_within
+from tfci.model.stream_mask import StreamMask
 
 TOKEN = "t0ken-" + os.urandom(8).hex()
 SIGNING = "s1gn-" + os.urandom(8).hex()
@@ -136,6 +138,17 @@ def test_masking_a_stream_does_not_depend_on_how_it_is_cut(values, pieces):
     assert masked.decode() == secrets.mask("".join(pieces))
     assert not any(value in masked.decode() for value in values)
     assert secrets.refill(masked.decode()) == "".join(pieces)
+
+
+@given(
+    values=st.sets(st.text("xy", min_size=1, max_size=4), min_size=1, max_size=5),
+    text=st.text("xy ", max_size=30),
+)
+def test_of_overlapping_secrets_the_leftmost_wins_and_then_the_longest(values, text):
+    mask = StreamMask({value.encode(): f"<{value.upper()}>".encode() for value in values})
+    any_value = "|".join(sorted(values, key=len, reverse=True))
+    expected = re.sub(any_value, lambda match: f"<{match[0].upper()}>", text)
+    assert mask.feed(text.encode(), last=True).decode() == expected
 
 
 @given(

@@ -1,7 +1,7 @@
 """Masking output that arrives in pieces, fast enough for gigabytes."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping
+import heapq
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 # What each sieve throws away: all but the capitals, or all but the digits. Logs have few of those.
 _SIEVES = [bytes(b for b in range(256) if not first <= b <= last) for first, last in (b"AZ", b"09")]
@@ -23,11 +23,24 @@ class _Finder:
                 self._sieved[sieve] = telling
                 self._plain -= telling.keys()
 
-    def present_in(self, data: bytes) -> Iterator[bytes]:
-        yield from (value for value in self._plain if value in data)
+    def possible_in(self, data: bytes) -> Iterator[bytes]:
+        yield from self._plain
         for sieve, telling in self._sieved.items():
             kept = data.translate(None, sieve)
-            yield from (value for value, rest in telling.items() if rest in kept and value in data)
+            yield from (value for value, rest in telling.items() if rest in kept)
+
+
+def _occurrences(values: Iterable[bytes], data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Leftmost first, then longest, without overlaps. `re` is slower on the text between."""
+    ahead = sorted((at, -len(value), value) for value in values if (at := data.find(value)) >= 0)
+    end = 0
+    while ahead:
+        start, rank, value = heapq.heappop(ahead)
+        if start >= end:
+            yield start, value
+            end = start + len(value)
+        if (start := data.find(value, end)) >= 0:
+            heapq.heappush(ahead, (start, rank, value))
 
 
 class StreamMask:
@@ -42,21 +55,19 @@ class StreamMask:
         data = self._held + chunk
         undecided = len(data) if last else self._first_unfinished(data)
         pieces, done = [], 0
-        present = sorted(self._present_in(data), key=len)
-        if present:
-            for match in re.finditer(b"|".join(map(re.escape, reversed(present))), data):
-                if match.start() >= undecided:
-                    break
-                pieces += [data[done : match.start()], self._references[match[0]]]
-                done = match.end()
+        for start, value in _occurrences(self._possible_in(data), data):
+            if start >= undecided:
+                break
+            pieces += [data[done:start], self._references[value]]
+            done = start + len(value)
         self._held = data[max(done, undecided) :]
         return b"".join([*pieces, data[done:undecided]])
 
-    def _present_in(self, data: bytes) -> Iterator[bytes]:
+    def _possible_in(self, data: bytes) -> Iterable[bytes]:
         if len(data) < _WORTH_A_FINDER:
-            return (value for value in self._references if value in data)
+            return self._references
         self._finder = self._finder or _Finder(self._references)
-        return self._finder.present_in(data)
+        return self._finder.possible_in(data)
 
     def _first_unfinished(self, data: bytes) -> int:
         first = len(data)
