@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.project import WAIT_FOR_GO, command_lines, files_containing, finish, wait_until
 
+from tfci.config.compose import Config
 from tfci.model.masking import Secrets
 from tfci.model.secrets import is_secret, secrets_within
 from tfci.model.stream_mask import StreamMask
@@ -161,3 +162,7 @@ def test_a_big_chunk_is_masked_as_a_small_one_is(values, text):
         secrets.add("S", value)
     text += " ".join(values[::2])
     assert secrets.mask(padding + text) == padding + secrets.mask(text)
+
+
+def test_a_config_does_not_show_its_secrets():
+    assert "hidden" not in repr(Config((), {}, {"A": "hidden"}, {}, (), ""))

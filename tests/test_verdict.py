@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
-from tfci.model.frozen import replace
 from tfci.model.outcome import outcome_of
 from tfci.model.record import BuildError, Log
 from tfci.model.signature import signature

@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.cause.search import State
 from tfci.cause.subject import Subject
 from tfci.config.jobs import Job
@@ -13,7 +16,6 @@ from tfci.config.workspace import Workspace
 from tfci.model import clock
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen, replace
 from tfci.model.plan import Input, Plan, Source
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
@@ -35,8 +37,7 @@ from tfci.source.unpushed import keep_unpushed
 from tfci.store.runs import RunFolder
 
 
-@frozen
-class Wanted:
+class Wanted(Struct, frozen=True):
     job: Callable[[Workspace], Job]  # finds it in a commit's files
     envs: str | None
 
@@ -77,8 +78,7 @@ def _commit(checkout: Repository, option: str, revision: str) -> str:
     )
 
 
-@frozen
-class _Commits:
+class _Commits(Struct, frozen=True):
     _wanted: Wanted
     _top: Path
     _checkout: Repository

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Literal
 
-from tfci.model.frozen import frozen, frozen_by_name
+from msgspec import Struct
+
 from tfci.model.plan import Plan
 
 Kind = Literal["commit", "patch", "variable", "tool", "image", "limit", "command", "input"]
 
 
-@frozen_by_name
-class Cause:
+class Cause(Struct, frozen=True, kw_only=True):
     kind: Kind
     name: str
     good: str | None = None  # None if that run has no such thing
@@ -25,8 +25,7 @@ class Cause:
         return f"{self.flag} in {self.name}" if self.flag else self.name
 
 
-@frozen
-class Factor:
+class Factor(Struct, frozen=True):
     cause: Cause
     take: Callable[[Plan], Plan] = lambda plan: plan  # makes a Plan as the bad run in this
     is_from_files: bool = False  # whether a commit may have brought it

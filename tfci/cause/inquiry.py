@@ -1,16 +1,16 @@
 """A whole search over a Subject."""
 
+from msgspec import Struct
+
 from tfci.cause.journal import Journal
 from tfci.cause.report import Report, Reporting
 from tfci.cause.search import PATIENCE, Finding, Search
 from tfci.cause.subject import Subject
 from tfci.cause.trials import OutOfTrials, Trials, Watcher
-from tfci.model.frozen import frozen_by_name
 from tfci.store.runs import Store
 
 
-@frozen_by_name
-class Limits:
+class Limits(Struct, frozen=True, kw_only=True):
     repeat: int | None = None
     max_trials: int | None = None
     any_message: bool = False

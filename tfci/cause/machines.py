@@ -1,13 +1,13 @@
 """How the machines of two runs differ from each other, and from this one."""
 
-from tfci.model.frozen import frozen
+from msgspec import Struct
+
 from tfci.model.record import Record
 from tfci.replay.diff import hardware_facts, machine_facts
 from tfci.replay.original import Original
 
 
-@frozen
-class MachineFact:
+class MachineFact(Struct, frozen=True):
     name: str
     good: str | None  # None if it is not known
     bad: str | None

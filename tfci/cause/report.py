@@ -3,6 +3,9 @@
 from collections import Counter
 from typing import Literal
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.cause.evidence import Result
 from tfci.cause.factor import Cause
 from tfci.cause.machines import MachineFact, machine_differences
@@ -10,21 +13,18 @@ from tfci.cause.search import Finding, NoCause, Search, State
 from tfci.cause.subject import Subject
 from tfci.cause.symptom import Symptom
 from tfci.cause.trials import Trial, Trials
-from tfci.model.frozen import field, frozen, frozen_by_name, replace
 
 Conclusion = Literal["found", "range", "unfinished"] | NoCause
 _MOST_HEADLINES = 20
 
 
-@frozen_by_name
-class Tally:
+class Tally(Struct, frozen=True, kw_only=True):
     failed: int
     passed: int
     runs: int  # skipped ones too
 
 
-@frozen_by_name
-class TrialRun:
+class TrialRun(Struct, frozen=True, kw_only=True):
     id: str | None
     commit: str | None
     taken: list[str]  # from the bad run
@@ -32,16 +32,15 @@ class TrialRun:
     reason: str
 
 
-@frozen_by_name
-class Report:
+class Report(Struct, frozen=True, kw_only=True):
     conclusion: Conclusion
     symptom: str | None
-    causes: list[Cause] = field(default_factory=list)
-    context: list[Cause] = field(default_factory=list)  # the causes cannot run without these
-    suspects: list[Cause] = field(default_factory=list)  # if it is unfinished
+    causes: list[Cause] = []
+    context: list[Cause] = []  # the causes cannot run without these
+    suspects: list[Cause] = []  # if it is unfinished
     failing_run: str | None = None
     passing_run: str | None = None
-    unexplained: list[str] = field(default_factory=list)  # tests that the causes do not break
+    unexplained: list[str] = []  # tests that the causes do not break
     confidence: float | None = None
     flaky: bool
     good: Tally  # of the ends; with causes, of the states without and with them
@@ -53,8 +52,7 @@ class Report:
     runs: list[TrialRun]
 
 
-@frozen
-class Reporting:
+class Reporting(Struct, frozen=True):
     _subject: Subject
     _trials: Trials
     _search: Search

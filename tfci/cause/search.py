@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.cause.bisection import Bisection
 from tfci.cause.evidence import OPPOSITE, BothEndsAreFlaky, Evidence, Result
 from tfci.cause.minimal import minimal_set, pruned
-from tfci.model.frozen import frozen_by_name, replace
 from tfci.source.history import History
 
 PATIENCE = 8  # runs of an end that does not do what it did. A fair coin gets past that 1 in 256
@@ -25,8 +27,7 @@ class State(NamedTuple):
         return State(self.commit, self.factors - {factor})
 
 
-@frozen_by_name
-class Finding:
+class Finding(Struct, frozen=True, kw_only=True):
     failing: State
     commits: tuple[str, ...] = ()  # several if skipped ones hide which
     is_lacking: bool = False  # whether that is a fix, which only the good end has

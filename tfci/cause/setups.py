@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
+from msgspec.structs import replace
+
 from tfci.cause.factor import Cause, Factor
 from tfci.cause.variables import Variables, origin_of, with_variables_of
 from tfci.config import settings
 from tfci.model import phrases
 from tfci.model.configured import Step
-from tfci.model.frozen import replace
 from tfci.model.plan import COMMAND_JOB, Plan, SandboxSpec
 from tfci.replay.diff import package_differences
 

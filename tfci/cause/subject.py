@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from msgspec import Struct
+
 from tfci.cause.factor import Factor
 from tfci.cause.search import State
-from tfci.model.frozen import field, frozen_by_name
 from tfci.model.plan import Plan
 from tfci.model.record import Record
 from tfci.replay.fit import Lack
@@ -17,13 +18,12 @@ from tfci.store.runs import RunFolder
 Runner = Callable[[State, Callable[[Plan], Plan]], tuple[Record, RunFolder]]
 
 
-@frozen_by_name
-class Subject:
+class Subject(Struct, frozen=True, kw_only=True):
     key: str  # equal whenever the same search is asked for
     history: History
     clone: Repository | None  # it has the history
     run: Runner
-    factors: list[Factor] = field(default_factory=list)
+    factors: list[Factor] = []
     good: Original | None = None
     bad: Original | None = None
     lacks: tuple[Lack, ...] = ()

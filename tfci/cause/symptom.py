@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.cause.evidence import Result
-from tfci.model.frozen import frozen, replace
 from tfci.model.outcome import Outcome, failed_step, failed_tests, outcome_of
 from tfci.model.record import Record
 from tfci.model.signature import signature
@@ -23,8 +25,7 @@ class Mark(NamedTuple):
         return self.what == other.what and self.how in (None, other.how)
 
 
-@frozen
-class Symptom:
+class Symptom(Struct, frozen=True):
     """Any one of its marks counts, since several tests may have several causes."""
 
     step: str | None

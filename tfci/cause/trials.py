@@ -4,6 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.cause.evidence import Result
 from tfci.cause.journal import Journal
 from tfci.cause.search import State
@@ -11,7 +14,6 @@ from tfci.cause.subject import Subject
 from tfci.cause.symptom import Symptom
 from tfci.model.errors import InfrastructureError, TfciError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen_by_name, replace
 from tfci.model.outcome import narrowings
 from tfci.model.plan import Narrowing, Plan
 from tfci.model.record import Record
@@ -20,8 +22,7 @@ from tfci.replay.original import Original
 _MISSED = "it did not get to the failing targets, so the whole job runs"
 
 
-@frozen_by_name
-class Trial:
+class Trial(Struct, frozen=True, kw_only=True):
     state: State
     record: Record | None  # None if the state cannot be set up
     result: Result

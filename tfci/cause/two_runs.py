@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.cause.factor import Cause, Factor
 from tfci.cause.search import State
 from tfci.cause.setups import Setups
@@ -13,7 +16,6 @@ from tfci.cause.subject import Subject
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen, replace
 from tfci.model.plan import Plan, Source
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
@@ -36,8 +38,7 @@ class Consent(Protocol):
     def __call__(self, *drafts: Draft) -> Collection[str]: ...
 
 
-@frozen
-class _End:
+class _End(Struct, frozen=True):
     original: Original
     draft: Draft
     head: str  # its commit, or what stands in for it; empty if it has none

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from tfci.cause import options
 from tfci.cause.factor import Cause, Factor
 from tfci.config import settings
 from tfci.model.configured import Assignment
-from tfci.model.frozen import replace
 from tfci.model.plan import Plan
 from tfci.replay.editor import BY_THE_REPLAY
 

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tfci.cli.invocation import Invocation
 from tfci.config.jobs import DURATION_HINT, Job, parse_duration
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
-from tfci.model.frozen import replace
 from tfci.run import planner, target
 
 

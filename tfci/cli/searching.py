@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
+from msgspec.structs import asdict
+
 from tfci.cause.inquiry import Limits, inquire
 from tfci.cause.subject import Subject
 from tfci.cause.trials import Trial
@@ -69,5 +71,5 @@ def search(invocation: Invocation, subject: Subject, reporter: TrialReporter, *r
     report = inquire(subject, invocation.store, reporter, limits)
     command = report.failing_run and shlex.join(["tfci", "repro", report.failing_run, *repro])
     search_views.print_report(console.out, report, command)
-    console.json(vars(report) | {"command": command})
+    console.json(asdict(report) | {"command": command})
     return 0 if report.causes else 1

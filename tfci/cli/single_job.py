@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from tfci.cli import index_page, views
 from tfci.cli.invocation import Invocation
 from tfci.config import settings
@@ -11,7 +13,6 @@ from tfci.config.jobs import Job
 from tfci.config.release import is_staged
 from tfci.model import clock
 from tfci.model.errors import UsageError
-from tfci.model.frozen import replace
 from tfci.model.plan import Input, Plan
 from tfci.model.record import Record
 from tfci.run import planner

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import asdict
+
 from tfci.cli.console import Console, Stream, status_span
 from tfci.model import phrases
 from tfci.model.phrases import duration, headline, size, step_ending
@@ -91,7 +93,7 @@ def print_outcome(out: Stream, record: Record, folder: Path | None) -> None:
     if any(call.remote for call in record.bazel_calls) or record.actions.cached:
         heading(out, "Bazel's actions")
         out.line(
-            "  ", ", ".join(f"{count} {where}" for where, count in vars(record.actions).items())
+            "  ", ", ".join(f"{count} {where}" for where, count in asdict(record.actions).items())
         )
     if record.artifacts:
         heading(out, "Artifacts")

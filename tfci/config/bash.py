@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Literal
 
+from msgspec import Struct
+
 from tfci.model.errors import InfrastructureError
-from tfci.model.frozen import frozen
 
 TRACER = Path(__file__).with_name("trace.bash")
 LOADER = Path(__file__).with_name("load.bash")
@@ -26,8 +27,7 @@ BASH_OWN = frozenset(
 Ending = int | Literal["time", "size"]
 
 
-@frozen
-class Evaluation:
+class Evaluation(Struct, frozen=True):
     trace: str  # in trace.bash's format
     output: str
     ending: Ending  # bash's exit code, or the limit that stopped it

@@ -3,28 +3,32 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.config import bash, checks, order, settings
 from tfci.config.project import Env, Project
 from tfci.config.trace import Trace, read_trace
 from tfci.model.configured import Assignment
 from tfci.model.errors import UsageError
-from tfci.model.frozen import field, frozen, replace
 from tfci.model.masking import Secrets
 
 _NOT_CONFIGURATION = bash.BASH_OWN | settings.SET_FOR_STEPS | {"TFCI"}
 _ERROR_OUTPUT_LINES = 10
 
 
-@frozen
-class Config:
+class Config(Struct, frozen=True):
     """Resolved variables. Everywhere but in `values`, secrets are references."""
 
     envs: tuple[str, ...]
     variables: dict[str, str]
-    values: dict[str, str] = field(repr=False)
+    values: dict[str, str]
     origins: dict[str, tuple[Assignment, ...]]
     warnings: tuple[str, ...]
     output: str  # what the env files printed
+
+    def __repr__(self) -> str:
+        return f"Config({self.envs}, {self.variables})"  # without the secrets in `values`
 
     def place(self, name: str) -> str:
         """Where a variable that is set got its value."""

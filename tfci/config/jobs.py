@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
+from msgspec import Struct
+
 from tfci.config import yaml_nodes
 from tfci.config.matrix import Matrix, read_matrices
 from tfci.config.project import JOBS_FILE, Project
@@ -13,7 +15,6 @@ from tfci.config.workflows import Workflows, read_workflows
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME, Step
 from tfci.model.errors import did_you_mean
-from tfci.model.frozen import field, frozen
 from tfci.model.paths import has_stars_in_a_name, stays_within
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
@@ -45,8 +46,7 @@ STEP_KEYS = {
 }
 
 
-@frozen
-class Job:
+class Job(Struct, frozen=True):
     name: str
     steps: tuple[Step, ...]
     artifacts: tuple[str, ...] = EVERYTHING
@@ -57,14 +57,13 @@ class Job:
     reports: tuple[str, ...] = ()
 
 
-@frozen
-class JobsFile:
+class JobsFile(Struct, frozen=True):
     default: str = ""
     pass_env: tuple[str, ...] = ()
-    jobs: dict[str, Job] = field(default_factory=dict)
-    matrices: dict[str, Matrix] = field(default_factory=dict)
+    jobs: dict[str, Job] = {}
+    matrices: dict[str, Matrix] = {}
     version_file: str = "VERSION"
-    workflows: Workflows = field(default_factory=Workflows)
+    workflows: Workflows = Workflows()
 
     def secret_names(self) -> set[str]:
         return {name for job in self.jobs.values() for step in job.steps for name in step.secrets}

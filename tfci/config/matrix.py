@@ -5,10 +5,11 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec import Struct
+
 from tfci.config.yaml_nodes import Node
 from tfci.model.errors import did_you_mean
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import field, frozen, frozen_by_name
 
 MAX_CELLS = 10_000  # for each job of a matrix
 MAX_CELLS_IN_ALL = 200_000
@@ -39,8 +40,7 @@ def file_name(job: str, envs: Sequence[str]) -> str:
     return f"{readable}-{fingerprint(job, envs)[:8]}"
 
 
-@frozen_by_name
-class Cell:
+class Cell(Struct, frozen=True, kw_only=True):
     job: str
     values: dict[str, str]  # by axis
     selection: str  # its value of TFCI
@@ -53,15 +53,14 @@ class Cell:
         return file_name(self.job, [*self.values.values()])
 
 
-@frozen
-class Matrix:
+class Matrix(Struct, frozen=True):
     jobs: tuple[str, ...]
     axes: dict[str, tuple[str, ...]]
     envs: tuple[str, ...]
     exclude: tuple[Rule, ...]
     optional: tuple[Rule, ...] = ()
-    runners: dict[str, tuple[Rule, ...]] = field(default_factory=dict)  # by label
-    needs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of each job
+    runners: dict[str, tuple[Rule, ...]] = {}  # by label
+    needs: Mapping[str, tuple[str, ...]] = {}  # of each job
 
     def cells(self) -> list[Cell]:
         return list({cell.name: cell for cell in self._cells()}.values())

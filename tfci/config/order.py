@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec import Struct
+
 from tfci.config.project import Env
 from tfci.config.trace import Command, Trace, Write
-from tfci.model.frozen import frozen
 
 
-@frozen
-class _Need:
+class _Need(Struct, frozen=True):
     """The env at position `first` has to load before the one at `then`."""
 
     first: int

@@ -4,9 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from msgspec import Struct
+
 from tfci.model.errors import UsageError, did_you_mean
 from tfci.model.files import text_if_any
-from tfci.model.frozen import frozen
 
 JOBS_FILE = "ci/jobs.yaml"
 LOCK_FILE = "ci/tools.lock"
@@ -17,8 +18,7 @@ SHIPPED_ENVS = Path(__file__).resolve().parents[1] / "envs"
 DEFAULT_ENV = "ci_default"
 
 
-@frozen
-class Env:
+class Env(Struct, frozen=True):
     name: str
     path: Path
 
@@ -33,8 +33,7 @@ class Env:
         return comment[1].strip() if comment else ""
 
 
-@frozen
-class Project:
+class Project(Struct, frozen=True):
     root: Path
 
     @classmethod

@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from tfci.model.frozen import frozen
+from msgspec import Struct
 
 
-@frozen
-class Setting:
+class Setting(Struct, frozen=True):
     name: str
     meaning: str
     kind: Literal["text", "list", "switch", "seconds"] = "text"

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from tfci.config.bash import LOADER, TRACER, Evaluation
 from tfci.config.project import Env, Project
 from tfci.model.configured import Assignment
-from tfci.model.frozen import field, frozen
 
 _FIELD_COUNTS = {"next": 0, "copy": 2, "run": 3, "is": 2, "unset": 1, "final": 2, "end": 0}
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
@@ -18,8 +19,7 @@ _FALLBACK = re.compile(r"\$\{(\w+):?(?:(-\})|[-=])")
 _EXPANSION = re.compile(r"\\.|\$\{?[#!]?([A-Za-z_]\w*)")
 
 
-@frozen
-class Write:
+class Write(Struct, frozen=True):
     name: str
     value: str | None
     previous: str | None
@@ -27,14 +27,13 @@ class Write:
     kind: Literal["set", "extend", "fallback"]
 
 
-@frozen
-class Command:
+class Command(Struct, frozen=True):
     position: int  # of its env among those loaded; 0 is ci_default
     env: Env
     file: str
     line: int
     reads: dict[str, str | None]  # the value that it saw for each
-    writes: list[Write] = field(default_factory=list)
+    writes: list[Write] = []
 
     @property
     def place(self) -> str:

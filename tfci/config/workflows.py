@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection
 
+from msgspec import Struct
+
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME
 from tfci.model.errors import did_you_mean
-from tfci.model.frozen import field, frozen_by_name
 
 EVENTS = ("pull_request", "push")
 WORKFLOW_KEYS = {
@@ -22,14 +23,13 @@ WORKFLOW_KEYS = {
 _CRON = r"[\w*,/-]+( [\w*,/-]+){4}"
 
 
-@frozen_by_name
-class Workflows:
+class Workflows(Struct, frozen=True, kw_only=True):
     command: str = "tfci"
     setup: str = ""  # a command that installs it
     branch: str = "main"
     runs_on: str = "ubuntu-24.04"  # for cells that name no runner
     secrets: tuple[str, ...] = ()  # for the job that publishes
-    triggers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by matrix
+    triggers: dict[str, tuple[str, ...]] = {}  # by matrix
     dashboard: tuple[str, ...] | None = None  # matrices; by default nightly and scheduled ones
     pages: bool = True  # whether the dashboard goes to GitHub Pages
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
+from msgspec import Struct
+
 from tfci.config.compose import Config, compose
 from tfci.config.jobs import JobsFile, load_jobs
 from tfci.config.project import Project
-from tfci.model.frozen import frozen
 from tfci.model.masking import Secrets
 
 
-@frozen
-class Workspace:
+class Workspace(Struct, frozen=True):
     project: Project
     jobs: JobsFile
     caller: Mapping[str, str]

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 import yaml
+from msgspec import Struct
 
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.frozen import frozen
 
 MAX_FILE_MB = 1
 MAX_DEPTH = 50
@@ -15,8 +15,7 @@ _BYTES_A_NODE = 16
 _NO_BREAK_SPACE = "\xa0".encode()  # looks like a space, and comes with text from web pages
 
 
-@frozen
-class Node:
+class Node(Struct, frozen=True):
     file: str
     what: str  # how messages name it
     raw: yaml.Node

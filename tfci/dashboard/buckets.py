@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tfci.dashboard.found import WHAT_A_SOURCE_IS, Found, is_searched, may_hold_runs
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import replace
 from tfci.model.paths import stays_within
 from tfci.store.place import NoAccess, Place
 from tfci.store.runs import RECORD_FILE

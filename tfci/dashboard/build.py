@@ -5,6 +5,8 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
+
 from tfci.dashboard import sources
 from tfci.dashboard.catalog import Catalog
 from tfci.dashboard.cells import Cell, cells_of
@@ -20,14 +22,12 @@ from tfci.dashboard.summary import Summary
 from tfci.dashboard.workers import Workers, workers
 from tfci.model import clock
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen_by_name
 from tfci.model.reporter import Reporter
 from tfci.source.git import Repository
 from tfci.store.place import Place
 
 
-@frozen_by_name
-class Request:
+class Request(Struct, frozen=True, kw_only=True):
     sources: Sequence[Place]
     folder: Path
     prune: bool  # drop the runs that no source has
@@ -35,8 +35,7 @@ class Request:
     repository: Repository | None
 
 
-@frozen_by_name
-class Built:
+class Built(Struct, frozen=True, kw_only=True):
     runs: int
     added: list[Summary]  # or changed
     removed: int

@@ -1,7 +1,8 @@
 """What a site already has, so that a build does only what is new. It is only a cache."""
 
 import json
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from tfci.dashboard.folder import CATALOG, SiteFolder, bundled_ids
 from tfci.dashboard.render import design_version
@@ -9,12 +10,11 @@ from tfci.dashboard.summary import Summary
 from tfci.model import files
 
 
-@dataclass
-class Catalog:
-    runs: dict[str, Summary] = field(default_factory=dict)
+class Catalog(Struct):
+    runs: dict[str, Summary] = {}
     # By a hash of a source file's address: its version, and the date of each run in it.
-    read: dict[str, tuple[str, dict[str, str]]] = field(default_factory=dict)
-    pages: dict[str, str] = field(default_factory=dict)  # what each was made from
+    read: dict[str, tuple[str, dict[str, str]]] = {}
+    pages: dict[str, str] = {}  # what each was made from
     _saved: str = ""
 
     @classmethod

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import attrgetter
 
+from msgspec import Struct
+
 from tfci.dashboard.summary import Summary
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen
 from tfci.model.phrases import naturally
 
 
-@frozen
-class Breakage:
+class Breakage(Struct, frozen=True):
     last_green: Summary | None
     first: Summary
     latest: Summary
@@ -23,8 +23,7 @@ class Breakage:
         return self.last_green is not None and self.first.date == self.latest.date
 
 
-@frozen
-class Cell:
+class Cell(Struct, frozen=True, dict=True):
     job: str
     envs: str
     with_replays: list[Summary]  # oldest first

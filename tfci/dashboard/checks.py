@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import asdict
+
 from tfci.model.errors import UsageError
 from tfci.model.record import RUN_ID, Record, parse_time
 from tfci.replay.checks import check_original
@@ -14,7 +16,7 @@ def checked(record: Record, name: str) -> Original:
     limits = record.sandbox.limits
     numbers = [record.seconds, record.machine.memory, limits.memory, limits.shm_size]
     numbers += [number for step in record.steps for number in (step.seconds, step.timeout)]
-    numbers += [test.seconds for test in record.tests] + [*vars(record.actions).values()]
+    numbers += [test.seconds for test in record.tests] + [*asdict(record.actions).values()]
     numbers += [each.size for each in record.artifacts] + [each.size for each in record.inputs]
     times = [record.started, *(step.started for step in record.steps if step.started)]
     for what, is_valid in (

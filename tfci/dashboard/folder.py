@@ -8,9 +8,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import Struct
+
 from tfci.model import files
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
 from tfci.model.record import RUN_ID, TestStatus
 
 CATALOG = "tfci-catalog.json"
@@ -18,8 +19,7 @@ _FOLDERS = ("assets", "cells", "logs", "runs", "tests")
 PAGES = ("index.html", "commits.html", "history.html")
 
 
-@frozen
-class SiteFolder:
+class SiteFolder(Struct, frozen=True):
     path: Path
 
     def bundle(self, run_id: str) -> Path:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Literal
 
+from msgspec import Struct
+
 from tfci.dashboard.cells import Cell
 from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
-from tfci.model.frozen import frozen
 
 By = Literal["night", "commit"]
 
@@ -20,8 +21,7 @@ _MOST_SQUARES = 3000
 _NEW_FOR_DAYS = 7  # for a cell that has not run since
 
 
-@frozen
-class Row:
+class Row(Struct, frozen=True):
     cell: Cell
     squares: list[list[Summary]]  # the runs in each column, oldest first
 

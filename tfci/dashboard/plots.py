@@ -4,23 +4,22 @@ import math
 from collections.abc import Callable, Sequence
 from statistics import median
 
+from msgspec import Struct
+
 from tfci.dashboard.summary import Summary
 from tfci.model import phrases
-from tfci.model.frozen import frozen
 
 _INTERVALS = 4  # between the lines of the scale
 
 
-@frozen
-class Point:
+class Point(Struct, frozen=True):
     run: Summary
     x: float
     y: float  # from the top
     text: str
 
 
-@frozen
-class Plot:
+class Plot(Struct, frozen=True):
     title: str
     points: list[Point]
     scale: list[tuple[float, str]]

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import asdict
+
 from tfci.dashboard.build_config import build_config
 from tfci.dashboard.log_parts import Part
 from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
 from tfci.model import phrases
-from tfci.model.frozen import frozen
 from tfci.model.record import Log, Record, TestResult, parse_time
 from tfci.model.repro_line import repro_line
 from tfci.store.runs import LOG_FILE
@@ -29,8 +31,7 @@ _FORGE = re.compile(
 LogReader = Callable[[str, str], list[Part] | None]
 
 
-@frozen
-class InSite:
+class InSite(Struct, frozen=True):
     """What a page can link to, unless it stands alone."""
 
     digest: str
@@ -90,7 +91,7 @@ def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
 def _failures(record: Record, tests: Sequence[TestResult]) -> Iterator[Failure]:
     if record.error:
         yield Failure(
-            "error", "tfci could not finish the run", "", "\n".join(vars(record.error).values())
+            "error", "tfci could not finish the run", "", "\n".join(asdict(record.error).values())
         )
     for error in record.build_errors:
         title = error.label or f"Bazel, in step {error.step}"

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import Literal
 
+from msgspec import Struct
+
 from tfci.dashboard.cells import Cell
 from tfci.dashboard.folder import SiteFolder
 from tfci.dashboard.summary import FAILING_TESTS, Summary
-from tfci.model.frozen import frozen
 from tfci.model.record import TestStatus
 
 RECENT_RUNS = 30
@@ -17,8 +18,7 @@ Kind = Literal["newly failing", "flaky", "still failing"]
 Results = Sequence[tuple[Summary, TestStatus]]  # oldest first
 
 
-@frozen
-class Trouble:
+class Trouble(Struct, frozen=True):
     kind: Kind
     label: str
     cell: Cell

@@ -6,8 +6,9 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TypeVar
+
+from msgspec import Struct
 
 from tfci.model.errors import InfrastructureError
 from tfci.model.reporter import Reporter
@@ -20,8 +21,7 @@ BATCH = 50  # fewer are done sooner than a process starts
 _MOST_PROCESSES = 8
 
 
-@dataclass
-class Workers:
+class Workers(Struct):
     reporter: Reporter
     pool: ProcessPoolExecutor | None = None
 

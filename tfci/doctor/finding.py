@@ -2,11 +2,10 @@
 
 from typing import Literal
 
-from tfci.model.frozen import frozen
+from msgspec import Struct
 
 
-@frozen
-class Finding:
+class Finding(Struct, frozen=True):
     name: str
     status: Literal["ok", "warning", "problem"]  # only a problem stops a run
     message: str

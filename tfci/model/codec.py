@@ -1,43 +1,58 @@
-"""Dataclasses to JSON and back, checked against their annotations."""
+"""Structs to JSON and back.
+
+The text goes through `json`, because msgspec's own parser refuses the lone surrogates that stand
+for bytes which are not UTF-8.
+"""
 
 import functools
 import json
-import types
-import typing
+import re
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from tfci.model.frozen import fields, is_frozen
+import msgspec
+from msgspec.structs import asdict, fields
 
 T = TypeVar("T")
+S = TypeVar("S", bound=msgspec.Struct)
+
 MAX_DOCUMENT_MB = 32  # for a lock or a manifest
 MAX_DEPTH = 64
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 _HUGE = 1e30
-_NUMBERS = frozenset({int, float})
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, default=vars, indent=2) + "\n"
+    return json.dumps(value, default=asdict, indent=2) + "\n"
 
 
-def to_line_a_key(value: object) -> str:
+def to_line_a_key(value: msgspec.Struct) -> str:
     """Many times quicker than `to_json`, since Python indents without its compiled encoder."""
-    lines = (f'  "{name}": {json.dumps(each, default=vars)}' for name, each in vars(value).items())
+    lines = (f'  "{key}": {json.dumps(v, default=asdict)}' for key, v in asdict(value).items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def to_shortest_json(value: object) -> str:
     """Without white space, and without the fields that have their default."""
 
-    def without_defaults(item: Any) -> dict[str, object]:
-        return {
-            name: vars(item)[name]
-            for name, (default, _) in fields(item).items()
-            if default is None or vars(item)[name] != default()
-        }
+    def without_defaults(item: msgspec.Struct) -> dict[str, object]:
+        defaults = _defaults(type(item))
+        return {name: each for name, each in asdict(item).items() if each != defaults[name]}
 
     return json.dumps(value, default=without_defaults, separators=(",", ":"))
+
+
+@functools.cache
+def _defaults(kind: type[msgspec.Struct]) -> dict[str, object]:
+    return {
+        each.name: each.default_factory() if callable(each.default_factory) else each.default
+        for each in fields(kind)
+    }
+
+
+def narrowed(value: msgspec.Struct, base: type[S]) -> S:
+    """The part of a value that its base class has."""
+    return base(**{name: getattr(value, name) for name in base.__struct_fields__})
 
 
 def read_small(path: Path) -> bytes:
@@ -77,76 +92,26 @@ def parse(text: bytes) -> object:
 
 def decode(kind: type[T], data: object) -> T:
     """Builds `kind` from parsed JSON, or raises ValueError. Unknown keys are ignored."""
-    annotation: Any = kind
-    return typing.cast(T, _decode(_shape(annotation), data, kind.__name__.lower(), 0))
+    _refuse_extremes(data)
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        what, _, path = str(error).partition(" - at `$")
+        where = kind.__name__.lower() + re.sub(r"\[[\d.]+\]", "[]", path.rstrip("`"))
+        if missing := re.search(r"missing required field `(\w+)`", what):
+            raise ValueError(f"{where}.{missing[1]} is missing") from None
+        raise ValueError(f"{where} has an unexpected value") from None
 
 
-class _Shape(NamedTuple):
-    """What an annotation says. Asking `typing` for each value would take most of the time."""
-
-    plain: frozenset[type]  # the types of the values that are right as they are
-    literals: tuple[object, ...] = ()
-    origin: object = None  # tuple or dict
-    inner: Any = None  # the annotation of its items
-    dataclass: Any = None
-
-
-@functools.cache
-def _shape(kind: Any) -> _Shape:
-    is_union = typing.get_origin(kind) in (typing.Union, types.UnionType)
-    shape = _Shape(frozenset())
-    for option in typing.get_args(kind) if is_union else (kind,):
-        origin, arguments = typing.get_origin(option), typing.get_args(option)
-        if origin is Literal:
-            shape = shape._replace(literals=shape.literals + arguments)
-        elif origin:
-            shape = shape._replace(origin=origin, inner=arguments[origin is dict])
-        elif is_frozen(option):
-            shape = shape._replace(dataclass=option)
-        else:
-            shape = shape._replace(plain=shape.plain | {option, int if option is float else option})
-    return shape
-
-
-@functools.cache
-def _fields(kind: Any) -> list[tuple[str, _Shape, bool]]:
-    """Each one's name and shape, and whether it is required."""
-    hints = typing.get_type_hints(kind)
-    return [
-        (name, _shape(hints[name]), field.default_factory is None)
-        for name, field in fields(kind).items()
-    ]
-
-
-def _decode(shape: _Shape, data: object, where: str, depth: int) -> Any:
-    if type(data) in shape.plain or data in shape.literals:
-        if not _is_in_range(data):
-            raise ValueError(f"{where} is out of range")
-        return data
-    if (depth := depth + 1) > MAX_DEPTH:
-        raise ValueError(_TOO_DEEP)
-    if shape.origin is tuple and isinstance(data, list):
-        inner, where = _shape(shape.inner), f"{where}[]"
-        return tuple(_decode(inner, item, where, depth) for item in data)
-    if shape.origin is dict and isinstance(data, dict):
-        inner = _shape(shape.inner)
-        return {key: _decode(inner, item, f"{where}.{key}", depth) for key, item in data.items()}
-    if shape.dataclass and isinstance(data, dict):
-        return _decode_fields(shape.dataclass, data, where, depth)
-    raise ValueError(f"{where} has an unexpected value")
-
-
-def _decode_fields(kind: Any, data: dict[str, object], where: str, depth: int) -> Any:
-    values = {}
-    for name, shape, is_required in _fields(kind):
-        if name in data:
-            value = data[name]
-            is_plain = type(value) in shape.plain and _is_in_range(value)
-            values[name] = value if is_plain else _decode(shape, value, f"{where}.{name}", depth)
-        elif is_required:
-            raise ValueError(f"{where}.{name} is missing")
-    return kind(**values)
-
-
-def _is_in_range(value: Any) -> bool:
-    return type(value) not in _NUMBERS or -_HUGE < value < _HUGE  # which NaN is not
+def _refuse_extremes(data: object) -> None:
+    level = [data]
+    for _ in range(MAX_DEPTH + 1):
+        below: list[object] = []
+        for each in level:
+            if isinstance(each, (dict, list)):
+                below += each.values() if isinstance(each, dict) else each
+            elif isinstance(each, (int, float)) and not -_HUGE < each < _HUGE:  # as NaN is not
+                raise ValueError("a number in it is out of range")
+        if not (level := below):
+            return
+    raise ValueError(_TOO_DEEP)

@@ -1,13 +1,12 @@
 """The parts of a Plan that come straight from a project's files."""
 
-from tfci.model.frozen import frozen_by_name
+from msgspec import Struct
 
 VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 RELEASE_CHANNEL = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 
 
-@frozen_by_name
-class Assignment:
+class Assignment(Struct, frozen=True, kw_only=True):
     """One change to a variable. `env` and `file` are None for the caller's override."""
 
     env: str | None
@@ -22,8 +21,7 @@ class Assignment:
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-@frozen_by_name
-class Step:
+class Step(Struct, frozen=True, kw_only=True):
     name: str
     run: str
     timeout: int | None = None  # seconds

@@ -4,21 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from tfci.model.frozen import frozen, frozen_by_name
+from msgspec import Struct
+
 from tfci.model.record import Record
 
 _Z_95 = 1.96
 
 
-@frozen
-class TestRate:
+class TestRate(Struct, frozen=True):
     label: str
     failed: int  # runs in which any attempt did
     runs: int
 
 
-@frozen_by_name
-class FlakeRate:
+class FlakeRate(Struct, frozen=True, kw_only=True):
     ids: tuple[str, ...]
     runs: int
     failed: int

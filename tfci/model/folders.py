@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import Struct
+
 from tfci.model import files
-from tfci.model.frozen import frozen
 
 
 def user_folder(variable: str, default: str) -> Path:
@@ -14,8 +15,7 @@ def user_folder(variable: str, default: str) -> Path:
     return ((configured if configured.is_absolute() else Path.home() / default) / "tfci").resolve()
 
 
-@frozen
-class Cache:
+class Cache(Struct, frozen=True):
     """Everything that tfci can download or build again. All of a user's checkouts share it."""
 
     folder: Path

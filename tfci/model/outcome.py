@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen_by_name, replace
 from tfci.model.plan import Narrowing
 from tfci.model.record import RUNS_TESTS, Record, StepResult, TestResult
 from tfci.model.signature import signature
@@ -13,15 +15,13 @@ _MOST_FAILURES = 20
 _BAZEL_BUILD_FAILED = 1
 
 
-@frozen_by_name
-class FailedTest:
+class FailedTest(Struct, frozen=True, kw_only=True):
     label: str
     status: Literal["failed", "timeout"] = "failed"
     how: str | None = None  # a signature; None if its log is not known
 
 
-@frozen_by_name
-class Outcome:
+class Outcome(Struct, frozen=True, kw_only=True):
     status: Literal["passed", "failed"]
     step: str | None = None  # None if only one Bazel call's result is known
     exit_code: int | None = None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from tfci.model.frozen import frozen_by_name
+from msgspec import Struct
 
 
 def stays_within(name: str) -> bool:
@@ -17,8 +17,7 @@ def has_stars_in_a_name(glob: PurePosixPath) -> bool:
     return any("**" in part and part != "**" for part in glob.parts)
 
 
-@frozen_by_name
-class Paths:
+class Paths(Struct, frozen=True, kw_only=True):
     """What an env file can build a value from. An empty field is unknown."""
 
     checkout: str = ""

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import asdict
+
 from tfci.model.plan import Plan, SandboxSpec, Source
 from tfci.model.record import Machine, Record, SandboxFacts, StepResult
 
@@ -30,7 +32,7 @@ def headline(plan: Plan) -> str:
 def sandbox(spec: SandboxSpec) -> str:
     if spec.kind == "host":
         return "on the host" + (f", a container of {spec.image}" if spec.image else "")
-    facts = spec if isinstance(spec, SandboxFacts) else SandboxFacts(**vars(spec))
+    facts = spec if isinstance(spec, SandboxFacts) else SandboxFacts(**asdict(spec))
     image = facts.image_digest or _pinned(facts) or "an image assembled from the toolchain"
     where = "in Docker" if facts.kind == "docker" else "in Docker if an engine answers"
     return f"{where}, in {image}" + (" (warm)" if facts.reused else "")

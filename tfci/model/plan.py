@@ -2,9 +2,10 @@
 
 from typing import Literal
 
+from msgspec import Struct
+
 from tfci.model.configured import Assignment, Step
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import field, frozen_by_name
 
 ChangeKind = Literal["modified", "added", "deleted", "untracked"]
 SandboxKind = Literal["docker", "host", "auto"]
@@ -17,15 +18,13 @@ BASE_REF = r"origin(?:/\w+(?:[.-]\w+)*)+"
 BAZEL_VERSION = r"\d+\.\d+\.\d+(?:-pre\.\d+\.\d+)?(?:rc\d+)?"
 
 
-@frozen_by_name
-class Change:
+class Change(Struct, frozen=True, kw_only=True):
     path: str
     kind: ChangeKind
     omitted: Omission | None = None  # why `tree` lacks it
 
 
-@frozen_by_name
-class Source:
+class Source(Struct, frozen=True, kw_only=True):
     """The state of one git repository. Outside git, every field keeps its default."""
 
     remote: str | None = None
@@ -57,14 +56,12 @@ class Source:
         return [self, *(each for sub in self.submodules for each in sub.source.with_submodules())]
 
 
-@frozen_by_name
-class Submodule:
+class Submodule(Struct, frozen=True, kw_only=True):
     path: str
     source: Source
 
 
-@frozen_by_name
-class CondaPackage:
+class CondaPackage(Struct, frozen=True, kw_only=True):
     name: str
     version: str
     build: str
@@ -76,8 +73,7 @@ class CondaPackage:
     site_packages: str | None = None
 
 
-@frozen_by_name
-class PypiPackage:
+class PypiPackage(Struct, frozen=True, kw_only=True):
     name: str
     version: str
     file: str
@@ -85,8 +81,7 @@ class PypiPackage:
     size: int
 
 
-@frozen_by_name
-class Toolchain:
+class Toolchain(Struct, frozen=True, kw_only=True):
     platform: str
     specs: tuple[str, ...]
     conda: tuple[CondaPackage, ...]
@@ -105,16 +100,14 @@ class Toolchain:
         return next((each.version for each in self.conda if each.name == "bazel"), None)
 
 
-@frozen_by_name
-class Limits:
+class Limits(Struct, frozen=True, kw_only=True):
     memory: int | None = None  # bytes
     cpus: float | None = None
     shm_size: int | None = None  # bytes
     gpus: str | None = None
 
 
-@frozen_by_name
-class SandboxSpec:
+class SandboxSpec(Struct, frozen=True, kw_only=True):
     kind: SandboxKind
     # In Docker, None means assembled from the toolchain. On the host, the one that tfci is in.
     image: str | None = None
@@ -124,8 +117,7 @@ class SandboxSpec:
     platform: str | None = None  # such as linux/amd64; None is the engine's own
 
 
-@frozen_by_name
-class Narrowing:
+class Narrowing(Struct, frozen=True, kw_only=True):
     """Other targets for one of a run's Bazel calls."""
 
     call: int  # counted from 1
@@ -133,8 +125,7 @@ class Narrowing:
     patterns: tuple[str, ...] = ()  # they follow the call's own; without any, it is skipped
 
 
-@frozen_by_name
-class Replay:
+class Replay(Struct, frozen=True, kw_only=True):
     """Marks a Plan that repeats another run, and so may upload nothing."""
 
     of: str | None  # that run's id
@@ -148,14 +139,12 @@ class Replay:
     trial: bool = False  # whether `why` or `bisect` made it
 
 
-@frozen_by_name
-class Release:
+class Release(Struct, frozen=True, kw_only=True):
     channel: str
     version: str
 
 
-@frozen_by_name
-class Input:
+class Input(Struct, frozen=True, kw_only=True):
     """An artifact of a job that this one needs."""
 
     job: str
@@ -169,8 +158,7 @@ class Input:
         return f"{self.job}/{self.name}"
 
 
-@frozen_by_name
-class Plan:
+class Plan(Struct, frozen=True, kw_only=True):
     job: str
     envs: tuple[str, ...]
     variables: dict[str, str]
@@ -190,7 +178,7 @@ class Plan:
     report_globs: tuple[str, ...] = ()
     upstream: bool = False  # whether it runs scripts of TensorFlow's ci/official
     host_programs: tuple[str, ...] = ()  # what those scripts call outside the sandbox
-    refs: dict[str, str] = field(default_factory=dict)  # the commits of refs that they name
+    refs: dict[str, str] = {}  # the commits of refs that they name
     inputs: tuple[Input, ...] = ()
     repeated: bool = False  # whether it is one of `run --repeat`, so that no test result is cached
 

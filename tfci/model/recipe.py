@@ -2,9 +2,11 @@
 
 import re
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model.configured import Step
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import field, fields, frozen_by_name, replace
 from tfci.model.masking import without_references
 from tfci.model.outcome import Outcome, narrowings, outcome_of
 from tfci.model.paths import ANYWHERE, Paths
@@ -24,8 +26,7 @@ from tfci.model.record import Machine, Record, RemoteUse
 _MOST_CHANGES_NAMED = 3
 
 
-@frozen_by_name
-class Hardware:
+class Hardware(Struct, frozen=True, kw_only=True):
     architecture: str | None = None
     memory: int = 0
     free_disk: int = 0
@@ -33,33 +34,32 @@ class Hardware:
 
     @classmethod
     def of(cls, machine: Machine) -> "Hardware":
-        return cls(**{name: getattr(machine, name) for name in fields(cls)})
+        return cls(**{name: getattr(machine, name) for name in cls.__struct_fields__})
 
 
-@frozen_by_name
-class Recipe:
+class Recipe(Struct, frozen=True, kw_only=True):
     """Pasted text fills in only some of this. Lines leave defaults out, so never change one."""
 
     id: str | None = None
     job: str | None = None
     steps: tuple[Step, ...] = ()  # `run` is empty where the commit has it
     envs: tuple[str, ...] | None = None
-    overrides: dict[str, str] = field(default_factory=dict)
-    passed_env: dict[str, str] = field(default_factory=dict)
+    overrides: dict[str, str] = {}
+    passed_env: dict[str, str] = {}
     variables_hash: str | None = None
     date: str | None = None
-    source: Source = field(default_factory=Source)
+    source: Source = Source()
     root: str = "."
     sandbox: SandboxSpec | None = None
-    paths: Paths = field(default_factory=Paths)  # what stands for them in the values above
-    hardware: Hardware = field(default_factory=Hardware)
+    paths: Paths = Paths()  # what stands for them in the values above
+    hardware: Hardware = Hardware()
     remote_uses: tuple[RemoteUse, ...] = ()
     only: tuple[Narrowing, ...] = ()  # in force, because this was a replay with --failed
     failed_only: tuple[Narrowing, ...] = ()  # what --failed would apply
     outcome: Outcome | None = None
     release: Release | None = None
     inputs: tuple[Input, ...] = ()
-    refs: dict[str, str] = field(default_factory=dict)
+    refs: dict[str, str] = {}
     bazel_version: str | None = None  # the one that ran, unless the lock decides it
     omitted: tuple[str, ...] = ()  # fields that were too long for the line
 

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Literal
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model.configured import Step
 from tfci.model.errors import INTERRUPTED
-from tfci.model.frozen import frozen_by_name, replace
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan, SandboxSpec
 
@@ -28,8 +30,7 @@ def parse_time(text: str) -> datetime:
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc)
 
 
-@frozen_by_name
-class StepResult(Step):
+class StepResult(Step, frozen=True, kw_only=True):
     status: Status | Literal["skipped"] = "skipped"
     exit_code: int | None = None
     limit_hit: Literal["time", "memory"] | None = None
@@ -38,8 +39,7 @@ class StepResult(Step):
     tail: str | None = None  # the end of its output, if it failed
 
 
-@frozen_by_name
-class SandboxFacts(SandboxSpec):
+class SandboxFacts(SandboxSpec, frozen=True, kw_only=True):
     """The sandbox as it turned out. `kind` stays `auto` only until the engine has been asked."""
 
     image_id: str | None = None
@@ -53,14 +53,12 @@ class SandboxFacts(SandboxSpec):
         return (known or self.pins) if self.image else ()
 
 
-@frozen_by_name
-class Log:
+class Log(Struct, frozen=True, kw_only=True):
     file: str  # within the run's folder
     tail: str
 
 
-@frozen_by_name
-class TestResult:
+class TestResult(Struct, frozen=True, kw_only=True):
     label: str
     status: TestStatus
     step: str
@@ -71,16 +69,14 @@ class TestResult:
     log: Log | None = None
 
 
-@frozen_by_name
-class BuildError:
+class BuildError(Struct, frozen=True, kw_only=True):
     label: str | None  # None if it is not about one action
     message: str
     step: str
     log: Log | None = None
 
 
-@frozen_by_name
-class BazelCall:
+class BazelCall(Struct, frozen=True, kw_only=True):
     step: str
     command: str | None
     version: str | None
@@ -90,8 +86,7 @@ class BazelCall:
     remote: tuple[RemoteUse, ...] = ()  # what its options asked for
 
 
-@frozen_by_name
-class Actions:
+class Actions(Struct, frozen=True, kw_only=True):
     """How many of Bazel's actions ran where. Its own bookkeeping does not count."""
 
     remote: int = 0
@@ -108,15 +103,13 @@ class Actions:
         return cls(**counts)
 
 
-@frozen_by_name
-class Artifact:
+class Artifact(Struct, frozen=True, kw_only=True):
     name: str
     sha256: str
     size: int
 
 
-@frozen_by_name
-class Machine:
+class Machine(Struct, frozen=True, kw_only=True):
     system: str
     kernel: str
     architecture: str
@@ -134,20 +127,17 @@ class Machine:
         return Paths(checkout=self.checkout, home=self.home, search=self.search_path)
 
 
-@frozen_by_name
-class Problem:
+class Problem(Struct, frozen=True, kw_only=True):
     message: str
     hint: str
 
 
-@frozen_by_name
-class Retry:
+class Retry(Struct, frozen=True, kw_only=True):
     message: str  # of the failure that it followed
     started: str
 
 
-@frozen_by_name
-class Record(Plan):
+class Record(Plan, frozen=True, kw_only=True):
     format: int = RECORD_FORMAT
     tfci_version: str
     id: str

@@ -5,8 +5,9 @@ import re
 import zlib
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from tfci.model import codec
-from tfci.model.frozen import replace
 from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
 

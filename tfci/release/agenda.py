@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from msgspec.structs import replace
+
 from tfci.config.matrix import DEFAULT_RUNNER, Cell
-from tfci.model.frozen import replace
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan
 from tfci.model.recipe import variables_hash

@@ -15,8 +15,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from msgspec import Struct
+
 from tfci.model import files
-from tfci.model.frozen import frozen, frozen_by_name
 from tfci.store.bundle import MAX_MEMBERS, MAX_UNPACKED_GB
 
 _DEEPEST = 3
@@ -29,23 +30,20 @@ _UNREADABLE = (
 )
 
 
-@frozen_by_name
-class Mismatch:
+class Mismatch(Struct, frozen=True, kw_only=True):
     member: str | None = None  # as OUTER!INNER within an inner archive; None for the file itself
     field: str
     first: str
     second: str
 
 
-@frozen
-class _Member:
+class _Member(Struct, frozen=True):
     fields: dict[str, object]
     size: int
     open: Callable[[], IO[bytes] | None]
 
 
-@frozen
-class _Archive:
+class _Archive(Struct, frozen=True):
     fields: dict[str, object]
     members: dict[str, _Member]
 

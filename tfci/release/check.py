@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
+from msgspec import Struct
+
 from tfci.config.compose import Config
 from tfci.config.matrix import Cell
 from tfci.config.workspace import Workspace
 from tfci.model.configured import Step
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen_by_name
 from tfci.release.bazelrc import config_faults
 from tfci.release.scripts import script_faults, shell_code
 from tfci.run import planner
 
 
-@frozen_by_name
-class Finding:
+class Finding(Struct, frozen=True, kw_only=True):
     message: str
     hint: str
     cells: list[str]

@@ -3,10 +3,11 @@
 import functools
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from tfci.config import settings
 from tfci.config.matrix import Cell
 from tfci.model.errors import ReleaseError
-from tfci.model.frozen import frozen
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.release.agenda import had_inputs_from
@@ -17,8 +18,7 @@ from tfci.release.tasks import Unit
 _MOST_NAMED = 10
 
 
-@frozen
-class Contents:
+class Contents(Struct, frozen=True):
     release: Release
     runs: dict[str, Staged]  # by cell
     lacking: dict[str, str]  # the required cells that are not fit, each with why

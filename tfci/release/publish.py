@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct
 from twine.package import PackageFile
 
 from tfci.config import settings
@@ -11,7 +12,6 @@ from tfci.config.compose import Config
 from tfci.config.release import is_staged
 from tfci.model import codec, files
 from tfci.model.errors import ReleaseError, UsageError
-from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.model.reporter import Reporter
@@ -31,16 +31,14 @@ _RESPIN_HINT = (
 )
 
 
-@frozen_by_name
-class Transfer:
+class Transfer(Struct, frozen=True, kw_only=True):
     name: str
     sha256: str
     to: str
     was_there: bool
 
 
-@frozen_by_name
-class Publication:
+class Publication(Struct, frozen=True, kw_only=True):
     channel: str
     version: str
     folder: str | None
@@ -51,8 +49,7 @@ class Publication:
     dry_run: bool
 
 
-@frozen
-class _File:
+class _File(Struct, frozen=True):
     artifact: Artifact
     run: Staged
     path: Path

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from msgspec import Struct
+
 from tfci.config.matrix import Cell
-from tfci.model.frozen import frozen_by_name
 from tfci.model.record import Record, Status
 from tfci.release.staging import Staged
 from tfci.store.runs import RunFolder
@@ -12,8 +13,7 @@ from tfci.store.runs import RunFolder
 CellStatus = Status | Literal["waiting", "skipped"]
 
 
-@frozen_by_name
-class Result:
+class Result(Struct, frozen=True, kw_only=True):
     cell: Cell
     status: CellStatus = "waiting"
     note: str = ""  # what it is doing, or why it did not pass

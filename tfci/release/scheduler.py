@@ -8,7 +8,9 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Protocol
 
-from tfci.model.frozen import frozen_by_name, replace
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model.signals import noting_stop_signals, stop_signals_blocked
 from tfci.release.results import Result
 from tfci.release.tasks import Unit
@@ -23,8 +25,7 @@ class Watcher(Protocol):
     def heard(self, name: str, news: News) -> None: ...
 
 
-@frozen_by_name
-class Pace:
+class Pace(Struct, frozen=True, kw_only=True):
     jobs: int
     fail_fast: bool
     alone: Collection[str]  # the cells that no other may run beside

@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
+from msgspec import Struct
 from packaging.version import InvalidVersion, Version
 
 from tfci.model import codec
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.record import Artifact
 from tfci.store.place import Place
 
@@ -18,8 +18,7 @@ MANIFEST_FORMAT = 1
 RECORDS = "records"
 
 
-@frozen_by_name
-class Manifest:
+class Manifest(Struct, frozen=True, kw_only=True):
     """Its arrival completes a version, which then takes no more files."""
 
     format: int = MANIFEST_FORMAT
@@ -30,8 +29,7 @@ class Manifest:
     runs: dict[str, str]  # each cell's record, within the version's folder
 
 
-@frozen
-class Shelf:
+class Shelf(Struct, frozen=True):
     top: Place
     version: str
 

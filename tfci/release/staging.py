@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
+from msgspec import Struct
+
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.matrix import file_name
@@ -17,7 +19,6 @@ from tfci.config.release import is_staged
 from tfci.model import clock, files
 from tfci.model.errors import ReleaseError, UsageError
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen
 from tfci.model.plan import Plan, Release
 from tfci.model.record import Artifact, Record
 from tfci.replay.checks import check_original
@@ -34,8 +35,7 @@ _DATE_CLAIM = "nightly-date"
 _NIGHTLY = re.compile(r".*\.dev(\d{4})(\d\d)(\d\d)(?:\+(\d+))?")
 
 
-@frozen
-class Staged:
+class Staged(Struct, frozen=True):
     record: Record
     folder: RunFolder  # with its logs
     place: Place
@@ -55,8 +55,7 @@ class Staged:
         return all((self.place / "artifacts" / a.name).exists() for a in self.record.artifacts)
 
 
-@frozen
-class Staging:
+class Staging(Struct, frozen=True):
     top: Place
     commit: str | None
     cache: Cache

@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable, Sequence
 from datetime import date
 
+from msgspec import Struct
+
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.matrix import Cell
@@ -13,7 +15,6 @@ from tfci.config.release import is_for_the_upload, is_nightly
 from tfci.config.workspace import Workspace
 from tfci.model import clock
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import Plan, Source
 from tfci.release.staging import Staging
 from tfci.run import planner
@@ -22,8 +23,7 @@ from tfci.run.site import Site
 Compose = Callable[[str], Config]
 
 
-@frozen_by_name
-class Edition:
+class Edition(Struct, frozen=True, kw_only=True):
     """What the command line says of a release. What it leaves open comes from earlier runs."""
 
     day: date | None = None
@@ -32,8 +32,7 @@ class Edition:
     claim: bool = False  # whether to fix the day for later runs
 
 
-@frozen
-class Task:
+class Task(Struct, frozen=True):
     cell: Cell
     config: Config
     plan: Plan  # less its source and inputs

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model import files
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen, frozen_by_name, replace
 from tfci.model.plan import Plan
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
@@ -26,8 +28,7 @@ from tfci.run.runner import run_plan
 _ZIP_TICK_SECONDS = 2  # a zip file's times are even
 
 
-@frozen_by_name
-class FileReport:
+class FileReport(Struct, frozen=True, kw_only=True):
     name: str
     first: str | None  # its sha256 in each build
     second: str | None
@@ -38,8 +39,7 @@ class FileReport:
         return self.first == self.second
 
 
-@frozen
-class Build:
+class Build(Struct, frozen=True):
     original: Original
     record: Record
 
@@ -48,8 +48,7 @@ class Build:
         return folder.artifacts / name if folder and (folder.artifacts / name).is_file() else None
 
 
-@frozen
-class Verifier:
+class Verifier(Struct, frozen=True):
     home: Home
     reporter: Reporter
     consent: Consent

@@ -9,9 +9,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model.configured import Step
 from tfci.model.errors import TfciError, as_tfci_error
-from tfci.model.frozen import frozen, replace
 from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
 from tfci.model.signals import (
@@ -32,8 +34,7 @@ from tfci.run.site import Site
 _LONGEST_LINE = 1 << 16
 
 
-@frozen
-class News:
+class News(Struct, frozen=True):
     kind: Literal["doing", "notice", "warning", "output"]
     text: str
 

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.config import checks, settings
 from tfci.config.compose import Config
 from tfci.model.configured import Assignment
 from tfci.model.errors import UsageError
-from tfci.model.frozen import field, frozen, frozen_by_name, replace
 from tfci.model.masking import Secrets
 from tfci.model.paths import Paths
 from tfci.model.plan import Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
@@ -22,29 +24,26 @@ from tfci.run import planner
 from tfci.toolchain.specs import PLATFORM, requested_specs
 
 
-@frozen_by_name
-class Choices:
+class Choices(Struct, frozen=True, kw_only=True):
     """How the user wants the replay to differ from the original."""
 
     here: bool = False
     failed: bool = False
-    settings: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, str] = {}
     commit: str | None = None
     job: str | None = None
     rebuild: Rebuild | None = None
     clone: Path | None = None  # one that the caller has reserved for several replays
 
 
-@frozen
-class Draft:
+class Draft(Struct, frozen=True):
     plan: Plan
     lacks: tuple[Lack, ...]
     is_complete: bool  # False until the env files of a Recipe have been evaluated
     needs: dict[str, list[str]]  # permissions, each with its reasons
 
 
-@frozen_by_name
-class Adapter:
+class Adapter(Struct, frozen=True, kw_only=True):
     original: Original
     choices: Choices
     machine: Machine

@@ -2,9 +2,10 @@
 
 import re
 
+from msgspec.structs import replace
+
 from tfci.model import clock
 from tfci.model.errors import UsageError
-from tfci.model.frozen import replace
 from tfci.model.plan import COMMAND_JOB, GIT_OBJECT_ID, Source, Submodule
 from tfci.replay.adapt import Choices
 from tfci.replay.original import Original

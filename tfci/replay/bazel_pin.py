@@ -2,9 +2,10 @@
 
 import re
 
+from msgspec.structs import replace
+
 from tfci.config.bazel_version import VERSION_VARIABLE, declared_version
 from tfci.config.project import Project
-from tfci.model.frozen import replace
 from tfci.model.plan import BAZEL_VERSION, Plan
 from tfci.model.recipe import Recipe
 from tfci.replay.adapt import Choices

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+from msgspec import Struct
+
 from tfci.config.project import Project
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen_by_name
 from tfci.model.masking import Secrets
 from tfci.replay.original import Original
 from tfci.run.environment import ADDRESSES, CERTIFICATES
@@ -14,8 +15,7 @@ from tfci.store.runs import Store
 _OF_THE_MACHINE = ("HOME", "PATH", "TERM", *ADDRESSES, *CERTIFICATES)
 
 
-@frozen_by_name
-class Home:
+class Home(Struct, frozen=True, kw_only=True):
     """Where the user is."""
 
     project: Project | None

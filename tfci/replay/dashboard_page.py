@@ -2,8 +2,9 @@
 
 import re
 
+from msgspec import Struct
+
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
 
 _PAGE = re.compile(
     rb'(?is)(\xef\xbb\xbf)?\s*<(!doctype|html).*?<meta name="generator" content="tfci"'
@@ -13,8 +14,7 @@ _WORD = re.compile(rb'<meta name="tfci-repro" content="([^"]+)"')
 _BUNDLE = re.compile(rb'<meta name="tfci-bundle" content="([\w-]+\.zip)"')
 
 
-@frozen
-class Links:
+class Links(Struct, frozen=True):
     word: bytes  # of its repro line
     bundle: str | None  # a file beside it
 

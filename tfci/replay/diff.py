@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import asdict
+
 from tfci.config import settings
 from tfci.model.paths import ANYWHERE
 from tfci.model.plan import Toolchain
@@ -121,7 +123,7 @@ def _images(a: Record, b: Record) -> Iterator[Difference]:
 
 def _limits(a: Record, b: Record) -> Iterator[Difference]:
     def limits(record: Record) -> dict[str, str | None]:
-        given = {n: v for n, v in vars(record.sandbox.limits).items() if v is not None}
+        given = {n: v for n, v in asdict(record.sandbox.limits).items() if v is not None}
         return {
             **{n: _size(v) if n in ("memory", "shm_size") else str(v) for n, v in given.items()},
             **{f"time of '{s.name}'": f"{s.timeout} s" for s in record.steps if s.timeout},

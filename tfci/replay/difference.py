@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, TypeVar
 
-from tfci.model.frozen import frozen
+from msgspec import Struct
 
 T = TypeVar("T")
 Kind = Literal[
@@ -23,8 +23,7 @@ HEADINGS: dict[Kind, str] = {
 }
 
 
-@frozen
-class Difference:
+class Difference(Struct, frozen=True):
     kind: Kind
     name: str
     a: str | None  # None if that run has no such thing

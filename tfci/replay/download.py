@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
-from tfci.model.frozen import replace
 from tfci.model.reporter import Reporter
 from tfci.store.bundle import MAX_UNPACKED_GB
 from tfci.store.place import BUCKET_EXTRAS, NoAccess, Place

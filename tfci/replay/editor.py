@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.model.configured import Assignment
-from tfci.model.frozen import replace
 from tfci.model.masking import Secrets
 from tfci.model.plan import Plan
 from tfci.sandbox.docker_args import parse_docker_args, split_options

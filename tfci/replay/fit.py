@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from tfci.config import settings
-from tfci.model.frozen import frozen
 from tfci.model.phrases import first_few
 from tfci.model.plan import SandboxSpec, Source
 from tfci.model.recipe import Hardware, Recipe
@@ -20,8 +21,7 @@ _DOCKER_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _GPU_CHECK_SWITCH = "TFCI_NVIDIA_SMI_ENABLE"  # upstream's scripts stop at once if that fails
 
 
-@frozen
-class Lack:
+class Lack(Struct, frozen=True):
     text: str
     needed: bool = False  # whether no verdict is possible without it
     is_memory: bool = False

@@ -5,8 +5,10 @@ import subprocess
 from pathlib import Path
 from typing import IO
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model.errors import InfrastructureError, UsageError
-from tfci.model.frozen import frozen, replace
 from tfci.replay.original import Original
 
 # Only these, because other artifacts can be gigabytes of wheels.
@@ -20,8 +22,7 @@ _WITHOUT_GH = "Without gh, copy the end of the log from the page into `tfci repr
 _GH_NEEDS_LOGIN = 4
 
 
-@frozen
-class Page:
+class Page(Struct, frozen=True):
     repository: str  # HOST/OWNER/NAME
     run: str
     attempt: str | None

@@ -7,9 +7,11 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen, replace
 from tfci.model.reporter import Reporter
 from tfci.replay import archive, dashboard_page, download, github, pasted
 from tfci.replay.checks import check_original
@@ -21,8 +23,7 @@ _HEAD_BYTES = 16 << 10
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{(?!\s*"id":\s*\{)')  # but not a build event
 
 
-@frozen
-class Locator:
+class Locator(Struct, frozen=True):
     store: Store
     cache: Cache
     reporter: Reporter

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model import clock
+from tfci.model.codec import narrowed
 from tfci.model.configured import Step
 from tfci.model.errors import UsageError
-from tfci.model.frozen import fields, frozen, replace
 from tfci.model.paths import Paths
 from tfci.model.plan import COMMAND_JOB, Plan, Source
 from tfci.model.recipe import Recipe, recipe_of
@@ -15,8 +18,7 @@ from tfci.run.progress import new_record
 from tfci.store.runs import RunFolder
 
 
-@frozen
-class Original:
+class Original(Struct, frozen=True):
     recipe: Recipe
     record: Record | None = None
     folder: RunFolder | None = None
@@ -47,9 +49,9 @@ class Original:
         if (record := self.record) is None:
             return None
         theirs = record.machine.paths
-        steps = [Step(**{name: getattr(s, name) for name in fields(Step)}) for s in record.steps]
+        steps = [narrowed(step, Step) for step in record.steps]
         return replace(
-            Plan(**{name: getattr(record, name) for name in fields(Plan)}),
+            narrowed(record, Plan),
             variables=theirs.move_all(record.variables, paths),
             passed_env=theirs.move_all(record.passed_env, paths),
             steps=self._moved(steps, theirs, paths),

@@ -4,9 +4,10 @@ import mmap
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tfci.model import repro_line
 from tfci.model.errors import UsageError
-from tfci.model.frozen import replace
 from tfci.model.outcome import FailedTest, failure_of
 from tfci.replay import upstream
 from tfci.replay.original import Original

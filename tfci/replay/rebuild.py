@@ -5,12 +5,12 @@ import stat
 import time
 from pathlib import Path
 
-from tfci.model.frozen import frozen_by_name
+from msgspec import Struct
+
 from tfci.model.plan import STEP_UMASK
 
 
-@frozen_by_name
-class Rebuild:
+class Rebuild(Struct, frozen=True, kw_only=True):
     name: str  # part of the clone's path
     umask: int = STEP_UMASK
     days_old: int = 0  # the checkout's files

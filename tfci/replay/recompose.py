@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from datetime import date
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from tfci.config import bash
 from tfci.config.compose import compose
 from tfci.config.jobs import Job
 from tfci.config.project import Project
 from tfci.config.workspace import Workspace
 from tfci.model.configured import Assignment, Step
-from tfci.model.frozen import replace
 from tfci.model.masking import Secrets, without_references
 from tfci.model.paths import stays_within
 from tfci.model.plan import COMMAND_JOB, Plan, SandboxSpec

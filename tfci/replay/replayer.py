@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 
+from msgspec.structs import replace
+
 from tfci.config import bash
 from tfci.config.jobs import Job, JobsFile
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
 from tfci.model.files import nearest_existing
-from tfci.model.frozen import replace
 from tfci.model.masking import Secrets
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan

@@ -6,7 +6,8 @@ Bazel's own policy (run/bazel_policy.py) stops what an rc file or a script turns
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from tfci.model.frozen import replace
+from msgspec.structs import replace
+
 from tfci.model.masking import Secrets, references_in, without_references
 from tfci.model.record import RemoteUse
 from tfci.replay.editor import Editor

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from tfci.model.frozen import frozen
+from msgspec import Struct
+
 from tfci.model.outcome import Outcome, outcome_of
 from tfci.model.record import Record
 from tfci.replay.fit import Lack
 
 
-@frozen
-class Verdict:
+class Verdict(Struct, frozen=True):
     word: Literal["same", "different", "unknown"]
     reasons: tuple[str, ...]
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.config.project import Project
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
-from tfci.model.frozen import frozen, replace
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.replay.adapt import Choices
@@ -21,8 +23,7 @@ from tfci.source.snapshot import snapshot
 from tfci.source.status import read_status
 
 
-@frozen
-class Files:
+class Files(Struct, frozen=True):
     project: Project
     repository: Repository | None
     source: Source

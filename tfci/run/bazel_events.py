@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
-from tfci.model.frozen import frozen
+from msgspec import Struct
+
 from tfci.model.plain_text import without_codes
 from tfci.model.record import RUNS_TESTS, RemoteUse, TestStatus
 
@@ -41,8 +42,7 @@ class Test:
         self.reports: list[Path | None] = []  # the XML of each attempt
 
 
-@frozen
-class FailedAction:
+class FailedAction(Struct, frozen=True):
     label: str | None
     message: str
     output: Path | None

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tfci.model.frozen import replace
+from msgspec.structs import replace
+
 from tfci.model.plan import Plan, Source
 from tfci.run.planner import with_source
 from tfci.run.site import Site

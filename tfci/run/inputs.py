@@ -4,6 +4,8 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from tfci.model import files
 from tfci.model.errors import UsageError
 from tfci.model.plan import Input
@@ -16,7 +18,7 @@ def inputs_folder(sandbox: Sandbox) -> Path:
 
 
 def input_of(record: Record, artifact: Artifact) -> Input:
-    return Input(job=record.job, run=record.id, **vars(artifact))
+    return Input(job=record.job, run=record.id, **asdict(artifact))
 
 
 def copy_inputs(inputs: Sequence[Input], sources: Mapping[Input, Path], folder: Path) -> None:

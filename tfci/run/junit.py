@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tfci.model.frozen import frozen
+from msgspec import Struct
+
 from tfci.model.record import TestStatus
 
 if TYPE_CHECKING:
@@ -15,8 +16,7 @@ _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _WORST_FIRST: list[TestStatus] = ["timeout", "failed", "flaky", "passed", "skipped"]
 
 
-@frozen
-class Case:
+class Case(Struct, frozen=True):
     label: str
     status: TestStatus
     seconds: float

@@ -5,6 +5,8 @@ from datetime import date
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from tfci.config import settings
 from tfci.config.bazel_version import VERSION_VARIABLE, refuse_other_version
 from tfci.config.compose import Config
@@ -12,7 +14,6 @@ from tfci.config.jobs import Job
 from tfci.config.release import is_for_the_upload, release_of
 from tfci.config.workspace import Workspace
 from tfci.model.errors import UsageError
-from tfci.model.frozen import replace
 from tfci.model.plan import Plan, SandboxKind, SandboxSpec, Source
 from tfci.run import environment, remote, scripts, upstream
 from tfci.run.machine import gpu_models

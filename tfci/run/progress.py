@@ -4,8 +4,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 import tfci
-from tfci.model.frozen import replace
 from tfci.model.masking import Secrets
 from tfci.model.plan import Plan
 from tfci.model.record import Record, SandboxFacts, StepResult
@@ -44,9 +45,9 @@ class Progress:
 
 
 def new_record(plan: Plan, run_id: str, started: datetime, root: Path) -> Record:
-    planned = dict(vars(plan))
-    planned["sandbox"] = SandboxFacts(**vars(plan.sandbox))
-    planned["steps"] = tuple(StepResult(**vars(each)) for each in plan.steps)
+    planned = asdict(plan)
+    planned["sandbox"] = SandboxFacts(**asdict(plan.sandbox))
+    planned["steps"] = tuple(StepResult(**asdict(each)) for each in plan.steps)
     return Record(
         **planned,
         tfci_version=tfci.__version__,

@@ -4,10 +4,11 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
+from msgspec.structs import replace
+
 from tfci.config import settings
 from tfci.model import clock, files
 from tfci.model.errors import InfrastructureError, TfciError, UsageError, from_os_error
-from tfci.model.frozen import replace
 from tfci.model.plan import Plan
 from tfci.model.record import Artifact, Problem, Record, StepResult
 from tfci.model.reporter import Reporter

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.config.workspace import Workspace
 from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.frozen import field, frozen, replace
 from tfci.model.plan import Input, Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import Repository
@@ -17,21 +19,19 @@ from tfci.source.unpushed import keep_unpushed
 from tfci.store.runs import RunFolder, Store
 
 
-@frozen
-class WorkingCopy:
+class WorkingCopy(Struct, frozen=True):
     top: Path
     borrowed: tuple[Path, ...]  # the checkout's git objects
 
 
-@frozen
-class Site:
+class Site(Struct, frozen=True):
     workspace: Workspace
     repository: Repository | None
     store: Store
     cache: Cache
     changes: Path | None = None  # the packs of a snapshot of this checkout
     foreign_pack: Path | None = None  # git objects that came with the original of a replay
-    inputs: Mapping[Input, Path] = field(default_factory=dict)
+    inputs: Mapping[Input, Path] = {}
     output: Path | None = None  # in place of the configured output folder
     keep_warm: bool = True
     copy: WorkingCopy | None = None  # where steps run in place of the checkout

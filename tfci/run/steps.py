@@ -4,9 +4,10 @@ import time
 from collections.abc import Mapping
 from contextlib import closing
 
+from msgspec import Struct
+
 from tfci.model import clock
 from tfci.model.errors import InfrastructureError
-from tfci.model.frozen import frozen
 from tfci.model.plan import STEP_UMASK
 from tfci.model.record import Actions, StepResult
 from tfci.run import bazel_shim, remote, step
@@ -46,8 +47,7 @@ def run_steps(
     return None if failed is None else run.record.steps[failed]
 
 
-@frozen
-class _Steps:
+class _Steps(Struct, frozen=True):
     _run: Progress
     _site: Site
     _sandbox: Sandbox

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from tfci.config.project import Project
 from tfci.model.configured import Step
-from tfci.model.frozen import frozen
 from tfci.model.plan import BASE_REF
 
 EXTRA_ENVS = "TF_ANY_EXTRA_ENV"
@@ -21,8 +22,7 @@ _FOR_OTHER_SYSTEMS = re.compile(r"macos|windows")
 _SWITCH_TEST = re.compile(r"""if \[\[ "?\$\{?(TFCI_\w+)\}?"? == "?1"? \]\];""")
 
 
-@frozen
-class Scripts:
+class Scripts(Struct, frozen=True):
     """Those that a job's steps can reach. There are none in other projects."""
 
     code: dict[str, str]  # by path, without comments

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, Protocol
 
+from msgspec import Struct
+
 from tfci.model import files
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen, frozen_by_name
 from tfci.model.plan import SandboxSpec, Toolchain
 from tfci.model.record import SandboxFacts
 from tfci.sandbox.slots import Slot
@@ -18,15 +19,13 @@ from tfci.sandbox.slots import Slot
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
-@frozen
-class ImageBuild:
+class ImageBuild(Struct, frozen=True):
     arguments: tuple[str, ...]  # of `docker build`
     tag: bool  # whether the image's name is to mean the result
     push: bool
 
 
-@frozen_by_name
-class Request:
+class Request(Struct, frozen=True, kw_only=True):
     """What shapes a sandbox on this machine."""
 
     root: Path

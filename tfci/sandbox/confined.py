@@ -12,11 +12,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from tfci.config import bash
 from tfci.config.project import SHIPPED_ENVS
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen
 from tfci.sandbox.base import SYSTEM_PATH
 from tfci.sandbox.container import bind
 from tfci.sandbox.engine import CONFINED_LABEL, NoEngine, attempting, connect, remove_container
@@ -30,8 +31,7 @@ _EXTRA_SECONDS = 5
 _START = 'unset HOSTNAME; exec timeout -s KILL "$@" 9>/tfci/trace >/tfci/output 2>&1'
 
 
-@frozen
-class ConfinedBash:
+class ConfinedBash(Struct, frozen=True):
     checkout: Path
     cache: Cache
 

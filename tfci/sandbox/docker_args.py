@@ -5,18 +5,18 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from tfci.model.configured import VARIABLE_NAME
 from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.frozen import field, frozen
 from tfci.model.plan import Limits
 from tfci.model.sizes import parse_size
 
 
-@frozen
-class DockerOptions:
-    host_config: dict[str, Any] = field(default_factory=dict)
-    env: dict[str, str | None] = field(default_factory=dict)  # None takes the caller's value
-    limits: Limits = field(default_factory=Limits)
+class DockerOptions(Struct, frozen=True):
+    host_config: dict[str, Any] = {}
+    env: dict[str, str | None] = {}  # None takes the caller's value
+    limits: Limits = Limits()
 
 
 def _switch(text: str) -> bool:
@@ -89,8 +89,7 @@ def _variable(text: str) -> dict[str, str | None]:
     return {name: value if equals else None}
 
 
-@frozen
-class _Option:
+class _Option(Struct, frozen=True):
     key: str  # in the API's HostConfig
     convert: Callable[[str], Any]  # a list or dict adds to earlier ones
     example: str

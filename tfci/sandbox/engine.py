@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from msgspec import Struct
+
 from tfci.model.errors import InfrastructureError, root_cause
 from tfci.model.files import text_if_any
-from tfci.model.frozen import frozen
 from tfci.sandbox.slots import Slot
 from tfci.sandbox.transport import (
     CONFLICT,
@@ -39,8 +40,7 @@ class NotFound(Refusal):
     pass
 
 
-@frozen
-class Engine:
+class Engine(Struct, frozen=True):
     transport: Transport
     address: str
     product: str

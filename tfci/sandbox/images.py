@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, TransientError, UsageError, is_transient
 from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen
 from tfci.model.plan import SandboxSpec
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import SYSTEM_PATH
@@ -40,8 +41,7 @@ _LINKS = {
 }
 
 
-@frozen
-class Image:
+class Image(Struct, frozen=True):
     id: str  # what the engine calls it
     identity: str  # equal for equal contents, on every engine
     digest: str | None  # repository@sha256:..., if a registry has it

@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
+
 from tfci.config.settings import SLOT_VARIABLE
-from tfci.model.frozen import frozen
 from tfci.sandbox.slots import Slot
 
 
-@frozen
-class _Process:
+class _Process(Struct, frozen=True):
     pid: int
     parent: int
     session: int

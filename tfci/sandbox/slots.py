@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import Struct
+
 from tfci.model import codec, files
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen
 
 _BAZELS_UNMASKED_OUTPUT = ("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*")
 
 
-@frozen
-class State:
+class State(Struct, frozen=True):
     busy: bool = False  # still true while nobody holds the lock if tfci was killed
     engine: str | None = None  # the address of the engine that may have its container
 

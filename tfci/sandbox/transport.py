@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
-from tfci.model.frozen import frozen
+from msgspec import Struct
 
 TIMEOUT_SECONDS = 120
 FIRST_REFUSAL, NOT_FOUND, CONFLICT = 300, 404, 409  # of HTTP's statuses
@@ -42,8 +42,7 @@ class Transport(Protocol):
         """Starts an exec, and returns its stream."""
 
 
-@frozen
-class UnixTransport:
+class UnixTransport(Struct, frozen=True):
     """With one request a connection, an answer ends where the connection does and has no chunks."""
 
     path: str

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tfci.model import files
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import Cache
-from tfci.model.frozen import replace
 from tfci.model.plan import Source, Submodule
 from tfci.model.reporter import Reporter
 from tfci.source.fetch import Fetcher

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from msgspec import Struct
+
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError
-from tfci.model.frozen import frozen
 
 # Git sets these for its hooks, and they would point every call at one repository.
 _LOCATION_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
@@ -44,8 +45,7 @@ class GitError(InfrastructureError):
         self.complaint = complaint
 
 
-@frozen
-class Repository:
+class Repository(Struct, frozen=True):
     top: Path
     git_dir: Path
     common_dir: Path  # differs from git_dir in a linked worktree

@@ -1,19 +1,19 @@
 """The commits between two others."""
 
+from msgspec import Struct
+
 from tfci.model.errors import UsageError
-from tfci.model.frozen import field, frozen
 from tfci.source.git import Repository
 from tfci.source.packs import Parents
 
 MAX_COMMITS = 20_000
 
 
-@frozen
-class History:
+class History(Struct, frozen=True):
     good: str
     bad: str
-    toward_bad: Parents = field(default_factory=dict)  # what only `bad` has, oldest first
-    toward_good: Parents = field(default_factory=dict)
+    toward_bad: Parents = {}  # what only `bad` has, oldest first
+    toward_good: Parents = {}
     bases: tuple[str, ...] = ()  # where they part; none if that is not known
 
     @property

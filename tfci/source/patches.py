@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen, replace
 from tfci.model.plan import Change, Source, Submodule
 from tfci.source.git import GitError, Repository
 from tfci.source.status import with_commit
@@ -20,8 +22,7 @@ class Entry(NamedTuple):
     id: str
 
 
-@frozen
-class Patch:
+class Patch(Struct, frozen=True):
     change: Change
     old: Entry | None
     new: Entry | None

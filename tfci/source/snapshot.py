@@ -7,7 +7,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tfci.model.frozen import replace
+from msgspec.structs import replace
+
 from tfci.model.masking import Secrets
 from tfci.model.phrases import first_few
 from tfci.model.plan import Change, Omission, Source, Submodule

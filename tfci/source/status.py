@@ -2,7 +2,8 @@
 
 import re
 
-from tfci.model.frozen import replace
+from msgspec.structs import replace
+
 from tfci.model.plan import Change, ChangeKind, Source
 from tfci.source.git import Repository
 

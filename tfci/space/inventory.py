@@ -4,17 +4,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct
+
 from tfci.model import files
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen_by_name
 from tfci.sandbox.slots import read_state, slot_folders
 from tfci.store.records import read_record
 from tfci.store.runs import RunFolder, Store
 
 
-@frozen_by_name
-class Item:
+class Item(Struct, frozen=True, kw_only=True):
     path: Path
     locks: tuple[Path, ...]  # whoever uses it has one of these
     needed_by: tuple[Path, ...] = ()  # other items, which have to go first

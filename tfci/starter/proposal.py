@@ -4,10 +4,11 @@ import json
 import textwrap
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from tfci.config.project import DEFAULT_ENV, JOBS_FILE
 from tfci.model.errors import UsageError
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen, frozen_by_name
 from tfci.toolchain import conda
 
 JOB = "test"
@@ -25,8 +26,7 @@ TFCI_TOOLS=${{TFCI_TOOLS:-{tools}}}
 """
 
 
-@frozen
-class Channel:
+class Channel(Struct, frozen=True):
     name: str
     cache: Cache
 
@@ -38,8 +38,7 @@ class Channel:
         return True
 
 
-@frozen_by_name
-class Proposal:
+class Proposal(Struct, frozen=True, kw_only=True):
     steps: dict[str, list[str]]  # each one's lines, by name
     envs: tuple[str, ...] = ()  # before the platform
     platform_tools: tuple[str, ...] = ()

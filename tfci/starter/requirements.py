@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import tomli
+from msgspec import Struct
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
 
 _FOR_TESTS = ("test", "tests", "testing")
 _REQUIREMENTS_FILES = (
@@ -24,8 +24,7 @@ _REQUIREMENTS_FILES = (
 )
 
 
-@frozen
-class Needs:
+class Needs(Struct, frozen=True):
     name: str
     is_package: bool
     guesses_packages: bool  # setuptools then takes every folder at the top for one

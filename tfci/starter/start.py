@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from msgspec import Struct
+
 from tfci.config.project import JOBS_FILE, Project
 from tfci.config.version_file import read_version
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
 from tfci.starter import bazel, cmake, python
 from tfci.starter.proposal import Channel, Proposal
 
@@ -13,8 +14,7 @@ from tfci.starter.proposal import Channel, Proposal
 _KINDS = {"bazel": bazel, "python": python, "cmake": cmake}
 
 
-@frozen
-class Start:
+class Start(Struct, frozen=True):
     kind: str
     written: list[str]
     kept: list[str]

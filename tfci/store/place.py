@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from msgspec import Struct
+
 from tfci.model import files
 from tfci.model.errors import InfrastructureError, UsageError, root_cause
-from tfci.model.frozen import frozen
 
 BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
 _VERSION_KEYS = ("size", "ETag", "etag")
@@ -21,8 +22,7 @@ class NoAccess(UsageError):
     pass
 
 
-@frozen
-class Place:
+class Place(Struct, frozen=True):
     address: str  # an absolute path, or a bucket's URL
     anonymous: bool = False
 

@@ -8,11 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
 from tfci.model.fingerprint import fingerprint
 from tfci.model.folders import user_folder
-from tfci.model.frozen import frozen
 
 if TYPE_CHECKING:  # every command opens the store, and most need no record
     from datetime import datetime
@@ -26,8 +27,7 @@ SOURCE_FILE = "source.pack"
 STAGED_BUNDLE = "run.zip"  # in staging it is written last, so it also says that the rest is there
 
 
-@frozen
-class RunFolder:
+class RunFolder(Struct, frozen=True):
     """Named START-ID, so that sorting by name is sorting by time."""
 
     path: Path
@@ -79,8 +79,7 @@ def may_have_unfinished_runs(root: Path | None) -> bool:
     return any(all_stores().glob(f"{_readable(root) if root else 'no'}-*/running/*"))
 
 
-@frozen
-class Store:
+class Store(Struct, frozen=True):
     folder: Path
 
     @classmethod

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from msgspec import Struct
+from msgspec.structs import asdict
+
 from tfci.config.project import LOCK_FILE, Project
 from tfci.model import codec, files
 from tfci.model.errors import UsageError
-from tfci.model.frozen import frozen
 from tfci.model.paths import stays_within
 from tfci.model.plan import CondaPackage, PypiPackage, Toolchain
 from tfci.toolchain.specs import package_name
@@ -17,16 +19,14 @@ LOCK_FORMAT = 1
 P = TypeVar("P", CondaPackage, PypiPackage)
 
 
-@frozen
-class _Entry:
+class _Entry(Struct, frozen=True):
     platform: str
     specs: tuple[str, ...]
     conda: tuple[str, ...]  # keys of the lock's `conda` table
     pypi: tuple[str, ...] = ()
 
 
-@frozen
-class _Lock:
+class _Lock(Struct, frozen=True):
     toolchains: tuple[_Entry, ...]
 
 
@@ -104,7 +104,7 @@ def write_lock(project: Project, toolchains: Iterable[Toolchain]) -> None:
 
 def _details(packages: Iterable[CondaPackage | PypiPackage]) -> dict[str, object]:
     return {
-        _key(package): {name: value for name, value in vars(package).items() if value is not None}
+        _key(package): {name: value for name, value in asdict(package).items() if value is not None}
         for package in sorted(packages, key=_key)
     }
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.project import Project
 from tfci.model.folders import Cache
-from tfci.model.frozen import frozen
 from tfci.model.plan import Toolchain
 from tfci.model.reporter import Reporter
 from tfci.toolchain import conda, pypi
@@ -14,8 +15,7 @@ from tfci.toolchain.lock import closest, read_lock, write_lock
 from tfci.toolchain.specs import PLATFORM, PYPI_PREFIX, requested_specs
 
 
-@frozen
-class LockChange:
+class LockChange(Struct, frozen=True):
     before: list[Toolchain]
     after: list[Toolchain]
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from tfci.cli import index_page, matrix_view, views
 from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
@@ -110,7 +112,7 @@ def _alone(invocation: Invocation, unit: Unit, results: Mapping[str, Result]) ->
 
 def _document(name: str, unit: Unit, results: Mapping[str, Result]) -> dict[str, object]:
     cells = [
-        {"name": cell_name, **vars(each.cell), "status": each.status, "note": each.note}
+        {"name": cell_name, **asdict(each.cell), "status": each.status, "note": each.note}
         | {"run": each.record and each.record.id, "reused": each.reused}
         for cell_name, each in results.items()
     ]

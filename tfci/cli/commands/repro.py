@@ -1,5 +1,7 @@
 """tfci repro"""
 
+from msgspec.structs import asdict
+
 from tfci.cli import replay_views, views
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import begin_replay
@@ -27,7 +29,7 @@ def execute(invocation: Invocation) -> int:
             console.notice(f"it needs --allow {','.join(needs)}.")
         unmatched = [lack.text for lack in draft.lacks]
         facts = {"complete": draft.is_complete, "unmatched": unmatched, "needs": needs}
-        console.json(vars(draft.plan) | facts)
+        console.json(asdict(draft.plan) | facts)
         return 0
 
     with replayer.prepared(consent) as (draft, site):
@@ -50,7 +52,7 @@ def execute(invocation: Invocation) -> int:
         console.out.line()
     views.print_ending(console, record)
     console.json(
-        vars(record)
+        asdict(record)
         | {"verdict": verdict.word, "verdict_reasons": verdict.reasons, "differences": found}
         | {"unmatched": [lack.text for lack in draft.lacks]}
     )

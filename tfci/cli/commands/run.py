@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import asdict, replace
+
 from tfci.cli import views
 from tfci.cli.chosen_job import chosen_job
 from tfci.cli.invocation import Invocation
 from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
-from tfci.model.frozen import replace
 from tfci.model.record import EXIT_CODES, Record
 from tfci.run.checkout import in_checkout
 
@@ -37,7 +38,7 @@ def execute(invocation: Invocation) -> int:
 
         rate = flake_rate(records)
         views.print_flake_rate(console.out, rate)
-        console.json(vars(record) | {"repeat": rate})
+        console.json(asdict(record) | {"repeat": rate})
     else:
         console.json(record)
     return EXIT_CODES[record.status]

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tfci.cli import views
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import consent_of, home_of
@@ -10,7 +12,6 @@ from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
 from tfci.cli.verify_views import print_reports
 from tfci.config.jobs import Job
 from tfci.model.errors import InfrastructureError, UsageError, did_you_mean
-from tfci.model.frozen import replace
 from tfci.model.record import EXIT_CODES, Record
 from tfci.release.verify import Build, Verifier, compare
 from tfci.replay.download import is_url

@@ -1,10 +1,11 @@
 """tfci workflow"""
 
+from msgspec.structs import replace
+
 from tfci.cli.invocation import Invocation
 from tfci.config.project import JOBS_FILE
 from tfci.model import files
 from tfci.model.errors import UsageError
-from tfci.model.frozen import replace
 from tfci.release import github
 from tfci.release.github_dashboard import DEPLOY
 
