@@ -18,7 +18,7 @@ from support.programs import install
 from support.project import TFCI, Project, remove_sandboxes
 from timing import Command, Cost, new_project, side_by_side
 
-from tfci.model.folders import Cache
+from tfci.util.folders import Cache
 
 ACT = {
     "name": "act",

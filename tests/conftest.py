@@ -12,8 +12,8 @@ from support.dashboards import History
 from support.engine import any_engine, import_image
 from support.project import REPOSITORY, Project, base_environment, remove_sandboxes
 
-from tfci.model import files
-from tfci.model.folders import Cache
+from tfci.util import files
+from tfci.util.folders import Cache
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile(

@@ -12,7 +12,7 @@ from support.faults import silent_port
 from support.programs import need_program
 from support.project import command_lines, files_containing, finish, wait_until
 
-from tfci.model import files
+from tfci.util import files
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tfci.config.compose import compose
 from tfci.config.project import Project
-from tfci.model.errors import UsageError
-from tfci.model.masking import Secrets
+from tfci.util.errors import UsageError
+from tfci.util.masking import Secrets
 
 NAMES = ["TFCI_A", "TFCI_B_ARGS", "TFCI_C", "PLAIN", "lower"]
 ENVS = ["e0", "e1", "e2", "e3"]

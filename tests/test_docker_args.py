@@ -3,7 +3,7 @@
 import pytest
 
 from tfci.model.plan import Limits
-from tfci.sandbox.docker_args import OPTIONS, parse_docker_args
+from tfci.sandbox.docker.args import OPTIONS, parse_docker_args
 
 
 @pytest.mark.parametrize(

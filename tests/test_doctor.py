@@ -8,7 +8,7 @@ from support.engine import podman_service
 from support.project import REPOSITORY
 
 from tfci.doctor.machine import check_platform
-from tfci.run.machine import gpu_models
+from tfci.sandbox.machine import gpu_models
 
 
 def checks(project, code, **env):

@@ -27,7 +27,7 @@ from support.project import (
 )
 from support.servers import INDEX_LOGIN, package_index
 
-from tfci.model import files
+from tfci.util import files
 
 KILLS = 25  # for each of install, run, export and publish
 

@@ -16,17 +16,18 @@ from support.damage import TEXTS, damaged, spliced
 from support.project import REPOSITORY
 
 from tfci.cli import dispatch
-from tfci.model import codec, files, repro_line
-from tfci.model.errors import UsageError
-from tfci.model.masking import Secrets
-from tfci.model.plain_text import PlainStream
+from tfci.integrations.bazel.results import BazelResults
+from tfci.integrations.reports.junit import read_cases
+from tfci.model import repro_line
 from tfci.model.record import BazelCall, BuildError
 from tfci.model.record import TestResult as Result
-from tfci.run.bazel_results import BazelResults
-from tfci.run.junit import read_cases
-from tfci.run.kept_logs import KeptLogs
-from tfci.sandbox.docker_args import OPTIONS, mounts, parse_docker_args
+from tfci.sandbox.docker.args import OPTIONS, mounts, parse_docker_args
+from tfci.store.kept_logs import KeptLogs
 from tfci.store.runs import RunFolder
+from tfci.util import codec, files
+from tfci.util.errors import UsageError
+from tfci.util.masking import Secrets
+from tfci.util.plain_text import PlainStream
 
 FIXTURES = REPOSITORY / "tests/fixtures"
 RECORD = json.loads((FIXTURES / "record-format-1.json").read_bytes())

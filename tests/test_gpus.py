@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 from support.programs import need_program
 
-from tfci.model.folders import Cache
-from tfci.run.machine import gpu_models
-from tfci.sandbox.engine import connect
-from tfci.sandbox.images import assembled_gpu_image
+from tfci.sandbox.docker.engine import connect
+from tfci.sandbox.docker.images import assembled_gpu_image
+from tfci.sandbox.machine import gpu_models
+from tfci.util.folders import Cache
 
 _WITH_A_GPU = """
-import tfci.run.machine
-tfci.run.machine.gpu_models = lambda: ("H100",)
+import tfci.sandbox.machine
+tfci.sandbox.machine.gpu_models = lambda: ("H100",)
 from tfci.cli.main import main
 raise SystemExit(main())
 """

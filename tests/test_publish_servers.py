@@ -23,9 +23,9 @@ from support.matrices import (
 )
 from support.servers import INDEX_LOGIN, free_port, package_index, serving
 
-from tfci.model.errors import ReleaseError
 from tfci.release.index import package_at
 from tfci.store.place import Place
+from tfci.util.errors import ReleaseError
 
 
 @pytest.fixture

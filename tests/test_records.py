@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tfci.model.codec import to_json
 from tfci.store.records import read_record
+from tfci.util.codec import to_json
 
 FORMAT_1 = Path(__file__).parent / "fixtures/record-format-1.json"
 

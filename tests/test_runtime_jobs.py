@@ -10,7 +10,7 @@ import pytest
 from support.checkouts import edit, statuses
 from support.searches import causes, why
 
-from tfci.run.machine import gpu_models
+from tfci.sandbox.machine import gpu_models
 
 GPU_TEST = "//runtime/cuda:gpu_device_test"
 LIBTPU_TEST = "//runtime/tpu:compiler_test"

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.worlds import flaky_search, line_of, number, solve
 
-from tfci.cause.search import PATIENCE, State
+from tfci.search.search import PATIENCE, State
 from tfci.source.history import History
 
 

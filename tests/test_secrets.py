@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support.project import WAIT_FOR_GO, command_lines, files_containing, finish, wait_until
 
 from tfci.config.compose import Config
-from tfci.model.masking import Secrets
-from tfci.model.secrets import is_secret, secrets_within
-from tfci.model.stream_mask import StreamMask
+from tfci.util.masking import Secrets
+from tfci.util.secrets import is_secret, secrets_within
+from tfci.util.stream_mask import StreamMask
 
 TOKEN = "t0ken-" + os.urandom(8).hex()
 SIGNING = "s1gn-" + os.urandom(8).hex()

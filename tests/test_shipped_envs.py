@@ -11,7 +11,7 @@ from support.project import REPOSITORY
 from tfci.config.compose import compose
 from tfci.config.project import SHIPPED_ENVS, Project
 from tfci.config.settings import SETTINGS
-from tfci.model.masking import Secrets
+from tfci.util.masking import Secrets
 
 GOLDEN = [
     "ci_default",

@@ -8,7 +8,7 @@ import pytest
 
 from tfci.config.compose import compose
 from tfci.config.project import Project
-from tfci.model.masking import Secrets
+from tfci.util.masking import Secrets
 
 # The shape of upstream's envs: platforms overwrite the flags, and caches append to them.
 UPSTREAM_SHAPE = {

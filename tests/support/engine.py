@@ -17,7 +17,7 @@ import pytest
 from support.programs import need_program
 from support.project import wait_until
 from support.servers import free_port, running
-from tfci.sandbox.engine import NoEngine, connect
+from tfci.sandbox.docker.engine import NoEngine, connect
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from tfci.model import files
+from tfci.util import files
 
 SEAWEEDFS = {
     "name": "seaweedfs",
@@ -30,7 +30,7 @@ _BAZELISK_SHA256 = "77f7c13dbf204458e671ef05775089e9be95cfe894ec167bc8dadc72994c
 # In a process of its own, because py-rattler can crash the interpreter's shutdown.
 _INSTALL = """
 import json, os, pathlib, sys
-from tfci.model.folders import Cache
+from tfci.util.folders import Cache
 from tfci.model.plan import CondaPackage, Toolchain
 from tfci.toolchain import conda
 pin, folder = json.loads(sys.argv[1]), pathlib.Path(sys.argv[2])

@@ -2,7 +2,7 @@
 
 import random
 
-from tfci.cause.search import PATIENCE, Finding, Search
+from tfci.search.search import PATIENCE, Finding, Search
 from tfci.source.history import History
 
 

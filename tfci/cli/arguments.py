@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import tfci
 from tfci.cli.grammar import projects, releases, replays, runs, shared
-from tfci.model.errors import UsageError, did_you_mean
+from tfci.util.errors import UsageError, did_you_mean
 
 _DESCRIPTION = "Composes env files into a build, runs it in Docker or on the host, and records it."
 _EPILOG = """\

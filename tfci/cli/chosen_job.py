@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from tfci.cli.invocation import Invocation
 from tfci.config.jobs import DURATION_HINT, Job, parse_duration
 from tfci.config.workspace import Workspace
-from tfci.model.errors import UsageError
-from tfci.run import planner, target
+from tfci.jobs import planner, target
+from tfci.util.errors import UsageError
 
 
 def chosen_job(invocation: Invocation, workspace: Workspace, cwd: Path) -> Job:

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from contextlib import nullcontext
 from pathlib import Path
 
-from tfci.cli import replay_views
 from tfci.cli.console import Console
-from tfci.model.errors import UsageError, did_you_mean
+from tfci.cli.views import replays
 from tfci.replay.adapt import Draft
 from tfci.replay.permissions import PERMISSIONS
+from tfci.util.errors import UsageError, did_you_mean
 
 _TTY = Path("/dev/tty")
 
@@ -45,7 +45,7 @@ class Consent:
                 missing[name] = list(dict.fromkeys([*missing.get(name, ()), *reasons]))
         for draft in drafts:
             if is_foreign and (missing or not self._shown):
-                replay_views.print_draft(self._console.err, draft)
+                replays.print_draft(self._console.err, draft)
             self.tell(draft)
         if not is_foreign:
             return PERMISSIONS

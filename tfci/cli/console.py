@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from tfci.model.codec import to_json
-from tfci.model.masking import Secrets
-from tfci.model.plain_text import json_without_commands, without_commands, without_controls
+from tfci.util.codec import to_json
+from tfci.util.masking import Secrets
+from tfci.util.plain_text import json_without_commands, without_commands, without_controls
 
 if TYPE_CHECKING:
     import rich.console

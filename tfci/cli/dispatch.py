@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from tfci.cli import arguments
 from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
-from tfci.model.errors import INTERRUPTED, TfciError, UsageError, as_tfci_error
-from tfci.model.masking import Secrets
-from tfci.model.signals import catch_stop_signals
+from tfci.util.errors import INTERRUPTED, TfciError, UsageError, as_tfci_error
+from tfci.util.masking import Secrets
+from tfci.util.signals import catch_stop_signals
 
 
 def execute(argv: Sequence[str]) -> int:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from tfci.cli.console import Console
 from tfci.config import settings
-from tfci.model import files
-from tfci.model.errors import from_os_error
 from tfci.model.record import Record
 from tfci.store.runs import RunFolder
+from tfci.util import files
+from tfci.util.errors import from_os_error
 
 PAGE = "index.html"
 

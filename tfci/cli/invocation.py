@@ -12,17 +12,17 @@ from tfci.cli.console import Console
 from tfci.config import bash
 from tfci.config.compose import Config, compose
 from tfci.config.project import Project
-from tfci.model.errors import UsageError
-from tfci.model.folders import Cache
-from tfci.model.masking import Secrets
 from tfci.sandbox.leftovers import end_abandoned
 from tfci.store.runs import Store, may_have_unfinished_runs
+from tfci.util.errors import UsageError
+from tfci.util.folders import Cache
+from tfci.util.masking import Secrets
 
 if TYPE_CHECKING:
     from tfci.cli.live import LiveReporter
     from tfci.config.workspace import Workspace
+    from tfci.jobs.matrix_run import Edition
     from tfci.model.record import Record
-    from tfci.release.tasks import Edition
     from tfci.replay.locate import Locator
     from tfci.replay.original import Original
     from tfci.run.site import Site
@@ -84,7 +84,7 @@ class Invocation:
         return Site(self.workspace, self.repository, self.store, self.cache)
 
     def edition(self, *, claim: bool) -> "Edition":
-        from tfci.release.tasks import Edition
+        from tfci.jobs.matrix_run import Edition
 
         options = self.options
         return Edition(

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from tfci.cli.console import Console
 from tfci.model import phrases
 from tfci.model.configured import Step
-from tfci.model.plain_text import PlainStream, without_controls
 from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
 from tfci.model.repro_line import repro_line
+from tfci.util.plain_text import PlainStream, without_controls
 
 # A line that grows past this is printed without waiting for its end.
 _LONGEST_PENDING_LINE = 4096

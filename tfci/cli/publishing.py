@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from tfci.cli import views
 from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
+from tfci.cli.views import runs
 from tfci.config.matrix import Cell
-from tfci.model.errors import TfciError, as_tfci_error
+from tfci.jobs.matrix_run import Unit
 from tfci.release import contents
-from tfci.release.tasks import Unit
+from tfci.util.errors import TfciError, as_tfci_error
 
 if TYPE_CHECKING:  # it loads twine
     from tfci.release.publish import Publication, Publisher
@@ -20,7 +20,7 @@ def print_publication(console: Console, done: "Publication") -> None:
     out, verb = console.out, "would send" if done.dry_run else "sent"
     for name, why in done.left_out.items():
         console.warning(f"the release goes without the optional {name}: {why}.")
-    views.heading(out, "Files")
+    runs.heading(out, "Files")
     rows = [
         ("was there" if each.was_there else verb, each.name, (console.mask(each.to), "dim"))
         for each in done.files

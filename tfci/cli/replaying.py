@@ -6,11 +6,11 @@ import re
 from tfci.cli.consent import Consent, parse_permissions
 from tfci.cli.invocation import Invocation
 from tfci.model.configured import VARIABLE_NAME
-from tfci.model.errors import UsageError
 from tfci.replay.adapt import Choices
 from tfci.replay.caller import Home
 from tfci.replay.original import Original
 from tfci.replay.replayer import Replayer
+from tfci.util.errors import UsageError
 
 
 def begin_replay(

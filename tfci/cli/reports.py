@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfci.cli.console import Console
-from tfci.model import files
-from tfci.release.junit import junit_xml
-from tfci.release.results import Result
-from tfci.release.summary import step_summary
+from tfci.jobs.junit import junit_xml
+from tfci.jobs.results import Result
+from tfci.providers.github.step_summary import step_summary
+from tfci.util import files
 
 
 def write_reports(

@@ -6,16 +6,16 @@ from contextlib import contextmanager, nullcontext
 
 from msgspec.structs import asdict
 
-from tfci.cause.inquiry import Limits, inquire
-from tfci.cause.subject import Subject
-from tfci.cause.trials import Trial
-from tfci.cli import search_views
 from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
 from tfci.cli.live import LiveReporter
+from tfci.cli.views import searches
 from tfci.model import phrases
 from tfci.model.configured import Step
 from tfci.model.record import Record
+from tfci.search.inquiry import Limits, inquire
+from tfci.search.subject import Subject
+from tfci.search.trials import Trial
 
 _RESULT_STYLES = {"good": "bold green", "bad": "bold red", "skip": "bold yellow"}
 
@@ -70,6 +70,6 @@ def search(invocation: Invocation, subject: Subject, reporter: TrialReporter, *r
     )
     report = inquire(subject, invocation.store, reporter, limits)
     command = report.failing_run and shlex.join(["tfci", "repro", report.failing_run, *repro])
-    search_views.print_report(console.out, report, command)
+    searches.print_report(console.out, report, command)
     console.json(asdict(report) | {"command": command})
     return 0 if report.causes else 1

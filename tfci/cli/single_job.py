@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tfci.cli import index_page, views
+from tfci.cli import index_page
 from tfci.cli.invocation import Invocation
+from tfci.cli.views import runs
 from tfci.config import settings
 from tfci.config.jobs import Job
 from tfci.config.release import is_staged
-from tfci.model import clock
-from tfci.model.errors import UsageError
+from tfci.jobs import planner
 from tfci.model.plan import Input, Plan
 from tfci.model.record import Record
-from tfci.run import planner
 from tfci.run.checkout import current_status, in_checkout
 from tfci.run.inputs import input_of
 from tfci.store.runs import RunFolder
+from tfci.util import clock
+from tfci.util.errors import UsageError
 
 if TYPE_CHECKING:
-    from tfci.release.staging import Staging
+    from tfci.jobs.staging import Staging
 
 
 class NeededJobDidNotPass(Exception):
@@ -59,7 +60,7 @@ class SingleJob:
         self._finished = dict(map(self._given, options.input))
 
     def _join_the_release(self, stages: bool) -> None:
-        from tfci.release.tasks import settle
+        from tfci.jobs.matrix_run import settle
 
         invocation = self._invocation
         source = current_status(invocation.site)
@@ -118,17 +119,17 @@ class SingleJob:
                 console.warning(warning)
             record, folder = _runner()(whole, site, invocation.reporter, shell_on_failure=shell)
         if record.error is None or record.steps[0].started:
-            views.print_outcome(console.out, record, folder.path)
+            runs.print_outcome(console.out, record, folder.path)
         try:
             index_page.write_if_enabled(console, record, folder, self._output)
             if self._staging and record.steps[0].started and record.status != "interrupted":
                 self._stage(self._staging, record, folder)
         finally:
-            views.print_ending(console, record)
+            runs.print_ending(console, record)
         return record, folder
 
     def _stage(self, staging: "Staging", record: Record, folder: RunFolder) -> None:
-        from tfci.release.fitness import fault_of
+        from tfci.jobs.fitness import fault_of
 
         console, place = self._invocation.console, staging.stage(record, folder).place
         if record.status != "passed":

@@ -12,7 +12,7 @@ from typing import IO, Literal
 
 from msgspec import Struct
 
-from tfci.model.errors import InfrastructureError
+from tfci.util.errors import InfrastructureError
 
 TRACER = Path(__file__).with_name("trace.bash")
 LOADER = Path(__file__).with_name("load.bash")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from tfci.config.settings import SETTINGS, Setting
 from tfci.config.trace import Command, Trace
 from tfci.model.configured import Assignment
-from tfci.model.errors import UsageError, did_you_mean
+from tfci.util.errors import UsageError, did_you_mean
 
 
 def refuse_bad_numbers(assignments: Mapping[str, Assignment]) -> None:

@@ -10,8 +10,8 @@ from tfci.config import bash, checks, order, settings
 from tfci.config.project import Env, Project
 from tfci.config.trace import Trace, read_trace
 from tfci.model.configured import Assignment
-from tfci.model.errors import UsageError
-from tfci.model.masking import Secrets
+from tfci.util.errors import UsageError
+from tfci.util.masking import Secrets
 
 _NOT_CONFIGURATION = bash.BASH_OWN | settings.SET_FOR_STEPS | {"TFCI"}
 _ERROR_OUTPUT_LINES = 10

@@ -14,8 +14,8 @@ from tfci.config.settings import TOOL_SPEC, TOOL_SPEC_HINT
 from tfci.config.workflows import Workflows, read_workflows
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME, Step
-from tfci.model.errors import did_you_mean
 from tfci.model.paths import has_stars_in_a_name, stays_within
+from tfci.util.errors import did_you_mean
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
 DURATION_HINT = "give a time with its unit, such as 90s, 30m or 1h30m."

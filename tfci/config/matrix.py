@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from tfci.config.yaml_nodes import Node
-from tfci.model.errors import did_you_mean
-from tfci.model.fingerprint import fingerprint
+from tfci.util.errors import did_you_mean
+from tfci.util.fingerprint import fingerprint
 
 MAX_CELLS = 10_000  # for each job of a matrix
 MAX_CELLS_IN_ALL = 200_000

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.files import text_if_any
+from tfci.util.errors import UsageError, did_you_mean
+from tfci.util.files import text_if_any
 
 JOBS_FILE = "ci/jobs.yaml"
 LOCK_FILE = "ci/tools.lock"

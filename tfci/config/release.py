@@ -9,8 +9,8 @@ from tfci.config.project import JOBS_FILE
 from tfci.config.version_file import read_version
 from tfci.config.workspace import Workspace
 from tfci.model.configured import RELEASE_CHANNEL
-from tfci.model.errors import UsageError
 from tfci.model.plan import Release
+from tfci.util.errors import UsageError
 
 _FOR_THE_UPLOAD = re.compile(
     r"(TWINE|AWS|FSSPEC|GCSFS|ACTIONS_ID_TOKEN)_\w+|GOOGLE_APPLICATION_CREDENTIALS"

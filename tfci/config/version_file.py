@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tfci.model.files import text_if_any
+from tfci.util.files import text_if_any
 
 # In each, the first group is the version.
 _DECLARATIONS = {

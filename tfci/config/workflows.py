@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME
-from tfci.model.errors import did_you_mean
+from tfci.util.errors import did_you_mean
 
 EVENTS = ("pull_request", "push")
 WORKFLOW_KEYS = {

@@ -7,7 +7,7 @@ from msgspec import Struct
 from tfci.config.compose import Config, compose
 from tfci.config.jobs import JobsFile, load_jobs
 from tfci.config.project import Project
-from tfci.model.masking import Secrets
+from tfci.util.masking import Secrets
 
 
 class Workspace(Struct, frozen=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 from msgspec import Struct
 
-from tfci.model.errors import UsageError, did_you_mean
+from tfci.util.errors import UsageError, did_you_mean
 
 MAX_FILE_MB = 1
 MAX_DEPTH = 50

@@ -8,11 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tfci.dashboard.found import WHAT_A_SOURCE_IS, Found, is_searched, may_hold_runs
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
 from tfci.model.paths import stays_within
 from tfci.store.place import NoAccess, Place
 from tfci.store.runs import RECORD_FILE
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
 
 _PARALLEL_DOWNLOADS = 8
 

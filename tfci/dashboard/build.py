@@ -20,11 +20,11 @@ from tfci.dashboard.run_files import Order, write_runs
 from tfci.dashboard.run_page import InSite
 from tfci.dashboard.summary import Summary
 from tfci.dashboard.workers import Workers, workers
-from tfci.model import clock
-from tfci.model.fingerprint import fingerprint
 from tfci.model.reporter import Reporter
 from tfci.source.git import Repository
 from tfci.store.place import Place
+from tfci.util import clock
+from tfci.util.fingerprint import fingerprint
 
 
 class Request(Struct, frozen=True, kw_only=True):

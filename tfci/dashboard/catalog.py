@@ -7,7 +7,7 @@ from msgspec import Struct
 from tfci.dashboard.folder import CATALOG, SiteFolder, bundled_ids
 from tfci.dashboard.render import design_version
 from tfci.dashboard.summary import Summary
-from tfci.model import files
+from tfci.util import files
 
 
 class Catalog(Struct):

@@ -8,8 +8,8 @@ from operator import attrgetter
 from msgspec import Struct
 
 from tfci.dashboard.summary import Summary
-from tfci.model.fingerprint import fingerprint
 from tfci.model.phrases import naturally
+from tfci.util.fingerprint import fingerprint
 
 
 class Breakage(Struct, frozen=True):

@@ -4,10 +4,10 @@ import re
 
 from msgspec.structs import asdict
 
-from tfci.model.errors import UsageError
 from tfci.model.record import RUN_ID, Record, parse_time
 from tfci.replay.checks import check_original
 from tfci.replay.original import Original
+from tfci.util.errors import UsageError
 
 
 def checked(record: Record, name: str) -> Original:

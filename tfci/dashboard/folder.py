@@ -10,9 +10,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tfci.model import files
-from tfci.model.errors import UsageError
 from tfci.model.record import RUN_ID, TestStatus
+from tfci.util import files
+from tfci.util.errors import UsageError
 
 CATALOG = "tfci-catalog.json"
 _FOLDERS = ("assets", "cells", "logs", "runs", "tests")

@@ -15,15 +15,15 @@ from tfci.dashboard.checks import checked
 from tfci.dashboard.folder import SiteFolder
 from tfci.dashboard.found import Found, Skipped
 from tfci.dashboard.summary import Summary, results_of, summarise
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
-from tfci.model.folders import Cache
 from tfci.replay import archive
 from tfci.replay.original import Original
 from tfci.source.packs import PackReader
 from tfci.store import bundle, logs
 from tfci.store.records import MAX_RECORD_MB, parse_record
 from tfci.store.runs import LOG_FILE, RECORD_FILE, RunFolder
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
+from tfci.util.folders import Cache
 
 MAX_LOG_GB = 1
 END_OF_A_LONGER_LOG_MB = 16

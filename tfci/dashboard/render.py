@@ -10,8 +10,8 @@ import jinja2
 
 import tfci
 from tfci.model import phrases
-from tfci.model.plain_text import without_codes, without_controls
 from tfci.model.record import parse_time
+from tfci.util.plain_text import without_codes, without_controls
 
 _HERE = Path(__file__).parent
 _STYLES = ("base.css", "lists.css", "run.css")

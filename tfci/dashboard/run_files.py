@@ -12,17 +12,17 @@ from tfci.dashboard import log_parts
 from tfci.dashboard.folder import SiteFolder, write_page
 from tfci.dashboard.render import render
 from tfci.dashboard.run_page import InSite, run_page
-from tfci.model import files
-from tfci.model.errors import UsageError
+from tfci.inputs.difference import HEADINGS, Difference
+from tfci.inputs.source_diff import source_differences
 from tfci.model.record import Record
 from tfci.model.repro_line import repro_line
 from tfci.replay.diff import differences
-from tfci.replay.difference import HEADINGS, Difference
-from tfci.replay.source_diff import source_differences
 from tfci.source.git import Repository
 from tfci.source.packs import PackReader
 from tfci.store import bundle
 from tfci.store.runs import SOURCE_FILE
+from tfci.util import files
+from tfci.util.errors import UsageError
 
 MAX_DIFFERENCES = 200  # of each kind, and details of each
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from tfci.dashboard.build_config import build_config
 from tfci.dashboard.log_parts import Part
 from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
+from tfci.integrations.tensorflow.build_config import build_config
 from tfci.model import phrases
 from tfci.model.record import Log, Record, TestResult, parse_time
 from tfci.model.repro_line import repro_line

@@ -11,7 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import BinaryIO
 
-from tfci.model.errors import UsageError
+from tfci.util.errors import UsageError
 
 # A page of another site could reach loopback under a name of its own.
 _OWN_HOST = re.compile(r"(?i)(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")

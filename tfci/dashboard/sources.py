@@ -6,9 +6,9 @@ from pathlib import Path
 
 from tfci.dashboard.buckets import in_bucket
 from tfci.dashboard.found import WHAT_A_SOURCE_IS, Found, Skipped, is_searched, may_hold_runs
-from tfci.model.errors import UsageError
 from tfci.store.place import Place
 from tfci.store.runs import LOG_FILE, RECORD_FILE, Store
+from tfci.util.errors import UsageError
 
 
 def source_at(text: str) -> Place:

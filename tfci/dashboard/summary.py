@@ -5,11 +5,11 @@ from datetime import timezone
 from typing import Literal, NamedTuple
 
 from tfci.model import phrases
-from tfci.model.fingerprint import fingerprint
 from tfci.model.outcome import failed_step
 from tfci.model.plan import COMMAND_JOB
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record, Status, TestStatus, parse_time
+from tfci.util.fingerprint import fingerprint
 
 FAILING_TESTS = ("failed", "timeout", "failed_to_build")
 _LONGEST_TEXT = 120

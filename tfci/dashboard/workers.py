@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from tfci.model.errors import InfrastructureError
 from tfci.model.reporter import Reporter
-from tfci.model.signals import STOP_SIGNALS, stop_signals_blocked, stop_with_the_parent
+from tfci.util.errors import InfrastructureError
+from tfci.util.signals import STOP_SIGNALS, stop_signals_blocked, stop_with_the_parent
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

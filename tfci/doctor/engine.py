@@ -7,14 +7,14 @@ from pathlib import Path
 
 from tfci.config import settings
 from tfci.doctor.finding import Finding, lack
-from tfci.model.errors import TfciError
-from tfci.model.folders import Cache
 from tfci.model.plan import SandboxKind
-from tfci.run.machine import gpu_models
-from tfci.sandbox.container import bind
-from tfci.sandbox.engine import Engine, NoEngine, attempting, connect, remove_container
-from tfci.sandbox.images import empty_image
-from tfci.sandbox.transport import Refusal
+from tfci.sandbox.docker.container import bind
+from tfci.sandbox.docker.engine import Engine, NoEngine, attempting, connect, remove_container
+from tfci.sandbox.docker.images import empty_image
+from tfci.sandbox.docker.transport import Refusal
+from tfci.sandbox.machine import gpu_models
+from tfci.util.errors import TfciError
+from tfci.util.folders import Cache
 
 _NVIDIA_HOOKS = ("nvidia-container-runtime-hook", "nvidia-ctk")
 

@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 
 from tfci.doctor.finding import Finding, lack
-from tfci.model.files import nearest_existing
-from tfci.model.folders import Cache
 from tfci.model.phrases import size
 from tfci.sandbox.platforms import untested_platform
+from tfci.util.files import nearest_existing
+from tfci.util.folders import Cache
 
 _LEAST_VERSIONS = {"bash": (3, 2), "git": (2, 31)}
 _ROOM_FOR_A_TOOLCHAIN = 3 << 30

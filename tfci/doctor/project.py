@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from tfci.config.bazel_version import refuse_other_version
 from tfci.config.compose import Config
 from tfci.config.project import JOBS_FILE, LOCK_FILE
 from tfci.config.workspace import Workspace
 from tfci.doctor.finding import Finding
-from tfci.model.errors import UsageError
+from tfci.integrations.bazel.version import refuse_other_version
 from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
+from tfci.util.errors import UsageError
 
 
 def check_config(workspace: Workspace, config: Config) -> Iterator[Finding]:

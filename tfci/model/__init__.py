@@ -1,1 +1,1 @@
-"""Plans, records, errors and masking, and the file helpers that every layer shares."""
+"""Plans, records and recipes, as frozen data."""

@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.fingerprint import fingerprint
 from tfci.model.plan import Narrowing
 from tfci.model.record import RUNS_TESTS, Record, StepResult, TestResult
 from tfci.model.signature import signature
+from tfci.util.fingerprint import fingerprint
 
 _MOST_FAILURES = 20
 _BAZEL_BUILD_FAILED = 1

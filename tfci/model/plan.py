@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tfci.model.configured import Assignment, Step
-from tfci.model.fingerprint import fingerprint
+from tfci.util.fingerprint import fingerprint
 
 ChangeKind = Literal["modified", "added", "deleted", "untracked"]
 SandboxKind = Literal["docker", "host", "auto"]

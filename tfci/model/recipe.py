@@ -6,8 +6,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.configured import Step
-from tfci.model.fingerprint import fingerprint
-from tfci.model.masking import without_references
 from tfci.model.outcome import Outcome, narrowings, outcome_of
 from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import (
@@ -22,6 +20,8 @@ from tfci.model.plan import (
     Submodule,
 )
 from tfci.model.record import Machine, Record, RemoteUse
+from tfci.util.fingerprint import fingerprint
+from tfci.util.masking import without_references
 
 _MOST_CHANGES_NAMED = 3
 

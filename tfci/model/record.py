@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.configured import Step
-from tfci.model.errors import INTERRUPTED
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan, SandboxSpec
+from tfci.util.errors import INTERRUPTED
 
 RECORD_FORMAT = 1
 RUN_ID = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}"

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from tfci.model import codec
 from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
+from tfci.util import codec
 
 LINE_FORMAT = 1
 WORD = re.compile(rb"tfci([0-9]{1,3})\.([\w-]{24,100000})")

@@ -2,7 +2,7 @@
 
 import re
 
-from tfci.model.fingerprint import fingerprint
+from tfci.util.fingerprint import fingerprint
 
 # Repro lines hold signatures, so these patterns cannot follow plain_text.py's.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")

@@ -1,1 +1,1 @@
-"""Matrices, their staged runs, and verifying and publishing them."""
+"""Verifying releases, and publishing them."""

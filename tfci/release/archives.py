@@ -17,8 +17,8 @@ from typing import IO
 
 from msgspec import Struct
 
-from tfci.model import files
 from tfci.store.bundle import MAX_MEMBERS, MAX_UNPACKED_GB
+from tfci.util import files
 
 _DEEPEST = 3
 _BLOCK_BYTES = 1 << 20

@@ -7,13 +7,13 @@ from msgspec import Struct
 
 from tfci.config import settings
 from tfci.config.matrix import Cell
-from tfci.model.errors import ReleaseError
+from tfci.jobs.fitness import fault_of, is_same_code
+from tfci.jobs.matrix_run import Unit
+from tfci.jobs.resume import had_inputs_from
+from tfci.jobs.staging import Staged, Staging
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
-from tfci.release.agenda import had_inputs_from
-from tfci.release.fitness import fault_of, is_same_code
-from tfci.release.staging import Staged, Staging
-from tfci.release.tasks import Unit
+from tfci.util.errors import ReleaseError
 
 _MOST_NAMED = 10
 

@@ -25,9 +25,9 @@ from twine.settings import Settings
 
 from tfci.config import settings
 from tfci.config.compose import Config
-from tfci.model.errors import InfrastructureError, ReleaseError, UsageError, root_cause
-from tfci.model.masking import Secrets
 from tfci.replay.download import shown
+from tfci.util.errors import InfrastructureError, ReleaseError, UsageError, root_cause
+from tfci.util.masking import Secrets
 
 _TIMEOUT_SECONDS = 300
 _LONGEST_COMPLAINT = 300

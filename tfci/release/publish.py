@@ -10,20 +10,20 @@ from twine.package import PackageFile
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.release import is_staged
-from tfci.model import codec, files
-from tfci.model.errors import ReleaseError, UsageError
+from tfci.jobs.planner import check_output_folder
+from tfci.jobs.staging import Staged
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.model.reporter import Reporter
 from tfci.release import provenance
+from tfci.release.channel import MANIFEST, RECORDS, Manifest, Shelf
 from tfci.release.contents import Contents
 from tfci.release.index import Index, package_at
-from tfci.release.shelf import MANIFEST, RECORDS, Manifest, Shelf
-from tfci.release.staging import Staged
-from tfci.run.planner import check_output_folder
 from tfci.run.site import Site
 from tfci.store.bundle import write_bundle
 from tfci.store.place import Place
+from tfci.util import codec, files
+from tfci.util.errors import ReleaseError, UsageError
 
 _RESPIN_HINT = (
     "a published file never changes. Build again with --respin 1 or higher for a nightly, "

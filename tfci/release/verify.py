@@ -10,13 +10,11 @@ from urllib.parse import quote
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model import files
-from tfci.model.errors import UsageError
 from tfci.model.plan import Plan
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
 from tfci.release.archives import Mismatch, mismatches, presence
-from tfci.release.shelf import RECORDS
+from tfci.release.channel import RECORDS
 from tfci.replay import download
 from tfci.replay.adapt import Choices
 from tfci.replay.caller import Home
@@ -24,6 +22,8 @@ from tfci.replay.original import Original
 from tfci.replay.rebuild import FIRST_BUILD, SECOND_BUILD
 from tfci.replay.replayer import Consent, Replayer
 from tfci.run.runner import run_plan
+from tfci.util import files
+from tfci.util.errors import UsageError
 
 _ZIP_TICK_SECONDS = 2  # a zip file's times are even
 

@@ -8,20 +8,20 @@ from msgspec.structs import replace
 
 from tfci.config import checks, settings
 from tfci.config.compose import Config
+from tfci.inputs.editor import BY_THE_REPLAY, Editor
+from tfci.jobs import planner
 from tfci.model.configured import Assignment
-from tfci.model.errors import UsageError
-from tfci.model.masking import Secrets
 from tfci.model.paths import Paths
 from tfci.model.plan import Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
 from tfci.model.record import Machine
 from tfci.replay import fit, restrict
-from tfci.replay.editor import BY_THE_REPLAY, Editor
 from tfci.replay.fit import Lack
 from tfci.replay.original import Original
 from tfci.replay.permissions import needed_permissions
 from tfci.replay.rebuild import Rebuild
-from tfci.run import planner
 from tfci.toolchain.specs import PLATFORM, requested_specs
+from tfci.util.errors import UsageError
+from tfci.util.masking import Secrets
 
 
 class Choices(Struct, frozen=True, kw_only=True):

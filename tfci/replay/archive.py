@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZipFile
 
-from tfci.model import files
-from tfci.model.folders import Cache
 from tfci.replay import pasted
 from tfci.replay.original import Original
 from tfci.store import bundle
 from tfci.store.records import read_record
 from tfci.store.runs import RECORD_FILE, RunFolder
+from tfci.util import files
+from tfci.util.folders import Cache
 
 ZIP_START = b"PK\x03\x04"
 _FIRST_NAME_OFFSET = 30

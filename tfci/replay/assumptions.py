@@ -4,13 +4,13 @@ import re
 
 from msgspec.structs import replace
 
-from tfci.model import clock
-from tfci.model.errors import UsageError
 from tfci.model.plan import COMMAND_JOB, GIT_OBJECT_ID, Source, Submodule
 from tfci.replay.adapt import Choices
 from tfci.replay.original import Original
 from tfci.source.git import Repository
 from tfci.source.status import remote_of
+from tfci.util import clock
+from tfci.util.errors import UsageError
 
 _FOR_THE_BUNDLE = "ask for the run's bundle, which `tfci export` makes"
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from tfci.config.project import Project
-from tfci.model.folders import Cache
-from tfci.model.masking import Secrets
 from tfci.replay.original import Original
 from tfci.run.environment import ADDRESSES, CERTIFICATES
 from tfci.source.git import Repository
 from tfci.store.runs import Store
+from tfci.util.folders import Cache
+from tfci.util.masking import Secrets
 
 _OF_THE_MACHINE = ("HOME", "PATH", "TERM", *ADDRESSES, *CERTIFICATES)
 

@@ -5,12 +5,12 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from tfci.model.configured import RELEASE_CHANNEL, VARIABLE_NAME
-from tfci.model.errors import UsageError
 from tfci.model.paths import has_stars_in_a_name, stays_within
 from tfci.model.plan import BASE_REF, BAZEL_VERSION, GIT_OBJECT_ID, Source
 from tfci.model.record import RUN_ID, Record
 from tfci.replay.original import Original
 from tfci.toolchain.lock import check_package
+from tfci.util.errors import UsageError
 
 _TEXT = r"[^\0]*"  # what a process can be given
 _IMAGE_PIN = r"([\w][\w.:/-]*@)?sha256:[0-9a-f]{64}"

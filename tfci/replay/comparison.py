@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from tfci.inputs.difference import Difference
+from tfci.inputs.editor import BY_THE_REPLAY
+from tfci.inputs.source_diff import source_differences
 from tfci.model.paths import ANYWHERE
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
 from tfci.replay.diff import differences
-from tfci.replay.difference import Difference
-from tfci.replay.editor import BY_THE_REPLAY
 from tfci.replay.original import Original
-from tfci.replay.source_diff import source_differences
 from tfci.source.git import Repository
 from tfci.source.packs import pack_reader
 

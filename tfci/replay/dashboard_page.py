@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from tfci.model.errors import UsageError
+from tfci.util.errors import UsageError
 
 _PAGE = re.compile(
     rb'(?is)(\xef\xbb\xbf)?\s*<(!doctype|html).*?<meta name="generator" content="tfci"'

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from msgspec.structs import asdict
 
 from tfci.config import settings
+from tfci.inputs.difference import Difference, between, on_one_side, unequal
+from tfci.inputs.editor import BY_THE_REPLAY
 from tfci.model.paths import ANYWHERE
 from tfci.model.plan import Toolchain
 from tfci.model.recipe import Hardware
 from tfci.model.record import Record
-from tfci.replay.difference import Difference, between, on_one_side, unequal
-from tfci.replay.editor import BY_THE_REPLAY
 from tfci.replay.result_diff import result_differences
 from tfci.toolchain.specs import PYPI_PREFIX, package_name
 

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from tfci.model.errors import InfrastructureError, UsageError, root_cause
 from tfci.model.reporter import Reporter
 from tfci.store.bundle import MAX_UNPACKED_GB
 from tfci.store.place import BUCKET_EXTRAS, NoAccess, Place
+from tfci.util.errors import InfrastructureError, UsageError, root_cause
 
 _TIMEOUT_SECONDS = 60
 _BLOCK_BYTES = 1 << 20

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from tfci.config import settings
+from tfci.inputs.editor import Editor
 from tfci.model.phrases import first_few
 from tfci.model.plan import SandboxSpec, Source
 from tfci.model.recipe import Hardware, Recipe
 from tfci.model.record import Machine
-from tfci.replay.editor import Editor
-from tfci.sandbox.docker_args import mount_source
+from tfci.sandbox.docker.args import mount_source
 
 # Less than the original had is worth a word only below these.
 _AMPLE_DISK = 10 << 30

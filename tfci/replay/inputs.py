@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfci.model import files
-from tfci.model.errors import UsageError
 from tfci.model.plan import Input
 from tfci.replay.original import Original
 from tfci.store.runs import Store
+from tfci.util import files
+from tfci.util.errors import UsageError
 
 
 def find_inputs(original: Original, store: Store) -> dict[Input, Path]:

@@ -10,14 +10,15 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.errors import UsageError
-from tfci.model.folders import Cache
 from tfci.model.reporter import Reporter
-from tfci.replay import archive, dashboard_page, download, github, pasted
+from tfci.providers.github import runs
+from tfci.replay import archive, dashboard_page, download, pasted
 from tfci.replay.checks import check_original
 from tfci.replay.original import Original, choose
 from tfci.store.records import read_record
 from tfci.store.runs import RECORD_FILE, RunFolder, Store
+from tfci.util.errors import UsageError
+from tfci.util.folders import Cache
 
 _HEAD_BYTES = 16 << 10
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{(?!\s*"id":\s*\{)')  # but not a build event
@@ -59,7 +60,7 @@ class Locator(Struct, frozen=True):
             return [_stored(run)], f"run {run.id}"
         if os.path.exists(wanted):  # noqa: PTH110 (pasted text is too long for a path)
             return self._at_path(Path(wanted), copy, scratch), wanted
-        if page := github.parse_url(wanted):
+        if page := runs.parse_url(wanted):
             return self._on_github(page, scratch), wanted
         if download.is_url(wanted):
             download.fetch(wanted, copy, self.reporter)
@@ -123,14 +124,14 @@ class Locator(Struct, frozen=True):
         note = f"{why}, so this goes by the page's repro line."
         return [each.noting(note) for each in found] if links.bundle else found
 
-    def _on_github(self, page: github.Page, scratch: Path) -> list[Original]:
+    def _on_github(self, page: runs.Page, scratch: Path) -> list[Original]:
         log, artifacts = scratch / "log", scratch / "artifacts"
         with self.reporter.progress(f"Asking gh for run {page.run} of {page.repository}"):
-            github.download_log(page, log)
+            runs.download_log(page, log)
             in_log = pasted.read(log, "the run's log")
             if in_log and not any(each.recipe.id for each in in_log):
-                return [github.with_source(each, page) for each in in_log]
-            github.download_bundles(page, artifacts)
+                return [runs.with_source(each, page) for each in in_log]
+            runs.download_bundles(page, artifacts)
         bundles = []
         for path in sorted(filter(Path.is_file, artifacts.rglob("*"))):
             with path.open("rb") as file:

@@ -6,16 +6,16 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model import clock
-from tfci.model.codec import narrowed
 from tfci.model.configured import Step
-from tfci.model.errors import UsageError
 from tfci.model.paths import Paths
 from tfci.model.plan import COMMAND_JOB, Plan, Source
 from tfci.model.recipe import Recipe, recipe_of
 from tfci.model.record import Record
-from tfci.run.progress import new_record
+from tfci.store.recorder import new_record
 from tfci.store.runs import RunFolder
+from tfci.util import clock
+from tfci.util.codec import narrowed
+from tfci.util.errors import UsageError
 
 
 class Original(Struct, frozen=True):

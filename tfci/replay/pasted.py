@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tfci.integrations.bazel.events import read_events
+from tfci.integrations.tensorflow import logs
 from tfci.model import repro_line
-from tfci.model.errors import UsageError
 from tfci.model.outcome import FailedTest, failure_of
-from tfci.replay import upstream
 from tfci.replay.original import Original
-from tfci.run.bazel_events import read_events
+from tfci.util.errors import UsageError
 
 # Repro lines are found anywhere. Upstream's forms are at the start, and test results at the end.
 UPSTREAM_MB_AT_EACH_END = 16
@@ -30,7 +30,7 @@ def read(path: Path, name: str) -> list[Original]:
             return found
         half = UPSTREAM_MB_AT_EACH_END << 20
         ends = data[:half] + data[max(half, len(data) - half) :]
-    return upstream.read(os.fsdecode(ends))
+    return logs.read(os.fsdecode(ends))
 
 
 def repro_lines(data: mmap.mmap | bytes, name: str) -> list[Original]:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 
 from tfci.config import settings
-from tfci.model.masking import Secrets
 from tfci.model.plan import Plan
 from tfci.run.request import docker_words
-from tfci.sandbox.docker_args import mount_source, split_options
+from tfci.sandbox.docker.args import mount_source, split_options
+from tfci.util.masking import Secrets
 
 PERMISSIONS = ("host", "mounts", "devices", "privileges")
 

@@ -13,13 +13,13 @@ from tfci.config.compose import compose
 from tfci.config.jobs import Job
 from tfci.config.project import Project
 from tfci.config.workspace import Workspace
+from tfci.jobs import planner, target
 from tfci.model.configured import Assignment, Step
-from tfci.model.masking import Secrets, without_references
 from tfci.model.paths import stays_within
 from tfci.model.plan import COMMAND_JOB, Plan, SandboxSpec
 from tfci.model.recipe import Recipe
 from tfci.replay.original import job_stem
-from tfci.run import planner, target
+from tfci.util.masking import Secrets, without_references
 
 
 def outline(recipe: Recipe, job: Job | None) -> Plan:

@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from tfci.config import bash
 from tfci.config.jobs import Job, JobsFile
 from tfci.config.workspace import Workspace
-from tfci.model.errors import UsageError
-from tfci.model.files import nearest_existing
-from tfci.model.masking import Secrets
+from tfci.integrations.bazel.pin import with_bazel_pinned
+from tfci.integrations.tensorflow.scripts import Scripts
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan
 from tfci.model.recipe import variables_hash
@@ -18,17 +17,18 @@ from tfci.model.reporter import Reporter
 from tfci.replay import recompose
 from tfci.replay.adapt import Adapter, Choices, Draft
 from tfci.replay.assumptions import settle
-from tfci.replay.bazel_pin import with_bazel_pinned
 from tfci.replay.caller import Home, caller_of_replay
 from tfci.replay.inputs import find_inputs
 from tfci.replay.original import Original
 from tfci.replay.workplace import Files, Workplace
-from tfci.run.machine import describe_machine
 from tfci.run.site import Site
-from tfci.run.upstream import Scripts
+from tfci.sandbox.machine import describe_machine
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
 from tfci.toolchain.lock import locked_toolchain
+from tfci.util.errors import UsageError
+from tfci.util.files import nearest_existing
+from tfci.util.masking import Secrets
 
 # Shows a Draft, and returns the permissions that the user has given, or raises.
 Consent = Callable[[Draft], Collection[str]]
@@ -109,7 +109,7 @@ class Replayer:
     def _recompose(self, files: Files, paths: Paths, host_allowed: bool) -> Plan:
         evaluate: bash.Evaluator = bash.evaluate
         if not host_allowed:
-            from tfci.sandbox.confined import ConfinedBash
+            from tfci.sandbox.docker.confined import ConfinedBash
 
             top = files.repository.top if files.repository else files.project.root
             evaluate = ConfinedBash(top, self._home.cache).evaluate

@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from tfci.model.masking import Secrets, references_in, without_references
+from tfci.inputs.editor import Editor
 from tfci.model.record import RemoteUse
-from tfci.replay.editor import Editor
-from tfci.sandbox.docker_args import mount_source
+from tfci.sandbox.docker.args import mount_source
+from tfci.util.masking import Secrets, references_in, without_references
 
 _UPLOAD_SWITCH = re.compile(r"TFCI_(ARTIFACT_\w+|\w*(UPLOAD|PUSH|PUBLISH)\w*)_ENABLE")
 _TAKES_A_VALUE = r"config|remote_executor|bes_(?!lifecycle|check)\w+|google_credentials"

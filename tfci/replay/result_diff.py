@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from tfci.inputs.difference import Difference, between, on_one_side
 from tfci.model.outcome import failed_step
 from tfci.model.record import Record, TestResult
 from tfci.model.signature import essence
-from tfci.replay.difference import Difference, between, on_one_side
 
 
 def result_differences(a: Record, b: Record) -> Iterator[Difference]:

@@ -9,8 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.config.project import Project
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.replay.adapt import Choices
@@ -21,6 +19,8 @@ from tfci.source import clone, packs
 from tfci.source.git import Repository
 from tfci.source.snapshot import snapshot
 from tfci.source.status import read_status
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
 
 
 class Files(Struct, frozen=True):

@@ -1,1 +1,1 @@
-"""Making a plan, and running it."""
+"""Running a Plan."""

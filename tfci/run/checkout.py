@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tfci.integrations.tensorflow.scripts import Scripts
+from tfci.jobs.planner import with_source
 from tfci.model.plan import Plan, Source
-from tfci.run.planner import with_source
 from tfci.run.site import Site
-from tfci.run.upstream import Scripts
 from tfci.source.snapshot import snapshot
 from tfci.source.status import read_status
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from tfci.config import settings
 from tfci.config.bash import BASH_OWN
+from tfci.integrations.bazel.shim import SANITIZER_COPTS, SANITIZER_LINKOPTS
+from tfci.integrations.tensorflow.scripts import EXTRA_ENVS
 from tfci.model.configured import VARIABLE_NAME, Step
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan
-from tfci.run.bazel_shim import SANITIZER_COPTS, SANITIZER_LINKOPTS
 from tfci.run.inputs import inputs_folder
 from tfci.run.site import Site
-from tfci.run.upstream import EXTRA_ENVS
 from tfci.sandbox.base import Sandbox, user_name
 
 BASE = ("HOME", "LANG", "PATH", "SOURCE_DATE_EPOCH", "TZ", "USER")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tfci.config import settings
+from tfci.integrations.bazel.shim import install_shim
+from tfci.integrations.tensorflow.relay import refuse_programs
+from tfci.integrations.tensorflow.scripts import HOST_PROGRAMS
 from tfci.model.plan import Plan
-from tfci.run.bazel_shim import install_shim
 from tfci.run.inputs import copy_inputs, inputs_folder
-from tfci.run.relay import refuse_programs
 from tfci.run.site import Site
-from tfci.run.upstream import HOST_PROGRAMS
 from tfci.sandbox import home_links
 from tfci.sandbox.base import Request, Sandbox
 

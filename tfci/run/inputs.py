@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from tfci.model import files
-from tfci.model.errors import UsageError
 from tfci.model.plan import Input
 from tfci.model.record import Artifact, Record
 from tfci.sandbox.base import Sandbox
+from tfci.util import files
+from tfci.util.errors import UsageError
 
 
 def inputs_folder(sandbox: Sandbox) -> Path:

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from tfci.config import settings
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
-from tfci.model.masking import Secrets
+from tfci.integrations.bazel import remote
 from tfci.model.plan import Plan
-from tfci.run import remote
 from tfci.run.environment import certificate_paths
 from tfci.run.site import Site
 from tfci.sandbox.base import ImageBuild, Request
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
+from tfci.util.masking import Secrets
 
 
 def docker_words(plan: Plan, secrets: Secrets) -> tuple[str, ...]:

@@ -2,12 +2,12 @@
 
 import time
 
-from tfci.model import clock
-from tfci.model.errors import TransientError
 from tfci.model.record import Retry
-from tfci.run.progress import Progress, timestamp
 from tfci.sandbox.base import Request, Sandbox
 from tfci.sandbox.choose import open_sandbox
+from tfci.store.recorder import Progress, timestamp
+from tfci.util import clock
+from tfci.util.errors import TransientError
 
 PAUSES = (1, 4)  # seconds
 

@@ -7,25 +7,25 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from msgspec.structs import replace
 
 from tfci.config import settings
-from tfci.model import clock, files
-from tfci.model.errors import InfrastructureError, TfciError, UsageError, from_os_error
+from tfci.integrations.tensorflow.relay import find_programs
+from tfci.integrations.tensorflow.scripts import BY_PRODUCTS
 from tfci.model.plan import Plan
 from tfci.model.record import Artifact, Problem, Record, StepResult
 from tfci.model.reporter import Reporter
 from tfci.model.repro_line import repro_line
 from tfci.run.furnishing import furnished
 from tfci.run.inputs import copy_inputs
-from tfci.run.progress import Progress, new_record
-from tfci.run.relay import find_programs
 from tfci.run.request import sandbox_request
 from tfci.run.retries import open_with_retries
 from tfci.run.shell import shell_in
 from tfci.run.site import Site
 from tfci.run.steps import run_steps
-from tfci.run.upstream import BY_PRODUCTS
 from tfci.sandbox.base import Sandbox
 from tfci.store import outputs
+from tfci.store.recorder import Progress, new_record
 from tfci.store.runs import RunFolder
+from tfci.util import clock, files
+from tfci.util.errors import InfrastructureError, TfciError, UsageError, from_os_error
 
 
 def run_plan(

@@ -10,13 +10,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.config.workspace import Workspace
-from tfci.model.fingerprint import fingerprint
-from tfci.model.folders import Cache
 from tfci.model.plan import Input, Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import Repository
 from tfci.source.unpushed import keep_unpushed
 from tfci.store.runs import RunFolder, Store
+from tfci.util.fingerprint import fingerprint
+from tfci.util.folders import Cache
 
 
 class WorkingCopy(Struct, frozen=True):

@@ -6,22 +6,23 @@ from contextlib import closing
 
 from msgspec import Struct
 
-from tfci.model import clock
-from tfci.model.errors import InfrastructureError
+from tfci.integrations.bazel import remote, shim
+from tfci.integrations.bazel.blame import OUT_OF_HEAP, blames_infrastructure
+from tfci.integrations.bazel.local_settings import local_settings
+from tfci.integrations.bazel.results import BazelResults
+from tfci.integrations.reports.results import Reports
+from tfci.integrations.tensorflow.relay import Relay
 from tfci.model.plan import STEP_UMASK
 from tfci.model.record import Actions, StepResult
-from tfci.run import bazel_shim, remote, step
-from tfci.run.bazel_blame import OUT_OF_HEAP, blames_infrastructure
-from tfci.run.bazel_results import BazelResults
+from tfci.run import step
 from tfci.run.environment import step_variables
-from tfci.run.kept_logs import KeptLogs
-from tfci.run.local_settings import local_settings
-from tfci.run.progress import Progress, timestamp
-from tfci.run.relay import Relay
-from tfci.run.reports import Reports
 from tfci.run.site import Site
 from tfci.sandbox.base import Sandbox
 from tfci.store import logs
+from tfci.store.kept_logs import KeptLogs
+from tfci.store.recorder import Progress, timestamp
+from tfci.util import clock
+from tfci.util.errors import InfrastructureError
 
 
 def run_steps(
@@ -30,7 +31,7 @@ def run_steps(
     """Returns the one that failed."""
     slot, secrets, kept = sandbox.slot, run.secrets, KeptLogs(run.folder, run.secrets)
     reports = Reports(run.record.report_globs, (slot.output, site.root), kept, secrets, run.warn)
-    events = bazel_shim.events_folder(sandbox)
+    events = shim.events_folder(sandbox)
     with (
         closing(BazelResults(events, (slot.work, site.top), kept, secrets)) as bazel,
         closing(Relay(host_programs, slot.shims, site.workspace.caller)) as relay,

@@ -10,11 +10,11 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from tfci.model import files
-from tfci.model.folders import Cache
 from tfci.model.plan import SandboxSpec, Toolchain
 from tfci.model.record import SandboxFacts
 from tfci.sandbox.slots import Slot
+from tfci.util import files
+from tfci.util.folders import Cache
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -78,8 +78,8 @@ class Sandbox(Protocol):
 
 
 def script(*names: str) -> str:
-    """Some of this folder's bash scripts, without their comments, to pass to `bash -c`."""
-    texts = (Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+    """Some of this package's bash scripts, without their comments, to pass to `bash -c`."""
+    texts = ((Path(__file__).parent / name).read_text(encoding="utf-8") for name in names)
     lines = "".join(texts).splitlines()
     return "\n".join(line for line in lines if not line.lstrip().startswith("#"))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfci.model.files import text_if_any
+from tfci.util.files import text_if_any
 
 _MOUNTS = {"memory": Path("/sys/fs/cgroup/memory"), "": Path("/sys/fs/cgroup")}  # v1, then v2
 

@@ -11,8 +11,8 @@ def open_sandbox(request: Request, reporter: Reporter) -> Sandbox:
     if request.spec.kind == "host":
         return _on_the_host(request, reporter)
 
-    from tfci.sandbox.docker import DockerSandbox
-    from tfci.sandbox.engine import NoEngine, connect
+    from tfci.sandbox.docker.engine import NoEngine, connect
+    from tfci.sandbox.docker.sandbox import DockerSandbox
 
     try:
         engine = connect()

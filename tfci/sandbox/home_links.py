@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tfci.model import files
-from tfci.sandbox.docker_args import mounts
+from tfci.sandbox.docker.args import mounts
+from tfci.util import files
 
 _ROOTS_HOME = "/root/"
 

@@ -12,9 +12,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
-from tfci.model.folders import Cache
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
 from tfci.sandbox import base
@@ -22,6 +19,9 @@ from tfci.sandbox.cgroup import kills_for_memory
 from tfci.sandbox.leftovers import take_clean_slot
 from tfci.sandbox.processes import end_processes
 from tfci.toolchain.install import install
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
+from tfci.util.folders import Cache
 
 _BAZEL_LOST_ITS_SERVER = 37
 _PIPE_CAPACITY = 1 << 20

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from tfci.model import files
-from tfci.model.errors import InfrastructureError
-from tfci.model.folders import Cache
 from tfci.sandbox.slots import Slot, read_state, slot_folders
+from tfci.util import files
+from tfci.util.errors import InfrastructureError
+from tfci.util.folders import Cache
 
 
 def end_everything(slot: Slot) -> None:
     if address := slot.state.engine:
-        from tfci.sandbox import engine
+        from tfci.sandbox.docker import engine
 
         # An engine that does not answer runs no container.
         with suppress(engine.NoEngine):

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
-from tfci.model import codec, files
-from tfci.model.folders import Cache
+from tfci.util import codec, files
+from tfci.util.folders import Cache
 
 _BAZELS_UNMASKED_OUTPUT = ("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*")
 

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tfci.model import files
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
-from tfci.model.folders import Cache
 from tfci.model.plan import Source, Submodule
 from tfci.model.reporter import Reporter
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
 from tfci.source.status import with_commit
+from tfci.util import files
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
+from tfci.util.folders import Cache
 
 
 def clone_folder(cache: Cache, family: str, number: int = 0) -> Path:

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tfci.model.errors import InfrastructureError, TfciError, UsageError, is_transient
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import GitError, Repository
 from tfci.source.packs import pack_reader
 from tfci.source.status import remotes
+from tfci.util.errors import InfrastructureError, TfciError, UsageError, is_transient
 
 # A record names the remote, so it must not pick a transport that runs a program of its choice.
 _FETCH_ENV = {

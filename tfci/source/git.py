@@ -8,8 +8,8 @@ from typing import IO
 
 from msgspec import Struct
 
-from tfci.model import files
-from tfci.model.errors import InfrastructureError, UsageError
+from tfci.util import files
+from tfci.util.errors import InfrastructureError, UsageError
 
 # Git sets these for its hooks, and they would point every call at one repository.
 _LOCATION_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from tfci.model.errors import UsageError
 from tfci.source.git import Repository
 from tfci.source.packs import Parents
+from tfci.util.errors import UsageError
 
 MAX_COMMITS = 20_000
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
 from tfci.model.plan import Source
 from tfci.source.git import GitError, Repository
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
 
 Parents = dict[str, list[str]]  # by commit
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.errors import UsageError
 from tfci.model.plan import Change, Source, Submodule
 from tfci.source.git import GitError, Repository
 from tfci.source.status import with_commit
+from tfci.util.errors import UsageError
 
 _ABSENT, _GITLINK, _PLAIN_FILES = "000000", "160000", ("100644", "100755")
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tfci.model.masking import Secrets
 from tfci.model.phrases import first_few
 from tfci.model.plan import Change, Omission, Source, Submodule
 from tfci.source.git import Repository
 from tfci.source.status import read_status
+from tfci.util.masking import Secrets
 
 MAX_CHANGES_MB = 100
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfci.model import files
 from tfci.model.plan import Source
 from tfci.source.git import Repository
+from tfci.util import files
 
 MAX_COMMITS_MB = 100
 

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from tfci.model import files
 from tfci.source.git import Repository
+from tfci.util import files
 
 
 def refresh(copy: Path, top: Path, checkout: Repository | None, output: str) -> Repository | None:

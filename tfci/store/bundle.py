@@ -11,14 +11,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tfci.model import codec, files
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
-from tfci.model.folders import Cache
 from tfci.model.paths import stays_within
 from tfci.model.record import Record
 from tfci.store.records import parse_record
 from tfci.store.runs import LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder
+from tfci.util import codec, files
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
+from tfci.util.folders import Cache
 
 BUNDLE_FORMAT = 1
 MANIFEST = "bundle.json"

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tfci.model import files
 from tfci.model.record import Artifact
 from tfci.store.runs import LOG_FILE, RunFolder
+from tfci.util import files
 
 
 def collect_artifacts(

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from tfci.model import files
-from tfci.model.errors import InfrastructureError, UsageError, root_cause
+from tfci.util import files
+from tfci.util.errors import InfrastructureError, UsageError, root_cause
 
 BUCKET_EXTRAS = {"s3": "s3", "gs": "gs", "gcs": "gs"}  # by scheme
 _VERSION_KEYS = ("size", "ETag", "etag")

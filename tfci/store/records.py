@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from tfci.model import codec
-from tfci.model.errors import UsageError
 from tfci.model.record import RECORD_FORMAT, Record
 from tfci.store.runs import RECORD_FILE
+from tfci.util import codec
+from tfci.util.errors import UsageError
 
 MAX_RECORD_MB = 256
 

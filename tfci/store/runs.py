@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from tfci.model import codec, files
-from tfci.model.errors import UsageError
-from tfci.model.fingerprint import fingerprint
-from tfci.model.folders import user_folder
+from tfci.util import codec, files
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
+from tfci.util.folders import user_folder
 
 if TYPE_CHECKING:  # every command opens the store, and most need no record
     from datetime import datetime

@@ -14,11 +14,11 @@ from rattler.install import InstallerReporter
 from rattler.networking import Client
 
 from tfci.config.settings import TOOLS, TOOLS_CHANNEL
-from tfci.model import files
-from tfci.model.errors import InfrastructureError, TransientError, UsageError, is_transient
-from tfci.model.folders import Cache
 from tfci.model.plan import CondaPackage, Toolchain
 from tfci.toolchain.specs import GLIBC, PLATFORM, package_name
+from tfci.util import files
+from tfci.util.errors import InfrastructureError, TransientError, UsageError, is_transient
+from tfci.util.folders import Cache
 
 # Fixed, so that a lock is the same whichever machine wrote it.
 _VIRTUAL_PACKAGES = {"__glibc": GLIBC, "__linux": "4.18", "__unix": "0"}

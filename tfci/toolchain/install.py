@@ -5,11 +5,11 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from tfci.model import files
-from tfci.model.fingerprint import fingerprint
-from tfci.model.folders import Cache
 from tfci.model.plan import Toolchain
 from tfci.model.reporter import Reporter
+from tfci.util import files
+from tfci.util.fingerprint import fingerprint
+from tfci.util.folders import Cache
 
 TARGET_TRIPLE = "x86_64-conda-linux-gnu"
 

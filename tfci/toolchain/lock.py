@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from tfci.config.project import LOCK_FILE, Project
-from tfci.model import codec, files
-from tfci.model.errors import UsageError
 from tfci.model.paths import stays_within
 from tfci.model.plan import CondaPackage, PypiPackage, Toolchain
 from tfci.toolchain.specs import package_name
+from tfci.util import codec, files
+from tfci.util.errors import UsageError
 
 LOCK_FORMAT = 1
 P = TypeVar("P", CondaPackage, PypiPackage)

@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tfci.config.settings import TOOLS
-from tfci.model import files
-from tfci.model.errors import InfrastructureError, UsageError
-from tfci.model.folders import Cache
 from tfci.model.plan import PypiPackage
 from tfci.toolchain.specs import PYPI_PREFIX
+from tfci.util import files
+from tfci.util.errors import InfrastructureError, UsageError
+from tfci.util.folders import Cache
 
 # Wheels are only unpacked, so one file serves every Python.
 _PYTHON = "3.12"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tfci.config import settings
 from tfci.config.compose import Config
-from tfci.model.errors import UsageError
+from tfci.util.errors import UsageError
 
 PLATFORM = "linux-64"
 GLIBC = "2.28"

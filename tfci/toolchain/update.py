@@ -7,12 +7,12 @@ from msgspec import Struct
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.project import Project
-from tfci.model.folders import Cache
 from tfci.model.plan import Toolchain
 from tfci.model.reporter import Reporter
 from tfci.toolchain import conda, pypi
 from tfci.toolchain.lock import closest, read_lock, write_lock
 from tfci.toolchain.specs import PLATFORM, PYPI_PREFIX, requested_specs
+from tfci.util.folders import Cache
 
 
 class LockChange(Struct, frozen=True):

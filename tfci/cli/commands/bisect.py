@@ -2,13 +2,13 @@
 
 import os
 
-from tfci.cause.commit_range import Wanted, commit_range
 from tfci.cli.chosen_job import chosen_job
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import home_of
 from tfci.cli.searching import TrialReporter, search
 from tfci.config.jobs import Job
 from tfci.config.workspace import Workspace
+from tfci.search.commit_range import Wanted, commit_range
 
 
 def execute(invocation: Invocation) -> int:

@@ -2,11 +2,11 @@
 
 from tfci.cli.invocation import Invocation
 from tfci.config.matrix import Cell
-from tfci.model import clock
-from tfci.model.errors import UsageError
+from tfci.jobs.check import check
+from tfci.jobs.matrix_run import cells_of
 from tfci.model.phrases import first_few
-from tfci.release.check import check
-from tfci.release.tasks import cells_of
+from tfci.util import clock
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:

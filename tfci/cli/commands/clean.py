@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from tfci.clean import inventory
+from tfci.clean.cleaner import Cleaner
+from tfci.clean.images import remove_assembled_images
 from tfci.cli.invocation import Invocation
-from tfci.model import files, phrases
-from tfci.model.errors import UsageError
-from tfci.space import inventory
-from tfci.space.cleaner import Cleaner
-from tfci.space.images import remove_assembled_images
+from tfci.model import phrases
 from tfci.store.runs import Store, all_stores
+from tfci.util import files
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:

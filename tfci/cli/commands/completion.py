@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfci.cli import arguments
 from tfci.cli.invocation import Invocation
-from tfci.model.errors import UsageError
+from tfci.util.errors import UsageError
 
 _SCRIPTS = Path(__file__).parents[1] / "completion"
 # Names come from a project's files, and a shell inserts them as they are.

@@ -5,16 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from tfci.cli.dashboard_views import report, warn_of_publishing, warn_of_skipped
 from tfci.cli.invocation import Invocation
+from tfci.cli.views.dashboards import report, warn_of_publishing, warn_of_skipped
 from tfci.config import settings
 from tfci.dashboard.build import Built, Request, build
 from tfci.dashboard.sources import source_at
-from tfci.model import files
-from tfci.model.errors import INTERRUPTED, TfciError, UsageError, as_tfci_error
-from tfci.model.fingerprint import fingerprint
 from tfci.replay.download import is_url
 from tfci.store.place import Place
+from tfci.util import files
+from tfci.util.errors import INTERRUPTED, TfciError, UsageError, as_tfci_error
+from tfci.util.fingerprint import fingerprint
 
 _SHORTEST_PAUSE = 1  # seconds
 _LONGEST_PAUSE = 30  # always for a bucket, whose listings are billed

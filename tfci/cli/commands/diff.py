@@ -1,8 +1,8 @@
 """tfci diff"""
 
-from tfci.cli import replay_views
 from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
+from tfci.cli.views import replays
 from tfci.model import phrases
 from tfci.replay.comparison import compare
 
@@ -25,7 +25,7 @@ def execute(invocation: Invocation) -> int:
             for side, record in (("A", first), ("B", second))
         ]
     )
-    replay_views.print_differences(console.out, found)
+    replays.print_differences(console.out, found)
     if not found:
         console.out.line("\nNothing that tfci records differs.")
     return 0

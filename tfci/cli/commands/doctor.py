@@ -6,10 +6,10 @@ from tfci.cli.invocation import Invocation
 from tfci.config import settings
 from tfci.doctor import engine, machine, project
 from tfci.doctor.finding import Finding
-from tfci.model.errors import TfciError, as_tfci_error
+from tfci.jobs import planner
 from tfci.model.plan import SandboxSpec
-from tfci.run import planner
 from tfci.store.runs import all_stores
+from tfci.util.errors import TfciError, as_tfci_error
 
 _STYLES = {"ok": "bold green", "warning": "bold yellow", "problem": "bold red"}
 

@@ -4,8 +4,8 @@ from tfci.cli.console import Stream
 from tfci.cli.invocation import Invocation
 from tfci.config.compose import Config
 from tfci.config.settings import SETTINGS
-from tfci.model.errors import UsageError, did_you_mean
-from tfci.model.plain_text import assignment
+from tfci.util.errors import UsageError, did_you_mean
+from tfci.util.plain_text import assignment
 
 
 def execute(invocation: Invocation) -> int:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tfci.cli.invocation import Invocation
 from tfci.model import phrases
-from tfci.model.errors import UsageError
 from tfci.source.packs import pack_reader
 from tfci.store.bundle import write_bundle
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:

@@ -6,10 +6,10 @@ from pathlib import Path
 from tfci.cli.invocation import Invocation
 from tfci.config import settings
 from tfci.config.project import LOCK_FILE, Project
-from tfci.model.errors import TfciError
-from tfci.starter.proposal import JOB, Channel
-from tfci.starter.start import kinds_of, start
+from tfci.init.proposal import JOB, Channel
+from tfci.init.start import kinds_of, start
 from tfci.toolchain.update import update_lock
+from tfci.util.errors import TfciError
 
 
 def execute(invocation: Invocation) -> int:

@@ -5,24 +5,25 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from tfci.cli import index_page, matrix_view, views
+from tfci.cli import index_page
 from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
 from tfci.cli.publishing import publish_matrix, publisher_of_matrix
 from tfci.cli.reports import write_reports
+from tfci.cli.views import matrices, runs
 from tfci.config.matrix import file_name
-from tfci.model import files
-from tfci.model.errors import UsageError
+from tfci.config.shell_code import shell_code, uses_bazels_links
+from tfci.jobs import selection
+from tfci.jobs.check import likely_faults
+from tfci.jobs.matrix_run import Unit, cells_of
+from tfci.jobs.planner import check_output_folder
+from tfci.jobs.results import Result, overall
+from tfci.jobs.resume import agenda
+from tfci.jobs.scheduler import Pace, Scheduler
 from tfci.model.record import EXIT_CODES, Status
-from tfci.release import selection
-from tfci.release.agenda import agenda
-from tfci.release.check import likely_faults
-from tfci.release.results import Result, overall
-from tfci.release.scheduler import Pace, Scheduler
-from tfci.release.scripts import shell_code, uses_bazels_links
-from tfci.release.tasks import Unit, cells_of
 from tfci.run.checkout import current_source
-from tfci.run.planner import check_output_folder
+from tfci.util import files
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:
@@ -39,7 +40,7 @@ def execute(invocation: Invocation) -> int:
     publisher = publisher_of_matrix(invocation, unit)
     _introduce(invocation, unit, results)
     if options.dry_run:
-        matrix_view.print_table(console.out, results.values())
+        matrices.print_table(console.out, results.values())
         plans = [unit.task(each.cell).plan for each in results.values()]
         console.json(_document(options.name, unit, results) | {"plans": plans})
         return 0
@@ -47,7 +48,7 @@ def execute(invocation: Invocation) -> int:
     site.store.hold()
     output = files.make_ignored(check_output_folder(site.workspace, unit.config))
     output /= file_name(options.name, ())
-    view = matrix_view.MatrixView(console, results, logs=options.logs)
+    view = matrices.MatrixView(console, results, logs=options.logs)
     pace = Pace(
         jobs=options.jobs, fail_fast=options.fail_fast, alone=_alone(invocation, unit, results)
     )
@@ -58,13 +59,11 @@ def execute(invocation: Invocation) -> int:
         if each.record and each.folder and not each.reused:
             index_page.write_if_enabled(console, each.record, each.folder, output / name)
 
-    matrix_view.print_troubles(console, results.values())
-    views.heading(console.out, "Cells")
-    matrix_view.print_table(console.out, results.values())
+    matrices.print_troubles(console, results.values())
+    runs.heading(console.out, "Cells")
+    matrices.print_table(console.out, results.values())
     console.out.line()
-    console.out.line(
-        status_span(status), f": {options.name}, {matrix_view.tally(results.values())}"
-    )
+    console.out.line(status_span(status), f": {options.name}, {matrices.tally(results.values())}")
     junit = Path(options.junit or output / "junit.xml")
     write_reports(console, options.name, status, list(results.values()), junit)
 

@@ -7,11 +7,12 @@ from tfci.cli.publishing import print_publication
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.release import release_of
-from tfci.model.errors import UsageError
-from tfci.release import contents, selection
+from tfci.jobs import selection
+from tfci.jobs.matrix_run import Unit, cells_of, settle
+from tfci.release import contents
 from tfci.release.publish import Publisher
-from tfci.release.tasks import Unit, cells_of, settle
 from tfci.run.checkout import current_status
+from tfci.util.errors import UsageError
 
 _NO_RELEASE_HINT = "add nightly_upload or versions_upload to its envs."
 

@@ -2,12 +2,12 @@
 
 from msgspec.structs import asdict
 
-from tfci.cli import replay_views, views
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import begin_replay
+from tfci.cli.views import replays, runs
+from tfci.inputs.difference import Difference
 from tfci.model.record import EXIT_CODES
 from tfci.replay.comparison import compare
-from tfci.replay.difference import Difference
 from tfci.replay.original import Original
 from tfci.replay.restrict import REMOTE_USES
 from tfci.replay.verdict import judge
@@ -23,7 +23,7 @@ def execute(invocation: Invocation) -> int:
         draft = replayer.preview()
         needs = list(draft.needs)
         if not console.json_mode:
-            replay_views.print_draft(console.out, draft)
+            replays.print_draft(console.out, draft)
         consent.tell(draft)
         if needs:
             console.notice(f"it needs --allow {','.join(needs)}.")
@@ -47,10 +47,10 @@ def execute(invocation: Invocation) -> int:
     verdict = judge(original.recipe.outcome, record, draft.lacks)
 
     if record.steps[0].started:
-        views.print_outcome(console.out, record, folder.path)
-        replay_views.print_verdict(console.out, verdict, found)
+        runs.print_outcome(console.out, record, folder.path)
+        replays.print_verdict(console.out, verdict, found)
         console.out.line()
-    views.print_ending(console, record)
+    runs.print_ending(console, record)
     console.json(
         asdict(record)
         | {"verdict": verdict.word, "verdict_reasons": verdict.reasons, "differences": found}

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from tfci.cli import views
 from tfci.cli.chosen_job import chosen_job
 from tfci.cli.invocation import Invocation
 from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
+from tfci.cli.views import runs
 from tfci.model.record import EXIT_CODES, Record
 from tfci.run.checkout import in_checkout
 
@@ -25,7 +25,7 @@ def execute(invocation: Invocation) -> int:
             if job.needs:
                 console.notice(f"it would also get the artifacts of {', '.join(job.needs)}.")
             if not console.json_mode:
-                views.print_inputs(console.out, plan)
+                runs.print_inputs(console.out, plan)
             console.json(plan)
         return 0
 
@@ -34,10 +34,10 @@ def execute(invocation: Invocation) -> int:
     if options.junit or os.environ.get("GITHUB_STEP_SUMMARY"):
         _report(invocation, record)
     if options.repeat:
-        from tfci.model.flake_rate import flake_rate
+        from tfci.jobs.flake_rate import flake_rate
 
         rate = flake_rate(records)
-        views.print_flake_rate(console.out, rate)
+        runs.print_flake_rate(console.out, rate)
         console.json(asdict(record) | {"repeat": rate})
     else:
         console.json(record)
@@ -67,7 +67,7 @@ def _telling(records: list[Record]) -> Record:
 
 def _report(invocation: Invocation, record: Record) -> None:
     from tfci.cli.reports import write_reports
-    from tfci.release.results import result_of
+    from tfci.jobs.results import result_of
 
     junit = invocation.options.junit
     results = [result_of(record)]

@@ -3,8 +3,8 @@
 from tfci.cli.console import status_span
 from tfci.cli.invocation import Invocation
 from tfci.model import phrases
-from tfci.model.errors import UsageError
 from tfci.store.records import read_record
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:

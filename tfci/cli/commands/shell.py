@@ -3,12 +3,12 @@
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import begin_replay
 from tfci.config.jobs import Job
-from tfci.model import clock
+from tfci.jobs import planner
 from tfci.model.configured import Step
-from tfci.model.errors import UsageError
-from tfci.run import planner
 from tfci.run.shell import open_shell
 from tfci.source.status import read_status
+from tfci.util import clock
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:

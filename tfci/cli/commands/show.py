@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from tfci.cli import views
 from tfci.cli.console import Stream
 from tfci.cli.invocation import Invocation
-from tfci.model.errors import UsageError
-from tfci.model.plain_text import PlainStream
+from tfci.cli.views import runs
+from tfci.util.errors import UsageError
+from tfci.util.plain_text import PlainStream
 
 _OBEYS_ITS_LOG = ("GITHUB_ACTIONS", "TEAMCITY_VERSION", "TF_BUILD")  # the last is Azure's
 
@@ -23,13 +23,13 @@ def execute(invocation: Invocation) -> int:
             raise UsageError("this record came without its log", "give the run's bundle.")
         _print_log(console.out, folder.log, is_foreign=original.foreign)
     else:
-        views.print_inputs(console.out, record)
+        runs.print_inputs(console.out, record)
         if folder and record.status != "passed":
-            views.print_end_of_log(console.out, folder.log)
-        views.print_outcome(console.out, record, folder.path if folder else None)
+            runs.print_end_of_log(console.out, folder.log)
+        runs.print_outcome(console.out, record, folder.path if folder else None)
         for warning in record.warnings:
             console.warning(warning)
-        views.print_ending(console, record)
+        runs.print_ending(console, record)
     return 0
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from tfci.cli.invocation import Invocation
 from tfci.config import settings
-from tfci.model.errors import UsageError
-from tfci.run.target import named_job
-from tfci.sandbox.images import TOOLS_MOUNT
+from tfci.jobs.target import named_job
+from tfci.sandbox.docker.images import TOOLS_MOUNT
 from tfci.toolchain.install import install
 from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:

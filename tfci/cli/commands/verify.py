@@ -5,17 +5,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tfci.cli import views
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import consent_of, home_of
 from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
-from tfci.cli.verify_views import print_reports
+from tfci.cli.views.rebuilds import print_reports
+from tfci.cli.views.runs import print_ending, print_outcome
 from tfci.config.jobs import Job
-from tfci.model.errors import InfrastructureError, UsageError, did_you_mean
+from tfci.jobs import planner, target
 from tfci.model.record import EXIT_CODES, Record
 from tfci.release.verify import Build, Verifier, compare
 from tfci.replay.download import is_url
-from tfci.run import planner, target
+from tfci.util.errors import InfrastructureError, UsageError, did_you_mean
 
 
 def execute(invocation: Invocation) -> int:
@@ -84,8 +84,8 @@ def _is_script(path: Path) -> bool:
 
 def _unbuilt(invocation: Invocation, build: Build, runs: list[Record]) -> int:
     folder = build.original.folder
-    views.print_outcome(invocation.console.out, build.record, folder.path if folder else None)
-    views.print_ending(invocation.console, build.record)
+    print_outcome(invocation.console.out, build.record, folder.path if folder else None)
+    print_ending(invocation.console, build.record)
     return _without_a_verdict(invocation, runs)
 
 

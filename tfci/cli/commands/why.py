@@ -1,13 +1,13 @@
 """tfci why"""
 
-from tfci.cause.two_runs import two_runs
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import consent_of, home_of, settings_of
 from tfci.cli.searching import TrialReporter, search
-from tfci.model.errors import UsageError
 from tfci.replay.adapt import Choices
 from tfci.replay.original import Original
+from tfci.search.two_runs import two_runs
 from tfci.store.records import read_record
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:

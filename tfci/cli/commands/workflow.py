@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from tfci.cli.invocation import Invocation
 from tfci.config.project import JOBS_FILE
-from tfci.model import files
-from tfci.model.errors import UsageError
-from tfci.release import github
-from tfci.release.github_dashboard import DEPLOY
+from tfci.providers.github import workflows
+from tfci.providers.github.dashboard_job import DEPLOY
+from tfci.util import files
+from tfci.util.errors import UsageError
 
 
 def execute(invocation: Invocation) -> int:
@@ -25,12 +25,12 @@ def execute(invocation: Invocation) -> int:
     caller = {
         name: value for name, value in workspace.caller.items() if not name.startswith("TFCI")
     }
-    wanted = github.workflows(replace(workspace, caller=caller))
-    folder = workspace.project.root / github.FOLDER
+    wanted = workflows.workflows(replace(workspace, caller=caller))
+    folder = workspace.project.root / workflows.FOLDER
     present = {path.name: files.text_if_any(path) for path in sorted(folder.glob("tfci-*.yml"))}
-    ours = {name for name, text in present.items() if text.startswith(github.HEADER)}
+    ours = {name for name, text in present.items() if text.startswith(workflows.HEADER)}
     if taken := min(wanted.keys() & present.keys() - ours, default=None):
-        raise UsageError(f"tfci did not write {github.FOLDER}/{taken}", "rename that file.")
+        raise UsageError(f"tfci did not write {workflows.FOLDER}/{taken}", "rename that file.")
 
     stale = sorted(name for name in {*wanted, *ours} if wanted.get(name) != present.get(name))
     for name in stale if not options.check else ():
@@ -42,7 +42,7 @@ def execute(invocation: Invocation) -> int:
     changes = dict.fromkeys(wanted, "unchanged")
     for name in stale:
         changes[name] = "stale" if options.check else "written" if name in wanted else "removed"
-    console.out.table([(change, f"{github.FOLDER}/{name}") for name, change in changes.items()])
+    console.out.table([(change, f"{workflows.FOLDER}/{name}") for name, change in changes.items()])
     if any(DEPLOY in wanted[name] and DEPLOY not in present.get(name, "") for name in wanted):
         console.notice(
             "the dashboard, with its logs, becomes this repository's GitHub Pages site. "
@@ -50,6 +50,8 @@ def execute(invocation: Invocation) -> int:
         )
     if stale and options.check:
         console.problem("the workflows do not match the matrices", "run `tfci workflow github`.")
-    listed = [{"file": f"{github.FOLDER}/{name}", "change": word} for name, word in changes.items()]
+    listed = [
+        {"file": f"{workflows.FOLDER}/{name}", "change": word} for name, word in changes.items()
+    ]
     console.json({"workflows": listed})
     return 1 if stale and options.check else 0

@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import TYPE_CHECKING
 
-from tfci.model.sizes import parse_size
+from tfci.util.sizes import parse_size
 
 if TYPE_CHECKING:
     from datetime import date

@@ -1,0 +1,118 @@
+"""A matrix while it runs: a live table on a terminal, and a line for each change in a pipe."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from tfci.cli.console import Console, Span, Stream, harmless, status_span
+from tfci.cli.views import runs
+from tfci.config.matrix import DEFAULT_RUNNER
+from tfci.jobs.cell_process import News
+from tfci.jobs.results import Result
+from tfci.model import phrases
+from tfci.model.repro_line import repro_line
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_FIRST_IN_THE_TABLE = ("running", "failed", "error", "waiting")
+
+
+class MatrixView:
+    def __init__(self, console: Console, results: Mapping[str, Result], *, logs: bool) -> None:
+        self._console = console
+        self._results = results
+        self._logs = logs
+        self._started: dict[str, float] = {}
+        self._told: set[str] = set()
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        if not self._console.out.is_terminal:
+            yield
+            return
+        from rich.live import Live
+
+        with Live(get_renderable=self._table, console=self._console.out.rich, transient=True):
+            yield
+
+    def changed(self, result: Result) -> None:
+        name, out = result.cell.name, self._console.out
+        if result.status == "running":
+            self._started[name] = time.monotonic()
+        if self._logs and result.record:
+            out.line(repro_line(result.record))
+        if not out.is_terminal:
+            out.line(
+                ("tfci: ", "bold"), f"{name} {result.status}", result.note and f": {result.note}"
+            )
+
+    def heard(self, name: str, news: News) -> None:
+        out = self._console.out
+        if news.kind == "output":
+            for line in news.text.splitlines() if self._logs else ():
+                out.line((f"{name} | ", "dim"), line)
+        elif news.kind != "doing" and news.text not in self._told:
+            self._told.add(news.text)
+            # Beside a live table, a line has to go through the table's own stream.
+            stream = out if out.is_terminal else self._console.err
+            stream.line(
+                (f"{news.kind}: ", "bold yellow"), self._console.mask(f"{name}: {news.text}")
+            )
+
+    def _table(self) -> "RenderableType":
+        from rich.table import Table
+        from rich.text import Text
+
+        results = list(self._results.values())
+        room = max(self._console.out.rich.height - 3, 1)
+        if len(results) > room:
+            order = {status: rank for rank, status in enumerate(_FIRST_IN_THE_TABLE)}
+            results = sorted(results, key=lambda each: order.get(each.status, len(order)))[:room]
+        table = Table.grid(padding=(0, 2))
+        table.caption, table.caption_justify = tally(self._results.values()), "left"
+        for each in results:
+            row = _row(each)
+            if started := each.status == "running" and self._started.get(each.cell.name):
+                row[2] = phrases.duration(int(time.monotonic() - started))
+            table.add_row(
+                *(Text.assemble(harmless(cell), no_wrap=True, overflow="ellipsis") for cell in row)
+            )
+        return table
+
+
+def _row(result: Result) -> list[Span]:
+    cell, record = result.cell, result.record
+    marks = ["optional"] * cell.optional + [f"on {cell.runner}"] * (cell.runner != DEFAULT_RUNNER)
+    skipped = sum(test.status == "skipped" for test in record.tests) if record else 0
+    notes = [*marks, result.note, f"{skipped} test(s) skipped" if skipped else ""]
+    return [
+        status_span(result.status),
+        cell.name,
+        phrases.duration(record.seconds) if record else "",
+        (record.id if record else "", "dim"),
+        "; ".join(filter(None, notes)).replace("\n", " "),
+    ]
+
+
+def tally(results: Iterable[Result]) -> str:
+    counts = Counter(each.status for each in results)
+    return ", ".join(f"{count} {status}" for status, count in counts.most_common())
+
+
+def print_table(out: Stream, results: Iterable[Result]) -> None:
+    out.table([_row(each) for each in results], "  ")
+
+
+def print_troubles(console: Console, results: Iterable[Result]) -> None:
+    for each in results:
+        if each.status in ("failed", "error") and each.record and each.folder:
+            runs.heading(console.out, each.cell.name)
+            runs.print_end_of_log(console.out, each.folder.log)
+            runs.print_failures(console.out, each.record, each.folder.path)
+            if problem := each.record.error:
+                console.out.line(f"{problem.message}; {problem.hint}")
+            console.out.line((f"whole log: {each.folder.log}", "dim"))
+            console.out.line(repro_line(each.record))

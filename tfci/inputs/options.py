@@ -1,0 +1,81 @@
+"""The single options in which two command lines differ."""
+
+import difflib
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from tfci.sandbox.docker.args import split_options
+from tfci.util.errors import UsageError
+
+# Docker's options that are limits. One for swap is invalid without one for memory.
+LIMITS = {"--memory": "memory", "--memory-swap": "memory", "--cpus": "cpus", "--gpus": "gpus"}
+LIMITS |= {"--cpuset-cpus": "cpuset", "--shm-size": "shm_size", "--pids-limit": "pids"}
+
+
+class Slot(NamedTuple):
+    """What each side has in one place of the line. Empty if it has nothing there."""
+
+    good: str
+    bad: str
+    limit: str | None = None
+
+
+def rendered(slots: Sequence[Slot], taken: Collection[int]) -> str:
+    return " ".join(filter(None, (s.bad if n in taken else s.good for n, s in enumerate(slots))))
+
+
+def has(line: str, option: str) -> bool:
+    ours, wanted = (" ".join(each.replace("=", " ").split()) for each in (line, option))
+    return f" {wanted} " in f" {ours} "
+
+
+def option_slots(good: str, bad: str) -> list[Slot]:
+    return _aligned(_options(good), _options(bad))
+
+
+def docker_slots(good: str, bad: str) -> list[Slot]:
+    try:
+        sides = [[f"{n}={v}" for n, v in split_options(each.split())] for each in (good, bad)]
+    except UsageError:  # a run on the host never reads them
+        return option_slots(good, bad)
+
+    def only(limit: str | None) -> list[list[str]]:
+        return [[each for each in side if LIMITS.get(_name(each)) == limit] for side in sides]
+
+    limits = [
+        Slot(" ".join(only(n)[0]), " ".join(only(n)[1]), n) for n in sorted({*LIMITS.values()})
+    ]
+    return [*_aligned(*only(None)), *limits]
+
+
+def _options(text: str) -> list[str]:
+    """`--config cuda` is one."""
+    options: list[str] = []
+    for word in text.split():
+        last = options[-1] if options else ""
+        if last.startswith("-") and not word.startswith("-") and not {*last} & {*"= "}:
+            options[-1] += f" {word}"
+        else:
+            options.append(word)
+    return options
+
+
+def _name(option: str) -> str:
+    return option.replace("=", " ").split()[0]
+
+
+def _aligned(good: list[str], bad: list[str]) -> list[Slot]:
+    slots: list[Slot] = []
+    for _, start, end, other_start, other_end in _blocks(good, bad):
+        ours, theirs = good[start:end], bad[other_start:other_end]
+        # Within what differs, an option that only changes its value is one change.
+        for tag, a, b, c, d in _blocks([*map(_name, ours)], [*map(_name, theirs)]):
+            if tag == "equal":
+                slots += map(Slot, ours[a:b], theirs[c:d])
+            else:
+                slots += [*(Slot(o, "") for o in ours[a:b]), *(Slot("", o) for o in theirs[c:d])]
+    return slots
+
+
+def _blocks(a: list[str], b: list[str]) -> Sequence[tuple[str, int, int, int, int]]:
+    return difflib.SequenceMatcher(None, a, b, autojunk=False).get_opcodes()

@@ -1,0 +1,1 @@
+"""What tfci does for the tools that a job uses."""

@@ -1,0 +1,1 @@
+"""Bazel: recording its calls, and steering them in a replay."""

@@ -1,0 +1,104 @@
+"""Setting up bazel.sh for a run, with the options that follow from its Plan."""
+
+import shlex
+from pathlib import Path
+
+from tfci.integrations.bazel import bazelisk
+from tfci.integrations.bazel.policy import policy_option
+from tfci.model.plan import Replay
+from tfci.sandbox.base import Request, Sandbox
+from tfci.util.fingerprint import fingerprint
+
+_SHIM = Path(__file__).with_name("bazel.sh")
+# To Bazel 0 means for ever. tfci ends the server itself then, so this counts only if it is killed.
+_IDLE_SECONDS_IF_NOT_WARM = 60
+SANITIZER_LINKOPTS = ("-fsanitize=address,undefined",)
+SANITIZER_COPTS = (
+    *SANITIZER_LINKOPTS,
+    # Or else undefined behaviour is only printed, and its test passes.
+    "-fno-sanitize-recover=all",
+    "-fno-omit-frame-pointer",
+    "-g1",
+)
+_SANITIZER_OPTIONS = (
+    *(f"--copt={flag}" for flag in SANITIZER_COPTS),
+    *(f"--linkopt={flag}" for flag in SANITIZER_LINKOPTS),
+    "--strip=never",
+)
+
+
+def events_folder(sandbox: Sandbox) -> Path:
+    return sandbox.slot.scratch / "events"
+
+
+def install_shim(
+    sandbox: Sandbox, request: Request, replay: Replay | None, repro_line: str | None
+) -> None:
+    scratch = sandbox.slot.scratch
+    for folder in (events_folder(sandbox), scratch / "calls"):
+        folder.mkdir()
+    for name in ("bazel", "bazelisk"):
+        shim = sandbox.slot.shims / name
+        shim.write_bytes(_SHIM.read_bytes())
+        shim.chmod(0o755)
+    startup = [f"--max_idle_secs={request.idle_seconds or _IDLE_SECONDS_IF_NOT_WARM}"]
+    rc_lines = _rc_lines(sandbox, request)
+    if repro_line:
+        rc_lines.append(("build", f"--build_metadata=TFCI_REPRO={repro_line}"))
+    if replay:
+        startup += _restrict(sandbox, request, replay)
+        for each in replay.only:
+            config = f"tfci_only_{each.call}" if each.patterns else ""
+            (scratch / f"only.{each.call}.{each.command}").write_text(f"{config}\n")
+            if config:
+                rc_lines.append((f"build:{config}", "--", *each.patterns))
+    _write_lines(scratch / "bazelisk.env", bazelisk.prepare(sandbox, request, replay))
+    _write_lines(scratch / "startup", startup)
+    _write_lines(scratch / "bazelrc", [shlex.join(line) for line in rc_lines])
+
+
+def _write_lines(path: Path, lines: list[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in lines), "utf-8", "surrogateescape")
+
+
+def _disk_cache(sandbox: Sandbox, request: Request) -> Path:
+    # Bazel's keys cover a tool's path and not its contents, so each set of tools has its own.
+    tools = fingerprint(request.toolchain and request.toolchain.id, sandbox.facts.image_id)
+    return request.bazel_cache / "disk" / tools
+
+
+def _restrict(sandbox: Sandbox, request: Request, replay: Replay) -> list[str]:
+    """Returns the startup options of a replay."""
+    policy = policy_option(replay, _disk_cache(sandbox, request))
+    sandbox.slot.empty_home()
+    # For a Bazel that is called by its path. bazel.sh reads this file without that line.
+    _write_lines(sandbox.slot.home / ".bazelrc", [shlex.join(["startup", policy])])
+    (sandbox.slot.scratch / "replay").touch()
+    # In Docker, the system's rc file is part of the image.
+    return [policy, "--nohome_rc", *(["--nosystem_rc"] if sandbox.facts.kind == "host" else [])]
+
+
+def _rc_lines(sandbox: Sandbox, request: Request) -> list[tuple[str, ...]]:
+    lines: list[tuple[str, ...]] = [
+        # The server's debug log has every option's value, secret or not.
+        ("startup", "--host_jvm_args=-Djava.util.logging.config.file=/dev/null"),
+        ("common", f"--repository_cache={request.bazel_cache}/downloads"),
+        # With a remote cache, the events would name logs by their address there.
+        ("build", "--nobuild_event_json_file_path_conversion"),
+    ]
+    if request.disk_cache:
+        lines.append(("build", f"--disk_cache={_disk_cache(sandbox, request)}"))
+    if request.uncached_tests:
+        lines.append(("test", "--cache_test_results=no"))
+    if request.sanitize:
+        lines.append(("build", *_SANITIZER_OPTIONS))
+    if request.remote_options:
+        lines.append(("build", *request.remote_options))
+    if sandbox.tools:
+        # With a strict action environment, actions and tests would get the system's tools.
+        path = sandbox.variables["PATH"]
+        lines += [("build", f"--{kind}=PATH={path}") for kind in ("action_env", "host_action_env")]
+        if sandbox.tools.is_relative_to("/tmp"):
+            # Bazel's own sandbox has a fresh /tmp.
+            lines.append(("build", f"--sandbox_add_mount_pair={sandbox.tools}"))
+    return lines

@@ -1,0 +1,1 @@
+"""Test results from the reports that steps write."""

@@ -1,0 +1,1 @@
+"""TensorFlow's ci/official: running its scripts, and reading its logs."""

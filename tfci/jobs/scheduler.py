@@ -1,0 +1,125 @@
+"""Running a matrix's cells, several at a time, each after those that it needs."""
+
+import multiprocessing
+import pickle
+from collections.abc import Collection
+from multiprocessing import connection, resource_tracker
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tfci.jobs.cell_process import News, work
+from tfci.jobs.matrix_run import Unit
+from tfci.jobs.results import Result
+from tfci.util.signals import noting_stop_signals, stop_signals_blocked
+
+_SIGNAL_POLL_SECONDS = 0.1
+
+
+class Watcher(Protocol):
+    def changed(self, result: Result) -> None: ...
+
+    def heard(self, name: str, news: News) -> None: ...
+
+
+class Pace(Struct, frozen=True, kw_only=True):
+    jobs: int
+    fail_fast: bool
+    alone: Collection[str]  # the cells that no other may run beside
+
+
+class Scheduler:
+    def __init__(
+        self, unit: Unit, results: dict[str, Result], output: Path, pace: Pace, watcher: Watcher
+    ) -> None:
+        """It updates `results`, in which each cell comes after its needs."""
+        self._unit = unit
+        self._results = results
+        self._output = output
+        self._pace = pace
+        self._watcher = watcher
+        self._running: dict[connection.Connection, tuple[str, BaseProcess]] = {}
+        self._stopped_by: str | None = None
+
+    def run(self) -> bool:
+        """Returns whether the user interrupted it."""
+        resource_tracker.ensure_running()  # its start would unblock the signals
+        with noting_stop_signals() as signals:
+            self._start_what_is_ready()
+            while self._running:
+                ready = connection.wait(list(self._running), _SIGNAL_POLL_SECONDS)
+                if signals and self._stopped_by is None:
+                    self._stop("the matrix was interrupted")
+                for pipe in [pipe for pipe in self._running if pipe in ready]:
+                    self._receive(pipe)
+        return bool(signals)
+
+    def _start_what_is_ready(self) -> None:
+        for name, result in self._results.items():
+            if len(self._running) >= self._pace.jobs and not self._stopped_by:
+                return
+            if result.status != "waiting":
+                continue
+            needs = {each: self._results[each].status for each in result.cell.needs}
+            lost = [
+                n for n, status in needs.items() if status not in ("waiting", "running", "passed")
+            ]
+            if lost or self._stopped_by:
+                note = f"it needs {lost[0]}" if lost else str(self._stopped_by)
+                self._set(replace(result, status="skipped", note=note))
+            elif {*needs.values()} <= {"passed"} and self._has_room_for(name):
+                self._start(result)
+
+    def _has_room_for(self, name: str) -> bool:
+        together = {name, *(running for running, _ in self._running.values())}
+        may_share = together.isdisjoint(self._pace.alone)
+        return len(together) <= (self._pace.jobs if may_share else 1)
+
+    def _start(self, result: Result) -> None:
+        cell, unit = result.cell, self._unit
+        site = replace(unit.site, output=self._output / cell.name, keep_warm=False)
+        needs = [self._results[name].staged for name in cell.needs]
+        # Not a fork: this process has threads, for its table and for buckets.
+        context = multiprocessing.get_context("spawn")
+        reader, writer = context.Pipe(duplex=False)
+        process = context.Process(
+            target=work, args=(unit.task(cell), site, unit.staging, needs, writer)
+        )
+        with stop_signals_blocked():  # until the worker has its handlers
+            process.start()
+        writer.close()
+        self._running[reader] = cell.name, process
+        self._set(replace(result, status="running"))
+
+    def _receive(self, pipe: connection.Connection) -> None:
+        name, process = self._running[pipe]
+        try:
+            message = pipe.recv()
+        except (EOFError, OSError, pickle.UnpicklingError):
+            process.join()
+            note = f"its process died with code {process.exitcode}"
+            message = replace(self._results[name], status="error", note=note)
+        if isinstance(message, News):
+            if message.kind == "doing":
+                self._results[name] = replace(self._results[name], note=message.text)
+            self._watcher.heard(name, message)
+            return
+        process.join()
+        pipe.close()
+        del self._running[pipe]
+        self._set(message)
+        if self._pace.fail_fast and message.status != "passed" and not message.cell.optional:
+            self._stop(f"{name} did not pass")
+        self._start_what_is_ready()
+
+    def _set(self, result: Result) -> None:
+        self._results[result.cell.name] = result
+        self._watcher.changed(result)
+
+    def _stop(self, reason: str) -> None:
+        self._stopped_by = self._stopped_by or reason
+        for _, process in self._running.values():
+            process.terminate()

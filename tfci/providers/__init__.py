@@ -1,0 +1,1 @@
+"""CI services: writing their workflows, and fetching their runs."""

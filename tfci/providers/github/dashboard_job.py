@@ -1,0 +1,54 @@
+"""The workflow job that adds a matrix's runs to the dashboard, and publishes it."""
+
+from tfci.config.workflows import Workflows
+from tfci.providers.github.steps import DOWNLOAD, UPLOAD, Yaml, download_staged, is_trusted, setup
+
+DAYS = 90
+DEPLOY = "actions/deploy-pages@v5"
+_SITE = "${{ runner.temp }}/site"
+# Without `tfci` in its name, so that `tfci repro` does not download it with a run's bundles.
+_ARTIFACT = "runs-dashboard"
+# A fork's pull request can upload an artifact of any name, so only the branch's own count.
+_FIND_EARLIER_SITE = f"""\
+run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name={_ARTIFACT}&per_page=100" --jq '
+  [.artifacts[] | select(.expired | not) | select(.workflow_run |
+    .head_repository_id == .repository_id and .head_branch == env.GITHUB_REF_NAME)]
+  | max_by(.created_at).workflow_run.id // empty')
+echo "run=$run" >>"$GITHUB_OUTPUT"
+"""
+
+
+def dashboard_job(settings: Workflows, needs: list[str]) -> Yaml:
+    token, earlier = "${{ github.token }}", "${{ steps.earlier.outputs.run }}"
+    arguments = f'"$RUNNER_TEMP/staging" -o "$RUNNER_TEMP/site" --days {DAYS}'
+    build = f'mkdir -p "$RUNNER_TEMP/staging"\n{settings.command} dashboard {arguments}\n'
+    site = {"name": _ARTIFACT, "path": _SITE}
+    job: Yaml = {
+        "needs": needs,
+        # A red night is the one that people come to see.
+        "if": f"${{{{ !cancelled() && {is_trusted(settings, tags=False)} }}}}",
+        "runs-on": settings.runs_on,
+        "concurrency": _ARTIFACT,
+        "permissions": {"contents": "read", "actions": "read"},
+        "steps": [
+            *setup(settings),
+            download_staged("tfci-*"),
+            {"id": "earlier", "env": {"GH_TOKEN": token}, "run": _FIND_EARLIER_SITE},
+            {
+                "if": "steps.earlier.outputs.run",
+                "uses": DOWNLOAD,
+                "with": site | {"run-id": earlier, "github-token": token},
+            },
+            {"run": build},
+            {"uses": UPLOAD, "with": site | {"overwrite": True, "retention-days": 30}},
+        ],
+    }
+    if settings.pages:
+        name = "pages-${{ github.job }}.${{ github.run_attempt }}"
+        job["permissions"] |= {"pages": "write", "id-token": "write"}
+        job["environment"] = {"name": "github-pages", "url": "${{ steps.pages.outputs.page_url }}"}
+        job["steps"] += [
+            {"uses": "actions/upload-pages-artifact@v5", "with": {"name": name, "path": _SITE}},
+            {"id": "pages", "uses": DEPLOY, "with": {"artifact_name": name}},
+        ]
+    return {key: job[key] for key in sorted(job, key=lambda key: key == "steps")}

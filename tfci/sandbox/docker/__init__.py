@@ -1,0 +1,1 @@
+"""Running steps in a container."""

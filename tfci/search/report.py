@@ -1,0 +1,154 @@
+"""A search's report, from what it found."""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tfci.inputs.factor import Cause
+from tfci.search.evidence import Result
+from tfci.search.machines import MachineFact, machine_differences
+from tfci.search.search import Finding, NoCause, Search, State
+from tfci.search.subject import Subject
+from tfci.search.symptom import Symptom
+from tfci.search.trials import Trial, Trials
+
+Conclusion = Literal["found", "range", "unfinished"] | NoCause
+_MOST_HEADLINES = 20
+
+
+class Tally(Struct, frozen=True, kw_only=True):
+    failed: int
+    passed: int
+    runs: int  # skipped ones too
+
+
+class TrialRun(Struct, frozen=True, kw_only=True):
+    id: str | None
+    commit: str | None
+    taken: list[str]  # from the bad run
+    result: str
+    reason: str
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    conclusion: Conclusion
+    symptom: str | None
+    causes: list[Cause] = []
+    context: list[Cause] = []  # the causes cannot run without these
+    suspects: list[Cause] = []  # if it is unfinished
+    failing_run: str | None = None
+    passing_run: str | None = None
+    unexplained: list[str] = []  # tests that the causes do not break
+    confidence: float | None = None
+    flaky: bool
+    good: Tally  # of the ends; with causes, of the states without and with them
+    bad: Tally
+    machines: list[MachineFact] | None = None  # only of two runs whose ends were not confirmed
+    unmatched: list[str]
+    trials: int
+    resumed: int
+    runs: list[TrialRun]
+
+
+class Reporting(Struct, frozen=True):
+    _subject: Subject
+    _trials: Trials
+    _search: Search
+
+    def of(self, finding: Finding) -> Report:
+        factors, failing = self._subject.factors, finding.failing
+        decisive = [number for number, result in finding.without.items() if result == "good"]
+        causes, context = [], []
+        if finding.commits and (finding.before or not decisive):
+            causes.append(self._commits(finding))
+        elif finding.commits:
+            context.append(self._commit(failing.commit))
+        for number in finding.without:
+            came_along = finding.before and factors[number].is_from_files and number not in decisive
+            (context if came_along else causes).append(factors[number].cause)
+        passing = [*finding.before, *map(failing.without, decisive)] or [self._search.good]
+        shown, symptom = self._last(failing, "bad"), self._trials.symptom
+        assert shown and shown.record and symptom
+        nearest = self._last(passing[0], "good")
+        return replace(
+            self._report("range" if causes[0].commits[1:] else "found", passing, failing),
+            causes=causes,
+            context=context,
+            failing_run=shown.record.id,
+            passing_run=nearest.record.id if nearest and nearest.record else None,
+            unexplained=sorted(symptom.less(Symptom.of_record(shown.record)).tests),
+            confidence=round(finding.confidence, 4),
+        )
+
+    def without_a_cause(self, conclusion: NoCause) -> Report:
+        report = self._report(conclusion, [self._search.good], self._search.bad)
+        here = next((each.record for each in self._trials.done if each.record), None)
+        good, bad = self._subject.good, self._subject.bad
+        if conclusion != "flaky" and good and bad and here:
+            return replace(report, machines=machine_differences(good, bad, here))
+        return report
+
+    def unfinished(self) -> Report:
+        search = self._search
+        suspects = [self._subject.factors[number].cause for number in search.open_factors]
+        if search.open_commits:
+            suspects.insert(0, self._range(search.open_commits))
+        return replace(self._report("unfinished", [search.good], search.bad), suspects=suspects)
+
+    def _commits(self, finding: Finding) -> Cause:
+        history = self._subject.history
+        if not history.bases:
+            reason = "the commits before it are not known, since the two have no history in common"
+            return replace(self._commit(history.bad), details=(reason,))
+        cause = self._range(list(finding.commits))
+        return replace(cause, good=cause.bad, bad=None) if finding.is_lacking else cause
+
+    def _commit(self, commit: str) -> Cause:
+        headline = self._subject.headline(commit)
+        return Cause(kind="commit", name=commit, bad=headline, commits=(commit,))
+
+    def _range(self, commits: list[str]) -> Cause:
+        if len(commits) == 1:
+            return self._commit(commits[0])
+        return Cause(
+            kind="commit",
+            name=f"{commits[0]}^..{commits[-1]}",
+            bad=f"one of {len(commits)} commits",
+            details=tuple(map(self._subject.headline, commits[:_MOST_HEADLINES])),
+            commits=tuple(commits),
+        )
+
+    def _last(self, state: State, result: str) -> Trial | None:
+        of_it = [each for each in self._trials.done if each.state == state]
+        return next((each for each in reversed(of_it) if each.result == result), None)
+
+    def _report(self, conclusion: Conclusion, passing: list[State], failing: State) -> Report:
+        evidence, done, subject = self._search.evidence, self._trials.done, self._subject
+
+        def tally(states: list[State]) -> Tally:
+            seen = sum((evidence.counts[each] for each in states), Counter[Result]())
+            return Tally(failed=seen["bad"], passed=seen["good"], runs=seen.total())
+
+        runs = [
+            TrialRun(
+                id=each.record.id if each.record else None,
+                commit=each.state.commit or None,
+                taken=[subject.factors[n].cause.label for n in sorted(each.state.factors)],
+                result=each.result,
+                reason=each.reason,
+            )
+            for each in done
+        ]
+        return Report(
+            conclusion=conclusion,
+            symptom=str(self._trials.symptom) if self._trials.symptom else None,
+            flaky=evidence.is_flaky,
+            good=tally(passing),
+            bad=tally([failing]),
+            unmatched=[lack.text for lack in subject.lacks],
+            trials=sum(each.record is not None for each in done),
+            resumed=sum(each.is_recalled for each in done),
+            runs=runs,
+        )

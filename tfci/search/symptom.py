@@ -1,0 +1,111 @@
+"""The failure that a search is about, and whether a trial shows it."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tfci.model.outcome import Outcome, failed_step, failed_tests, outcome_of
+from tfci.model.record import Record
+from tfci.model.signature import signature
+from tfci.search.evidence import Result
+
+WITH_OTHER_MESSAGES = ", but with other messages"
+_BUILD_ERROR = "a build error"
+
+
+class Mark(NamedTuple):
+    """One thing that went wrong."""
+
+    what: str  # a test's label, or how the step ended
+    how: str | None = None  # a signature; None stands for any
+    is_test: bool = False
+
+    def matches(self, other: "Mark") -> bool:
+        return self.what == other.what and self.how in (None, other.how)
+
+
+class Symptom(Struct, frozen=True):
+    """Any one of its marks counts, since several tests may have several causes."""
+
+    step: str | None
+    marks: frozenset[Mark]
+
+    @classmethod
+    def of_outcome(cls, outcome: Outcome) -> "Symptom":
+        marks = [
+            Mark(t.label, t.how if t.status == "failed" else t.status, True) for t in outcome.tests
+        ]
+        limit = outcome.limit_hit
+        if not marks and outcome.step:
+            ending = f"its {limit} limit" if limit else f"exit code {outcome.exit_code}"
+            marks = [Mark(ending, outcome.how)]
+        return cls(outcome.step, frozenset(marks))
+
+    @classmethod
+    def of_record(cls, record: Record) -> "Symptom":
+        """It has no marks unless the run failed."""
+        outcome, step = outcome_of(record), failed_step(record)
+        if outcome is None or step is None:
+            return cls(None, frozenset())
+        if step.limit_hit:
+            return cls.of_outcome(outcome)
+        symptom = cls.of_outcome(replace(outcome, tests=tuple(failed_tests(record, step.name))))
+        errors = {
+            Mark(_BUILD_ERROR, signature(error.log.tail if error.log else error.message))
+            for error in record.build_errors
+            if error.label and error.step == step.name
+        }
+        return replace(symptom, marks=symptom.marks | errors)
+
+    @property
+    def tests(self) -> set[str]:
+        return {mark.what for mark in self.marks if mark.is_test}
+
+    @property
+    def in_any_words(self) -> "Symptom":
+        return replace(self, marks=frozenset(mark._replace(how=None) for mark in self.marks))
+
+    def __str__(self) -> str:
+        if tests := sorted(self.tests):
+            return tests[0] + (f" and {len(tests) - 1} more fail" if tests[1:] else " fails")
+        step = f"step '{self.step}'" if self.step else "the job"
+        return f"{step} ends in {min(mark.what for mark in self.marks)}" if self.marks else "?"
+
+    def shared_with(self, other: "Symptom") -> "Symptom":
+        return replace(self, marks=frozenset(filter(other._has, self.marks)))
+
+    def less(self, other: "Symptom") -> "Symptom":
+        return replace(self, marks=self.marks - self.shared_with(other).marks)
+
+    def _has(self, wanted: Mark) -> bool:
+        return wanted in self.marks or any(map(wanted.matches, self.marks))
+
+    def shows_in(self, record: Record) -> bool:
+        found = Symptom.of_record(record)
+        was_renamed = all(step.name != self.step for step in record.steps)
+        return (was_renamed or found.step == self.step) and bool(self.shared_with(found).marks)
+
+    def read(self, record: Record) -> tuple[Result, str]:
+        """With the reason, for a skip."""
+        if record.error:
+            return "skip", record.error.message
+        if self.shows_in(record):
+            return "bad", ""
+        passed = {test.label for test in record.tests if test.status in ("passed", "flaky")}
+        passed -= Symptom.of_record(record).tests
+        step = failed_step(record)
+        got_past_it = any(s.name == self.step and s.status == "passed" for s in record.steps)
+        has_only_tests = self.marks and all(mark.is_test for mark in self.marks)
+        if step is None or got_past_it or (has_only_tests and self.tests <= passed):
+            return "good", ""
+        if self.in_any_words.shows_in(record):
+            return "skip", f"{Symptom.of_record(record)}{WITH_OTHER_MESSAGES}"
+        return "skip", str(Symptom.of_record(record))
+
+    def was_tried_in(self, record: Record) -> bool:
+        """A narrowed run can miss its targets, as where a commit's scripts are others."""
+        if self.tests:
+            return bool(self.tests & {test.label for test in record.tests})
+        is_placed = all(error.label for error in record.build_errors)
+        return bool(record.bazel_calls) and (is_placed or record.status == "passed")

@@ -1,0 +1,1 @@
+"""Files, time, signals, JSON and masking, which every layer shares."""
