@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from support.project import REPOSITORY
@@ -39,7 +38,7 @@ def test_plan_matches_its_golden_file(project, assert_matches_file, selection):
         project.env["TFCI_REMOTE_EXECUTOR"] = "grpcs://rbe.example.com"
     result = project.tfci("run", "pycpp", "--dry-run", "--date=2026-01-31", TFCI=selection)
     assert (result.code, result.err) == (0, "")
-    golden = Path(__file__).parent / "golden" / f"{selection.replace(',', '-')}.txt"
+    golden = REPOSITORY / "tests/golden" / f"{selection.replace(',', '-')}.txt"
     assert_matches_file(golden, result.out)
 
 

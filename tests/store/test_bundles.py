@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from support.archives import members, zipped
 from support.clones import TRUST, contents
-from support.project import files_containing
+from support.project import REPOSITORY, files_containing
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = REPOSITORY / "tests/fixtures"
 
 
 def rewritten(path, changes):

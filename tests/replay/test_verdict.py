@@ -1,10 +1,10 @@
 """When two failures count as the same."""
 
 import json
-from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
+from support.project import REPOSITORY
 
 from tfci.model.outcome import outcome_of
 from tfci.model.record import BuildError, Log
@@ -12,7 +12,7 @@ from tfci.model.signature import signature
 from tfci.replay.verdict import judge
 from tfci.store.records import read_record
 
-RECORD = read_record(Path(__file__).parent / "fixtures/record-format-1.json")
+RECORD = read_record(REPOSITORY / "tests/fixtures/record-format-1.json")
 FAILED = next(test for test in RECORD.tests if test.status == "failed")
 
 

@@ -1,11 +1,11 @@
 """`tfci diff`."""
 
 import json
-from pathlib import Path
 
 from support.clones import PASSES, push
+from support.project import REPOSITORY
 
-FORMAT_1 = Path(__file__).parent / "fixtures/record-format-1.json"
+FORMAT_1 = REPOSITORY / "tests/fixtures/record-format-1.json"
 
 
 def differences(project, a, b):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.clones import TRUST, contents, push
-from support.project import files_containing
+from support.project import REPOSITORY, files_containing
 from support.terminal import Terminal
 
 SECRET = "t0ken-of-the-caller"
@@ -86,7 +86,7 @@ def test_an_env_file_cannot_hide_a_docker_option_inside_a_secret(ci_in_docker, l
 
 
 def test_a_strangers_package_channel_needs_more_than_yes(project):
-    record = json.loads((Path(__file__).parent / "fixtures/record-format-1.json").read_text())
+    record = json.loads((REPOSITORY / "tests/fixtures/record-format-1.json").read_text())
     record["variables"]["TFCI_TOOLS_CHANNEL"] = "theirs"
     project.write({"r.json": json.dumps(record)})
     assert project.tfci("repro", "r.json", "--yes").refused(2, "unpacks packages from theirs")

@@ -12,13 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.archives import members, zipped
 from support.clones import PASSES, TRUST, push
+from support.project import REPOSITORY
 from support.servers import S3_OWNER, s3_service, web_folder
 
 from tfci.model import repro_line
 from tfci.model.configured import Step
 from tfci.model.recipe import Recipe
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = REPOSITORY / "tests/fixtures"
 
 
 def recipe_in(word):

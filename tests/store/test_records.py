@@ -1,14 +1,14 @@
 """Finding and reading records."""
 
 import json
-from pathlib import Path
 
 import pytest
+from support.project import REPOSITORY
 
 from tfci.store.records import read_record
 from tfci.util.codec import to_json
 
-FORMAT_1 = Path(__file__).parent / "fixtures/record-format-1.json"
+FORMAT_1 = REPOSITORY / "tests/fixtures/record-format-1.json"
 
 
 def restricted_to(shape, value):
