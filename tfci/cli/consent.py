@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfci.cli.console import Console
 from tfci.cli.views import replays
-from tfci.replay.adapt import Draft
+from tfci.replay.adapt import ReplayPlan
 from tfci.replay.permissions import PERMISSIONS
 from tfci.util.errors import UsageError, did_you_mean
 
@@ -24,7 +24,7 @@ def parse_permissions(given: list[str]) -> set[str]:
     return names
 
 
-class Consent:
+class ConsentPrompt:
     """It is asked again once env files have made a Draft complete, and repeats nothing."""
 
     def __init__(self, console: Console, *, yes: bool, allowed: set[str], piped: bool) -> None:
@@ -36,7 +36,7 @@ class Consent:
         self._told: set[str] = set()
         self._shown = False
 
-    def __call__(self, *drafts: Draft) -> Collection[str]:
+    def __call__(self, *drafts: ReplayPlan) -> Collection[str]:
         """Several Drafts get one question."""
         is_foreign = any(draft.plan.is_foreign for draft in drafts)
         missing: dict[str, list[str]] = {}
@@ -54,7 +54,7 @@ class Consent:
             self._ask(missing)
         return self._allowed
 
-    def tell(self, draft: Draft) -> None:
+    def tell(self, draft: ReplayPlan) -> None:
         dropped = draft.plan.replay.dropped if draft.plan.replay else ()
         for lack in draft.lacks:
             if self._is_news(lack.text):

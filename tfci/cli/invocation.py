@@ -21,7 +21,7 @@ from tfci.util.masking import Secrets
 if TYPE_CHECKING:
     from tfci.cli.live import LiveReporter
     from tfci.config.workspace import Workspace
-    from tfci.jobs.matrix_run import Edition
+    from tfci.jobs.matrix_run import ReleaseOptions
     from tfci.model.record import Record
     from tfci.replay.locate import Locator
     from tfci.replay.original import Original
@@ -83,11 +83,11 @@ class Invocation:
 
         return Site(self.workspace, self.repository, self.store, self.cache)
 
-    def edition(self, *, claim: bool) -> "Edition":
-        from tfci.jobs.matrix_run import Edition
+    def edition(self, *, claim: bool) -> "ReleaseOptions":
+        from tfci.jobs.matrix_run import ReleaseOptions
 
         options = self.options
-        return Edition(
+        return ReleaseOptions(
             day=options.date, respin=options.respin, staging=options.staging, claim=claim
         )
 

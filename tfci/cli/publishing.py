@@ -8,7 +8,7 @@ from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
 from tfci.cli.views import runs
 from tfci.config.matrix import Cell
-from tfci.jobs.matrix_run import Unit
+from tfci.jobs.matrix_run import MatrixRun
 from tfci.release import contents
 from tfci.util.errors import TfciError, as_tfci_error
 
@@ -38,32 +38,34 @@ def print_publication(console: Console, done: "Publication") -> None:
         out.line((f"pip install --pre --find-links {folder} PACKAGE", "dim"))
 
 
-def publisher_of_matrix(invocation: Invocation, unit: Unit) -> "Publisher | None":
+def publisher_of_matrix(invocation: Invocation, matrix_run: MatrixRun) -> "Publisher | None":
     """None if this command only stages. It is made first, so that a mistake wastes no build."""
     options = invocation.options
-    if not unit.release or options.shard or options.no_publish or options.dry_run:
+    if not matrix_run.release or options.shard or options.no_publish or options.dry_run:
         return None
     from tfci.release.publish import Publisher, is_on
 
-    if not is_on(unit.config):
+    if not is_on(matrix_run.config):
         return None
-    publisher = Publisher(unit.site, unit.config, unit.release, invocation.reporter)
-    publisher.refuse_if_taken(unit.source.commit)
+    publisher = Publisher(
+        matrix_run.site, matrix_run.config, matrix_run.release, invocation.reporter
+    )
+    publisher.refuse_if_taken(matrix_run.source.commit)
     return publisher
 
 
 def publish_matrix(
     invocation: Invocation,
-    unit: Unit,
+    matrix_run: MatrixRun,
     publisher: "Publisher",
     cells: Sequence[Cell],
     document: dict[str, object],
 ) -> int:
     """Adds to the document, and returns the exit code."""
     console, options = invocation.console, invocation.options
-    assert unit.release
+    assert matrix_run.release
     try:
-        found = contents.of_matrix(unit, unit.release, cells)
+        found = contents.of_matrix(matrix_run, matrix_run.release, cells)
         if found.lacking and not options.partial and (options.only or options.runner):
             console.notice(
                 f"nothing is published: {len(found.lacking)} other required cell(s) have yet to "

@@ -3,10 +3,10 @@
 import os
 import re
 
-from tfci.cli.consent import Consent, parse_permissions
+from tfci.cli.consent import ConsentPrompt, parse_permissions
 from tfci.cli.invocation import Invocation
 from tfci.model.configured import VARIABLE_NAME
-from tfci.replay.adapt import Choices
+from tfci.replay.adapt import ReplayOptions
 from tfci.replay.caller import Home
 from tfci.replay.original import Original
 from tfci.replay.replayer import Replayer
@@ -15,9 +15,9 @@ from tfci.util.errors import UsageError
 
 def begin_replay(
     invocation: Invocation, wanted: str, *, here: bool = False, failed: bool = False
-) -> tuple[Original, Replayer, Consent]:
+) -> tuple[Original, Replayer, ConsentPrompt]:
     options = invocation.options
-    choices = Choices(
+    choices = ReplayOptions(
         here=here,
         failed=failed,
         settings=settings_of(invocation),
@@ -36,9 +36,9 @@ def settings_of(invocation: Invocation) -> dict[str, str]:
     return dict(map(_setting, invocation.options.set))
 
 
-def consent_of(invocation: Invocation, *wanted: str) -> Consent:
+def consent_of(invocation: Invocation, *wanted: str) -> ConsentPrompt:
     yes, allowed = invocation.options.yes, parse_permissions(invocation.options.allow)
-    return Consent(invocation.console, yes=yes, allowed=allowed, piped="-" in wanted)
+    return ConsentPrompt(invocation.console, yes=yes, allowed=allowed, piped="-" in wanted)
 
 
 def home_of(invocation: Invocation) -> Home:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from tfci.cli.console import Console
 from tfci.jobs.junit import junit_xml
-from tfci.jobs.results import Result
+from tfci.jobs.results import CellResult
 from tfci.providers.github.step_summary import step_summary
 from tfci.util import files
 
 
 def write_reports(
-    console: Console, name: str, status: str, results: Sequence[Result], junit: Path | None
+    console: Console, name: str, status: str, results: Sequence[CellResult], junit: Path | None
 ) -> None:
     """A report that cannot be written does not change the result."""
     try:

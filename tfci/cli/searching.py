@@ -13,7 +13,7 @@ from tfci.cli.views import searches
 from tfci.model import phrases
 from tfci.model.configured import Step
 from tfci.model.record import Record
-from tfci.search.inquiry import Limits, inquire
+from tfci.search.inquiry import SearchOptions, inquire
 from tfci.search.subject import Subject
 from tfci.search.trials import Trial
 
@@ -65,7 +65,7 @@ class TrialReporter(LiveReporter):
 def search(invocation: Invocation, subject: Subject, reporter: TrialReporter, *repro: str) -> int:
     """`repro` has the options that a replay of a trial needs."""
     console, options = invocation.console, invocation.options
-    limits = Limits(
+    limits = SearchOptions(
         repeat=options.repeat, max_trials=options.max_trials, any_message=options.any_message
     )
     report = inquire(subject, invocation.store, reporter, limits)

@@ -13,7 +13,7 @@ from tfci.config import settings
 from tfci.config.jobs import Job
 from tfci.config.release import is_staged
 from tfci.jobs import planner
-from tfci.model.plan import Input, Plan
+from tfci.model.plan import NeededArtifact, Plan
 from tfci.model.record import Record
 from tfci.run.checkout import current_status, in_checkout
 from tfci.run.inputs import input_of
@@ -90,9 +90,9 @@ class SingleJob:
             )
         return record.job, (record, folder)
 
-    def inputs(self, needs: Sequence[str]) -> dict[Input, Path]:
+    def inputs(self, needs: Sequence[str]) -> dict[NeededArtifact, Path]:
         """Runs those jobs that no --input stands for."""
-        inputs: dict[Input, Path] = {}
+        inputs: dict[NeededArtifact, Path] = {}
         for name in needs:
             if name not in self._finished:
                 workspace = self._invocation.workspace

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tfci.dashboard import sources
 from tfci.dashboard.catalog import Catalog
-from tfci.dashboard.cells import Cell, cells_of
+from tfci.dashboard.cells import CellHistory, cells_of
 from tfci.dashboard.folder import PAGES, SiteFolder, bundled_ids
 from tfci.dashboard.found import Found, Skipped
 from tfci.dashboard.history import page_names
@@ -27,7 +27,7 @@ from tfci.util import clock
 from tfci.util.fingerprint import fingerprint
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class SiteOptions(Struct, frozen=True, kw_only=True):
     sources: Sequence[Place]
     folder: Path
     prune: bool  # drop the runs that no source has
@@ -35,7 +35,7 @@ class Request(Struct, frozen=True, kw_only=True):
     repository: Repository | None
 
 
-class Built(Struct, frozen=True, kw_only=True):
+class SiteUpdate(Struct, frozen=True, kw_only=True):
     runs: int
     added: list[Summary]  # or changed
     removed: int
@@ -43,7 +43,7 @@ class Built(Struct, frozen=True, kw_only=True):
     skipped: list[Skipped]
 
 
-def build(request: Request, reporter: Reporter) -> Built:
+def build(request: SiteOptions, reporter: Reporter) -> SiteUpdate:
     # First, so that nothing is written if a source is wrong.
     found = [each for source in request.sources for each in sources.find(source, request.folder)]
     site = SiteFolder(request.folder)
@@ -52,7 +52,7 @@ def build(request: Request, reporter: Reporter) -> Built:
 
 
 class _Build:
-    def __init__(self, request: Request, site: SiteFolder, helpers: Workers) -> None:
+    def __init__(self, request: SiteOptions, site: SiteFolder, helpers: Workers) -> None:
         self._request = request
         self._site = site
         self._workers = helpers
@@ -63,7 +63,7 @@ class _Build:
         self._skipped: list[Skipped] = []
         self._pages: dict[str, str] = {}
 
-    def run(self, found: Sequence[Found | Skipped], drafts: Path) -> Built:
+    def run(self, found: Sequence[Found | Skipped], drafts: Path) -> SiteUpdate:
         self._skipped += [each for each in found if isinstance(each, Skipped)]
         self._adopt_bundles(drafts)
         before = dict(self._runs)
@@ -76,7 +76,7 @@ class _Build:
         self._write_lists(cells)
         self._catalog.pages = self._pages
         self._catalog.save(self._site)
-        return Built(
+        return SiteUpdate(
             runs=len(self._runs),
             added=[run for run in self._runs.values() if run is not before.get(run.id)],
             removed=len(before.keys() - self._runs.keys()),
@@ -124,7 +124,7 @@ class _Build:
         self._pages[page] = made_from
         return not exists or self._catalog.pages.get(page) != made_from
 
-    def _write_runs(self, cells: Sequence[Cell]) -> None:
+    def _write_runs(self, cells: Sequence[CellHistory]) -> None:
         present = self._site.names_in("runs")
         kept = {f"{run_id}.zip" for run_id in bundled_ids(present)}
         orders = []
@@ -148,7 +148,7 @@ class _Build:
         self._site.keep_only("logs", self._runs)
         self._site.keep_only("tests", {f"{run.results}.json" for run in self._runs.values()})
 
-    def _write_lists(self, cells: Sequence[Cell]) -> None:
+    def _write_lists(self, cells: Sequence[CellHistory]) -> None:
         top, present = self._site.path, self._site.names_in("cells")
         contents = [fingerprint("".join(r.digest for r in cell.with_replays)) for cell in cells]
         stale = [

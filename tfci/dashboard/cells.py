@@ -23,7 +23,7 @@ class Breakage(Struct, frozen=True):
         return self.last_green is not None and self.first.date == self.latest.date
 
 
-class Cell(Struct, frozen=True, dict=True):
+class CellHistory(Struct, frozen=True, dict=True):
     job: str
     envs: str
     with_replays: list[Summary]  # oldest first
@@ -65,9 +65,9 @@ class Cell(Struct, frozen=True, dict=True):
                 green = run
 
 
-def cells_of(runs: Iterable[Summary]) -> list[Cell]:
+def cells_of(runs: Iterable[Summary]) -> list[CellHistory]:
     grouped: dict[tuple[str, str], list[Summary]] = {}
     for run in sorted(runs, key=attrgetter("date", "started", "id")):
         grouped.setdefault((run.job, run.envs), []).append(run)
-    cells = (Cell(job, envs, its_runs) for (job, envs), its_runs in grouped.items())
+    cells = (CellHistory(job, envs, its_runs) for (job, envs), its_runs in grouped.items())
     return sorted(cells, key=lambda cell: (naturally(cell.job), naturally(cell.envs)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tfci.dashboard import plots
-from tfci.dashboard.cells import Cell
+from tfci.dashboard.cells import CellHistory
 from tfci.dashboard.render import render
 from tfci.dashboard.troubles import RECENT_RUNS, Trouble
 
@@ -11,7 +11,7 @@ RUNS_ON_A_PAGE = 200
 MAX_TROUBLES = 200  # of each kind
 
 
-def history(cells: Sequence[Cell], troubles: Sequence[Trouble], project: str) -> str:
+def history(cells: Sequence[CellHistory], troubles: Sequence[Trouble], project: str) -> str:
     recent = [cell.runs[-RECENT_RUNS:] for cell in cells]
     trends = [(plots.durations(runs), plots.artifact_sizes(runs)) for runs in recent]
     return render(
@@ -25,13 +25,13 @@ def history(cells: Sequence[Cell], troubles: Sequence[Trouble], project: str) ->
     )
 
 
-def page_names(cell: Cell) -> list[str]:
+def page_names(cell: CellHistory) -> list[str]:
     """The first has the newest runs."""
     later = range(2, -(-len(cell.with_replays) // RUNS_ON_A_PAGE) + 1)
     return [f"{cell.name}.html", *(f"{cell.name}.{number}.html" for number in later)]
 
 
-def cell_pages(cell: Cell, troubles: Sequence[Trouble]) -> Iterator[tuple[str, str]]:
+def cell_pages(cell: CellHistory, troubles: Sequence[Trouble]) -> Iterator[tuple[str, str]]:
     names, newest_first = page_names(cell), cell.with_replays[::-1]
     for number, name in enumerate(names):
         runs = newest_first[number * RUNS_ON_A_PAGE :][:RUNS_ON_A_PAGE]

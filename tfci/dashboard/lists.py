@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from tfci.dashboard.cells import Cell
+from tfci.dashboard.cells import CellHistory
 from tfci.dashboard.folder import SiteFolder, write_page
 from tfci.dashboard.history import cell_pages, history, page_names
 from tfci.dashboard.overview import overview
@@ -12,7 +12,10 @@ from tfci.dashboard.troubles import troubles_of
 
 
 def write_lists(
-    site: SiteFolder, cells: Sequence[Cell], changed: Sequence[Cell], skipped: Sequence[str]
+    site: SiteFolder,
+    cells: Sequence[CellHistory],
+    changed: Sequence[CellHistory],
+    skipped: Sequence[str],
 ) -> None:
     """The overview comes last, so that all its links work once it is there."""
     troubles = {cell.name: list(troubles_of(cell, site)) for cell in cells}

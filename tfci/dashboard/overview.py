@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tfci.dashboard.cells import Cell
+from tfci.dashboard.cells import CellHistory
 from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
 
@@ -22,11 +22,11 @@ _NEW_FOR_DAYS = 7  # for a cell that has not run since
 
 
 class Row(Struct, frozen=True):
-    cell: Cell
+    cell: CellHistory
     squares: list[list[Summary]]  # the runs in each column, oldest first
 
 
-def overview(cells: Sequence[Cell], by: By, project: str, skipped: Sequence[str]) -> str:
+def overview(cells: Sequence[CellHistory], by: By, project: str, skipped: Sequence[str]) -> str:
     cells = [cell for cell in cells if cell.runs]
     columns = _columns(cells, by)[: max(MIN_COLUMNS, _MOST_SQUARES // (len(cells) or 1))]
     rows = [row for cell in cells if any((row := _row(cell, columns, by)).squares)]
@@ -55,7 +55,7 @@ def _key(run: Summary, by: By) -> str:
     return run.date if by == "night" else run.commit
 
 
-def _columns(cells: Sequence[Cell], by: By) -> list[Summary]:
+def _columns(cells: Sequence[CellHistory], by: By) -> list[Summary]:
     """A run of each, newest first."""
     runs = sorted((run for cell in cells for run in cell.runs), key=lambda run: run.started)
     first_of_each = {_key(run, by): run for run in reversed(runs)}.values()
@@ -66,7 +66,7 @@ def _columns(cells: Sequence[Cell], by: By) -> list[Summary]:
     )[:MAX_COLUMNS]
 
 
-def _row(cell: Cell, columns: Sequence[Summary], by: By) -> Row:
+def _row(cell: CellHistory, columns: Sequence[Summary], by: By) -> Row:
     squares: dict[str, list[Summary]] = {_key(column, by): [] for column in columns}
     for run in cell.runs:
         squares.get(_key(run, by), []).append(run)
@@ -78,9 +78,9 @@ def _urgency(row: Row) -> int:
     return 2 if breakage is None else 0 if breakage.is_new else 1
 
 
-def _broken(cells: Sequence[Cell]) -> dict[str, list[list[Cell]]]:
+def _broken(cells: Sequence[CellHistory]) -> dict[str, list[list[CellHistory]]]:
     """Cells that broke at the same commit and fail in the same way are told of together."""
-    groups: dict[tuple[object, ...], list[Cell]] = {}
+    groups: dict[tuple[object, ...], list[CellHistory]] = {}
     newest = max((_day(cell.latest) for cell in cells), default=0)
     broken = [(cell, cell.breakage) for cell in cells if cell.breakage]
     for cell, breakage in sorted(broken, key=lambda each: each[1].first.date, reverse=True):

@@ -49,7 +49,7 @@ class Failure(NamedTuple):
     log: str = ""  # the name of its whole log
 
 
-class Span(NamedTuple):
+class TimelineBar(NamedTuple):
     name: str
     status: str  # empty for tfci's own work
     seconds: float | None
@@ -113,7 +113,7 @@ def _end_and_name(log: Log | None) -> tuple[str, str]:
     return log.tail if log else "", number[1] if number else ""
 
 
-def _timeline(record: Record) -> Iterator[Span]:
+def _timeline(record: Record) -> Iterator[TimelineBar]:
     zero = parse_time(record.started)
     starts = [
         max(0, (parse_time(step.started) - zero).total_seconds()) if step.started else None
@@ -122,9 +122,11 @@ def _timeline(record: Record) -> Iterator[Span]:
     ends = [(at or 0) + (step.seconds or 0) for at, step in zip(starts, record.steps, strict=True)]
     total = max(record.seconds or 0, *ends, 1e-3)
 
-    def span(name: str, status: str, start: float, seconds: float | None, *texts: str) -> Span:
+    def span(
+        name: str, status: str, start: float, seconds: float | None, *texts: str
+    ) -> TimelineBar:
         percents = (round(100 * each / total, 1) for each in (start, seconds or 0))
-        return Span(name, status, seconds, next(percents), next(percents), *texts)
+        return TimelineBar(name, status, seconds, next(percents), next(percents), *texts)
 
     if starts[0] is not None:
         yield span("set-up", "", 0, starts[0])

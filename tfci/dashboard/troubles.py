@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tfci.dashboard.cells import Cell
+from tfci.dashboard.cells import CellHistory
 from tfci.dashboard.folder import SiteFolder
 from tfci.dashboard.summary import FAILING_TESTS, Summary
 from tfci.model.record import TestStatus
@@ -14,19 +14,19 @@ from tfci.model.record import TestStatus
 RECENT_RUNS = 30
 FLIPS_OF_A_FLAKY_TEST = 3  # breaking a test and fixing it makes two
 
-Kind = Literal["newly failing", "flaky", "still failing"]
+TroubleKind = Literal["newly failing", "flaky", "still failing"]
 Results = Sequence[tuple[Summary, TestStatus]]  # oldest first
 
 
 class Trouble(Struct, frozen=True):
-    kind: Kind
+    kind: TroubleKind
     label: str
-    cell: Cell
+    cell: CellHistory
     why: str
     results: Results
 
 
-def troubles_of(cell: Cell, site: SiteFolder) -> Iterator[Trouble]:
+def troubles_of(cell: CellHistory, site: SiteFolder) -> Iterator[Trouble]:
     runs = [run for run in cell.runs if run.results][-RECENT_RUNS:]
     if not any(run.has_troubled_tests for run in runs):
         return
@@ -40,11 +40,11 @@ def troubles_of(cell: Cell, site: SiteFolder) -> Iterator[Trouble]:
             yield Trouble("flaky", label, cell, why, results)
         if saved[runs[-1].results].get(label) in FAILING_TESTS:
             since = list(takewhile(lambda each: each[1] in FAILING_TESTS, results[::-1]))[-1][0]
-            kind: Kind = "still failing" if since is runs[0] else "newly failing"
+            kind: TroubleKind = "still failing" if since is runs[0] else "newly failing"
             yield Trouble(kind, label, cell, _since(since, kind), results)
 
 
-def _since(run: Summary, kind: Kind) -> str:
+def _since(run: Summary, kind: TroubleKind) -> str:
     if kind == "still failing":
         return f"in each run since {run.date}"
     return f"since {run.date}" + (f", at {run.commit[:7]} {run.subject}" if run.commit else "")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfci.config import settings
-from tfci.doctor.finding import Finding, lack
+from tfci.doctor.diagnosis import Diagnosis, lack
 from tfci.model.plan import SandboxKind
 from tfci.sandbox.docker.container import bind
 from tfci.sandbox.docker.engine import Engine, NoEngine, attempting, connect, remove_container
@@ -19,7 +19,7 @@ from tfci.util.folders import Cache
 _NVIDIA_HOOKS = ("nvidia-container-runtime-hook", "nvidia-ctk")
 
 
-def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Finding]:
+def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Diagnosis]:
     try:
         engine = connect()
         with attempting("describe itself"):
@@ -40,12 +40,12 @@ def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Finding]:
     elif architecture != "amd64":
         hint = "turn on its emulation of x86-64, or set TFCI_TOOLS= and name an image with tools."
         message += f" is for {architecture}, and toolchains are for x86-64"
-        yield Finding("engine", "warning", message, hint)
+        yield Diagnosis("engine", "warning", message, hint)
     else:
-        yield Finding("engine", "ok", message)
+        yield Diagnosis("engine", "ok", message)
     if shutil.which("docker") is None:
         message = "not on PATH, so `tfci shell` and image rebuilds cannot use the engine"
-        yield Finding("docker", "warning", message, "install Docker's command-line client.")
+        yield Diagnosis("docker", "warning", message, "install Docker's command-line client.")
 
 
 def _sees_files(engine: Engine, cache: Cache) -> bool:
@@ -71,15 +71,15 @@ def _sees_files(engine: Engine, cache: Cache) -> bool:
                 remove_container(engine, container)
 
 
-def check_gpu(*, is_needed: bool, in_docker: bool) -> Finding:
+def check_gpu(*, is_needed: bool, in_docker: bool) -> Diagnosis:
     models = ", ".join(gpu_models())
     if not models and is_needed:
         hint = (
             "check the driver with `nvidia-smi`. To do without, set "
             f"{settings.GPU_ENABLE.name}=auto and a {settings.DOCKER_ARGS.name} that has no --gpus."
         )
-        return Finding("gpu", "problem", "these envs need an NVIDIA GPU, and there is none", hint)
+        return Diagnosis("gpu", "problem", "these envs need an NVIDIA GPU, and there is none", hint)
     if models and in_docker and not any(map(shutil.which, _NVIDIA_HOOKS)):
         hint = "install NVIDIA's Container Toolkit, and restart the engine."
         return lack("gpu", f"{models}, which containers cannot use", hint, is_needed=is_needed)
-    return Finding("gpu", "ok", models or "none, and these envs need none")
+    return Diagnosis("gpu", "ok", models or "none, and these envs need none")

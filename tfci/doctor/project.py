@@ -5,24 +5,28 @@ from collections.abc import Iterator
 from tfci.config.compose import Config
 from tfci.config.project import JOBS_FILE, LOCK_FILE
 from tfci.config.workspace import Workspace
-from tfci.doctor.finding import Finding
+from tfci.doctor.diagnosis import Diagnosis
 from tfci.integrations.bazel.version import refuse_other_version
 from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
 from tfci.util.errors import UsageError
 
 
-def check_config(workspace: Workspace, config: Config) -> Iterator[Finding]:
+def check_config(workspace: Workspace, config: Config) -> Iterator[Diagnosis]:
     project = workspace.project
     if not project.is_upstream and not (project.root / JOBS_FILE).exists():
-        yield Finding("config", "warning", f"{project.root} has no {JOBS_FILE}", "run `tfci init`.")
+        yield Diagnosis(
+            "config", "warning", f"{project.root} has no {JOBS_FILE}", "run `tfci init`."
+        )
     elif not config.warnings:
-        yield Finding("config", "ok", f"TFCI={','.join(config.envs)} in {project.root}")
+        yield Diagnosis("config", "ok", f"TFCI={','.join(config.envs)} in {project.root}")
     for warning in config.warnings:
-        yield Finding("config", "warning", warning, "`tfci env --explain NAME` shows who set what.")
+        yield Diagnosis(
+            "config", "warning", warning, "`tfci env --explain NAME` shows who set what."
+        )
 
 
-def check_lock(workspace: Workspace, config: Config) -> Finding:
+def check_lock(workspace: Workspace, config: Config) -> Diagnosis:
     project = workspace.project
     of_jobs = [job.tools for job in workspace.jobs.jobs.values()]
     try:
@@ -31,6 +35,6 @@ def check_lock(workspace: Workspace, config: Config) -> Finding:
             if toolchain.bazel_version:
                 refuse_other_version(project, toolchain.bazel_version)
     except UsageError as error:
-        return Finding("lock", "problem", error.message, error.hint)
+        return Diagnosis("lock", "problem", error.message, error.hint)
     has = f"{LOCK_FILE} has every job's toolchain" if wanted else "these envs need no toolchain"
-    return Finding("lock", "ok", has)
+    return Diagnosis("lock", "ok", has)

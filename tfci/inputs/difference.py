@@ -6,10 +6,10 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 
 T = TypeVar("T")
-Kind = Literal[
+DifferenceKind = Literal[
     "source", "variable", "command", "tool", "image", "limit", "machine", "step", "test", "artifact"
 ]
-HEADINGS: dict[Kind, str] = {
+HEADINGS: dict[DifferenceKind, str] = {
     "source": "Source",
     "variable": "Variables",
     "command": "Commands",
@@ -24,7 +24,7 @@ HEADINGS: dict[Kind, str] = {
 
 
 class Difference(Struct, frozen=True):
-    kind: Kind
+    kind: DifferenceKind
     name: str
     a: str | None  # None if that run has no such thing
     b: str | None
@@ -38,7 +38,7 @@ def unequal(a: Mapping[str, T], b: Mapping[str, T]) -> Iterator[tuple[str, T | N
 
 
 def between(
-    kind: Kind, a: Mapping[str, str | None], b: Mapping[str, str | None]
+    kind: DifferenceKind, a: Mapping[str, str | None], b: Mapping[str, str | None]
 ) -> Iterator[Difference]:
     return (Difference(kind, *each) for each in unequal(a, b))
 

@@ -14,7 +14,7 @@ from tfci.util.masking import Secrets
 BY_THE_REPLAY = "the replay"  # in place of a file, as a variable's origin
 
 
-class Editor:
+class PlanEditor:
     def __init__(self, plan: Plan) -> None:
         self.variables = dict(plan.variables)
         self.passed = dict(plan.passed_env)

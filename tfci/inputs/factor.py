@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from tfci.model.plan import Plan
 
-Kind = Literal["commit", "patch", "variable", "tool", "image", "limit", "command", "input"]
+CauseKind = Literal["commit", "patch", "variable", "tool", "image", "limit", "command", "input"]
 
 
 class Cause(Struct, frozen=True, kw_only=True):
-    kind: Kind
+    kind: CauseKind
     name: str
     good: str | None = None  # None if that run has no such thing
     bad: str | None = None

@@ -12,7 +12,7 @@ LIMITS = {"--memory": "memory", "--memory-swap": "memory", "--cpus": "cpus", "--
 LIMITS |= {"--cpuset-cpus": "cpuset", "--shm-size": "shm_size", "--pids-limit": "pids"}
 
 
-class Slot(NamedTuple):
+class OptionPair(NamedTuple):
     """What each side has in one place of the line. Empty if it has nothing there."""
 
     good: str
@@ -20,8 +20,8 @@ class Slot(NamedTuple):
     limit: str | None = None
 
 
-def rendered(slots: Sequence[Slot], taken: Collection[int]) -> str:
-    return " ".join(filter(None, (s.bad if n in taken else s.good for n, s in enumerate(slots))))
+def rendered(pairs: Sequence[OptionPair], taken: Collection[int]) -> str:
+    return " ".join(filter(None, (s.bad if n in taken else s.good for n, s in enumerate(pairs))))
 
 
 def has(line: str, option: str) -> bool:
@@ -29,21 +29,22 @@ def has(line: str, option: str) -> bool:
     return f" {wanted} " in f" {ours} "
 
 
-def option_slots(good: str, bad: str) -> list[Slot]:
+def option_pairs(good: str, bad: str) -> list[OptionPair]:
     return _aligned(_options(good), _options(bad))
 
 
-def docker_slots(good: str, bad: str) -> list[Slot]:
+def docker_pairs(good: str, bad: str) -> list[OptionPair]:
     try:
         sides = [[f"{n}={v}" for n, v in split_options(each.split())] for each in (good, bad)]
     except UsageError:  # a run on the host never reads them
-        return option_slots(good, bad)
+        return option_pairs(good, bad)
 
     def only(limit: str | None) -> list[list[str]]:
         return [[each for each in side if LIMITS.get(_name(each)) == limit] for side in sides]
 
     limits = [
-        Slot(" ".join(only(n)[0]), " ".join(only(n)[1]), n) for n in sorted({*LIMITS.values()})
+        OptionPair(" ".join(only(n)[0]), " ".join(only(n)[1]), n)
+        for n in sorted({*LIMITS.values()})
     ]
     return [*_aligned(*only(None)), *limits]
 
@@ -64,17 +65,20 @@ def _name(option: str) -> str:
     return option.replace("=", " ").split()[0]
 
 
-def _aligned(good: list[str], bad: list[str]) -> list[Slot]:
-    slots: list[Slot] = []
+def _aligned(good: list[str], bad: list[str]) -> list[OptionPair]:
+    pairs: list[OptionPair] = []
     for _, start, end, other_start, other_end in _blocks(good, bad):
         ours, theirs = good[start:end], bad[other_start:other_end]
         # Within what differs, an option that only changes its value is one change.
         for tag, a, b, c, d in _blocks([*map(_name, ours)], [*map(_name, theirs)]):
             if tag == "equal":
-                slots += map(Slot, ours[a:b], theirs[c:d])
+                pairs += map(OptionPair, ours[a:b], theirs[c:d])
             else:
-                slots += [*(Slot(o, "") for o in ours[a:b]), *(Slot("", o) for o in theirs[c:d])]
-    return slots
+                pairs += [
+                    *(OptionPair(o, "") for o in ours[a:b]),
+                    *(OptionPair("", o) for o in theirs[c:d]),
+                ]
+    return pairs
 
 
 def _blocks(a: list[str], b: list[str]) -> Sequence[tuple[str, int, int, int, int]]:

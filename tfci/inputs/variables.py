@@ -36,8 +36,8 @@ class Variables:
     def __init__(self, good: Plan, bad: Plan, without: Collection[str]) -> None:
         self._good, self._bad = good, bad
         self._values = [each.passed_env | each.variables for each in (good, bad)]
-        self._lines: dict[str, list[options.Slot]] = {}
-        self._slots: dict[int, tuple[str, int]] = {}  # by the id of a factor
+        self._lines: dict[str, list[options.OptionPair]] = {}
+        self._pairs: dict[int, tuple[str, int]] = {}  # by the id of a factor
         self.factors: list[Factor] = []
         for name in sorted({*self._values[0], *self._values[1]} - {*without}):
             if self._values[0].get(name) != self._values[1].get(name):
@@ -52,23 +52,23 @@ class Variables:
     def _by_option(self, name: str) -> Iterator[Factor]:
         if not name.endswith("_ARGS"):
             return
-        split = options.docker_slots if name == settings.DOCKER_ARGS.name else options.option_slots
+        split = options.docker_pairs if name == settings.DOCKER_ARGS.name else options.option_pairs
         self._lines[name] = split(*(values.get(name, "") for values in self._values))
-        for number, slot in enumerate(self._lines[name]):
-            if slot.good != slot.bad:
-                factor = self._option(name, slot)
-                self._slots[id(factor)] = name, number
+        for number, pair in enumerate(self._lines[name]):
+            if pair.good != pair.bad:
+                factor = self._option(name, pair)
+                self._pairs[id(factor)] = name, number
                 yield factor
 
-    def _option(self, name: str, slot: options.Slot) -> Factor:
-        option = slot.bad or slot.good
-        origin = origin_of(self._bad if slot.bad else self._good, name, option)
+    def _option(self, name: str, pair: options.OptionPair) -> Factor:
+        option = pair.bad or pair.good
+        origin = origin_of(self._bad if pair.bad else self._good, name, option)
         cause = Cause(
-            kind="limit" if slot.limit else "variable",
-            name=slot.limit or name,
-            good=slot.good or None,
-            bad=slot.bad or None,
-            flag=None if slot.limit else option,
+            kind="limit" if pair.limit else "variable",
+            name=pair.limit or name,
+            good=pair.good or None,
+            bad=pair.bad or None,
+            flag=None if pair.limit else option,
             origin=origin.place,
         )
         return Factor(cause, is_from_files=bool(origin.file))
@@ -76,16 +76,16 @@ class Variables:
     def with_options(self, plan: Plan, taken: Collection[Factor]) -> Plan:
         """An option's factor has no `take`, since one value comes from several of them."""
         numbers: dict[str, set[int]] = {}
-        for name, number in filter(None, (self._slots.get(id(each)) for each in taken)):
+        for name, number in filter(None, (self._pairs.get(id(each)) for each in taken)):
             numbers.setdefault(name, set()).add(number)
         for name, chosen in numbers.items():
-            slots = self._lines[name]
-            if len(chosen) == sum(slot.good != slot.bad for slot in slots):
+            pairs = self._lines[name]
+            if len(chosen) == sum(pair.good != pair.bad for pair in pairs):
                 plan = with_variables_of(self._bad, [name], plan)
                 continue
             if name in self._values[1]:
                 plan = with_variables_of(self._bad, [name], plan)
-            value = {name: options.rendered(slots, chosen)}
+            value = {name: options.rendered(pairs, chosen)}
             if name in plan.variables:
                 mixed = Assignment(env=None, file=BY_THE_REPLAY, line=None, value=value[name])
                 origins = {name: (*plan.origins.get(name, ()), mixed)}

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from tfci.jobs.fitness import fault_of
 from tfci.jobs.matrix_run import Task
-from tfci.jobs.results import Result, result_of
-from tfci.jobs.staging import Staged, Staging
+from tfci.jobs.results import CellResult, result_of
+from tfci.jobs.staging import StagedRun, Staging
 from tfci.model.configured import Step
 from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
@@ -34,21 +34,23 @@ from tfci.util.signals import (
 _LONGEST_LINE = 1 << 16
 
 
-class News(Struct, frozen=True):
+class WorkerEvent(Struct, frozen=True):
     kind: Literal["doing", "notice", "warning", "output"]
     text: str
 
 
-def work(task: Task, site: Site, staging: Staging, needs: Sequence[Staged], to: Connection) -> None:
+def work(
+    task: Task, site: Site, staging: Staging, needs: Sequence[StagedRun], to: Connection
+) -> None:
     """Starts with the stop signals blocked."""
     stop_with_the_parent()
     catch_stop_signals()
-    reporter, result = _Reporter(to), Result(cell=task.cell)
+    reporter, result = _Reporter(to), CellResult(cell=task.cell)
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         result = _run(task, site, needs, reporter)
         if result.record and result.folder and result.status != "interrupted":
-            reporter.send(News("doing", "staging"))
+            reporter.send(WorkerEvent("doing", "staging"))
             result = replace(result, staged=staging.stage(result.record, result.folder))
     except KeyboardInterrupt:
         result = replace(result, status="interrupted")
@@ -61,7 +63,7 @@ def work(task: Task, site: Site, staging: Staging, needs: Sequence[Staged], to: 
     os._exit(0)  # py-rattler's threads can crash an interpreter that is shutting down
 
 
-def _run(task: Task, site: Site, needs: Sequence[Staged], reporter: "_Reporter") -> Result:
+def _run(task: Task, site: Site, needs: Sequence[StagedRun], reporter: "_Reporter") -> CellResult:
     with tempfile.TemporaryDirectory() as scratch:
         inputs = {
             input_of(each.record, artifact): each.fetch(artifact, Path(scratch))
@@ -82,38 +84,38 @@ class _Reporter:
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
 
-    def send(self, message: News | Result) -> None:
+    def send(self, message: WorkerEvent | CellResult) -> None:
         # A signal must not cut a message short. Without a reader, the run still has to clean up.
         with stop_signals_blocked(), suppress(BrokenPipeError):
             self._pipe.send(message)
 
     def notice(self, text: str) -> None:
-        self.send(News("notice", text))
+        self.send(WorkerEvent("notice", text))
 
     def warning(self, text: str) -> None:
-        self.send(News("warning", text))
+        self.send(WorkerEvent("warning", text))
 
     @contextmanager
     def progress(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        self.send(News("doing", title))
+        self.send(WorkerEvent("doing", title))
         yield lambda _done: None
 
     def run_started(self, record: Record) -> None:
-        self.send(News("doing", f"run {record.id}"))
+        self.send(WorkerEvent("doing", f"run {record.id}"))
 
     def shell_started(self, step: Step, sandbox: SandboxSpec, *, in_clone: bool) -> None:
         """A cell has no terminal, and so no shell."""
 
     @contextmanager
     def step(self, step: Step) -> Iterator[Callable[[bytes], None]]:
-        self.send(News("doing", step.name))
+        self.send(WorkerEvent("doing", step.name))
         pending = b""
 
         def show(chunk: bytes) -> None:
             nonlocal pending
             lines, newline, pending = (pending + chunk).rpartition(b"\n")
             if newline:
-                self.send(News("output", lines.decode(errors="replace")))
+                self.send(WorkerEvent("output", lines.decode(errors="replace")))
             pending = pending[-_LONGEST_LINE:]
 
         yield show

@@ -17,7 +17,7 @@ from tfci.model.configured import Step
 from tfci.util.errors import UsageError
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class CheckProblem(Struct, frozen=True, kw_only=True):
     message: str
     hint: str
     cells: list[str]
@@ -31,9 +31,9 @@ def likely_faults(steps: Sequence[Step], config: Config, root: Path) -> Iterator
 
 def check(
     workspace: Workspace, cells: dict[str, Cell], day: date
-) -> tuple[list[Finding], list[str]]:
+) -> tuple[list[CheckProblem], list[str]]:
     """The findings, each once, and the warnings that a run would give."""
-    findings: dict[str, Finding] = {}
+    findings: dict[str, CheckProblem] = {}
     warnings: list[str] = []
     compose = functools.cache(workspace.compose)
     for label, cell in cells.items():
@@ -48,6 +48,6 @@ def check(
             faults.append((error.message, error.hint))
         for message, hint in faults:
             masked = workspace.secrets.mask(message)
-            findings.setdefault(masked, Finding(message=masked, hint=hint, cells=[]))
+            findings.setdefault(masked, CheckProblem(message=masked, hint=hint, cells=[]))
             findings[masked].cells.append(label)
     return list(findings.values()), list(dict.fromkeys(warnings))

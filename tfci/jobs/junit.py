@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tfci.jobs.results import Result
+from tfci.jobs.results import CellResult
 from tfci.model.record import Record
 from tfci.model.repro_line import repro_line
 from tfci.util.plain_text import without_codes
@@ -16,7 +16,7 @@ _ELEMENTS |= {"error": "error", "interrupted": "error", "running": "error"}
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def junit_xml(name: str, results: Iterable[Result]) -> str:
+def junit_xml(name: str, results: Iterable[CellResult]) -> str:
     top = Element("testsuites", name=name)
     top.extend(map(_suite, results))
     _count(top)
@@ -25,7 +25,7 @@ def junit_xml(name: str, results: Iterable[Result]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("", text)}\n'
 
 
-def _suite(result: Result) -> Element:
+def _suite(result: CellResult) -> Element:
     suite, record = Element("testsuite", name=result.cell.name), result.record
     if record:
         _add_run(suite, record)

@@ -23,7 +23,7 @@ from tfci.util.errors import UsageError, did_you_mean
 Compose = Callable[[str], Config]
 
 
-class Edition(Struct, frozen=True, kw_only=True):
+class ReleaseOptions(Struct, frozen=True, kw_only=True):
     """What the command line says of a release. What it leaves open comes from earlier runs."""
 
     day: date | None = None
@@ -51,7 +51,7 @@ def cells_of(workspace: Workspace, name: str) -> list[Cell]:
 
 
 def settle(
-    site: Site, config: Config, source: Source, edition: Edition
+    site: Site, config: Config, source: Source, edition: ReleaseOptions
 ) -> tuple[Staging, date, int]:
     """Where runs of this configuration are staged, and their day and respin."""
     if settings.RELEASE_CHANNEL.text(config.values):
@@ -73,7 +73,7 @@ def _export_upload_variables(config: Config) -> None:
     os.environ.update({name: config.values[name] for name in own if is_for_the_upload(name)})
 
 
-class Unit:
+class MatrixRun:
     """One pass over a matrix."""
 
     def __init__(
@@ -82,7 +82,7 @@ class Unit:
         source: Source,
         cells: Sequence[Cell],
         compose: Compose,
-        edition: Edition,
+        edition: ReleaseOptions,
         extra_envs: Sequence[str] = (),
     ) -> None:
         self.site = site

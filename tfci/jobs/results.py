@@ -6,33 +6,33 @@ from typing import Literal
 from msgspec import Struct
 
 from tfci.config.matrix import Cell
-from tfci.jobs.staging import Staged
+from tfci.jobs.staging import StagedRun
 from tfci.model.record import Record, Status
 from tfci.store.runs import RunFolder
 
 CellStatus = Status | Literal["waiting", "skipped"]
 
 
-class Result(Struct, frozen=True, kw_only=True):
+class CellResult(Struct, frozen=True, kw_only=True):
     cell: Cell
     status: CellStatus = "waiting"
     note: str = ""  # what it is doing, or why it did not pass
     record: Record | None = None
     folder: RunFolder | None = None
-    staged: Staged | None = None
+    staged: StagedRun | None = None
     reused: bool = False  # from an earlier command
 
 
-def result_of(record: Record, cell: Cell | None = None) -> Result:
+def result_of(record: Record, cell: Cell | None = None) -> CellResult:
     """A run outside any matrix is a cell of its own."""
     values = dict(zip(record.envs, record.envs, strict=True))
     cell = cell or Cell(job=record.job, values=values, selection=",".join(record.envs))
     failed = next((f"in step '{s.name}'" for s in record.steps if s.status == "failed"), "")
     note = record.error.message if record.error else failed
-    return Result(cell=cell, status=record.status, note=note, record=record)
+    return CellResult(cell=cell, status=record.status, note=note, record=record)
 
 
-def overall(results: Iterable[Result]) -> Status:
+def overall(results: Iterable[CellResult]) -> Status:
     """A required cell that could not run has not passed, but says nothing against the code."""
     statuses = {each.status for each in results if not each.cell.optional}
     if "failed" in statuses:

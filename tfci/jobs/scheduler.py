@@ -11,21 +11,21 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.jobs.cell_process import News, work
-from tfci.jobs.matrix_run import Unit
-from tfci.jobs.results import Result
+from tfci.jobs.cell_process import WorkerEvent, work
+from tfci.jobs.matrix_run import MatrixRun
+from tfci.jobs.results import CellResult
 from tfci.util.signals import noting_stop_signals, stop_signals_blocked
 
 _SIGNAL_POLL_SECONDS = 0.1
 
 
-class Watcher(Protocol):
-    def changed(self, result: Result) -> None: ...
+class MatrixWatcher(Protocol):
+    def changed(self, result: CellResult) -> None: ...
 
-    def heard(self, name: str, news: News) -> None: ...
+    def heard(self, name: str, event: WorkerEvent) -> None: ...
 
 
-class Pace(Struct, frozen=True, kw_only=True):
+class Concurrency(Struct, frozen=True, kw_only=True):
     jobs: int
     fail_fast: bool
     alone: Collection[str]  # the cells that no other may run beside
@@ -33,13 +33,18 @@ class Pace(Struct, frozen=True, kw_only=True):
 
 class Scheduler:
     def __init__(
-        self, unit: Unit, results: dict[str, Result], output: Path, pace: Pace, watcher: Watcher
+        self,
+        matrix_run: MatrixRun,
+        results: dict[str, CellResult],
+        output: Path,
+        concurrency: Concurrency,
+        watcher: MatrixWatcher,
     ) -> None:
         """It updates `results`, in which each cell comes after its needs."""
-        self._unit = unit
+        self._matrix_run = matrix_run
         self._results = results
         self._output = output
-        self._pace = pace
+        self._concurrency = concurrency
         self._watcher = watcher
         self._running: dict[connection.Connection, tuple[str, BaseProcess]] = {}
         self._stopped_by: str | None = None
@@ -59,7 +64,7 @@ class Scheduler:
 
     def _start_what_is_ready(self) -> None:
         for name, result in self._results.items():
-            if len(self._running) >= self._pace.jobs and not self._stopped_by:
+            if len(self._running) >= self._concurrency.jobs and not self._stopped_by:
                 return
             if result.status != "waiting":
                 continue
@@ -75,18 +80,18 @@ class Scheduler:
 
     def _has_room_for(self, name: str) -> bool:
         together = {name, *(running for running, _ in self._running.values())}
-        may_share = together.isdisjoint(self._pace.alone)
-        return len(together) <= (self._pace.jobs if may_share else 1)
+        may_share = together.isdisjoint(self._concurrency.alone)
+        return len(together) <= (self._concurrency.jobs if may_share else 1)
 
-    def _start(self, result: Result) -> None:
-        cell, unit = result.cell, self._unit
-        site = replace(unit.site, output=self._output / cell.name, keep_warm=False)
+    def _start(self, result: CellResult) -> None:
+        cell, matrix_run = result.cell, self._matrix_run
+        site = replace(matrix_run.site, output=self._output / cell.name, keep_warm=False)
         needs = [self._results[name].staged for name in cell.needs]
         # Not a fork: this process has threads, for its table and for buckets.
         context = multiprocessing.get_context("spawn")
         reader, writer = context.Pipe(duplex=False)
         process = context.Process(
-            target=work, args=(unit.task(cell), site, unit.staging, needs, writer)
+            target=work, args=(matrix_run.task(cell), site, matrix_run.staging, needs, writer)
         )
         with stop_signals_blocked():  # until the worker has its handlers
             process.start()
@@ -102,7 +107,7 @@ class Scheduler:
             process.join()
             note = f"its process died with code {process.exitcode}"
             message = replace(self._results[name], status="error", note=note)
-        if isinstance(message, News):
+        if isinstance(message, WorkerEvent):
             if message.kind == "doing":
                 self._results[name] = replace(self._results[name], note=message.text)
             self._watcher.heard(name, message)
@@ -111,11 +116,11 @@ class Scheduler:
         pipe.close()
         del self._running[pipe]
         self._set(message)
-        if self._pace.fail_fast and message.status != "passed" and not message.cell.optional:
+        if self._concurrency.fail_fast and message.status != "passed" and not message.cell.optional:
             self._stop(f"{name} did not pass")
         self._start_what_is_ready()
 
-    def _set(self, result: Result) -> None:
+    def _set(self, result: CellResult) -> None:
         self._results[result.cell.name] = result
         self._watcher.changed(result)
 

@@ -35,7 +35,7 @@ _DATE_CLAIM = "nightly-date"
 _NIGHTLY = re.compile(r".*\.dev(\d{4})(\d\d)(\d\d)(?:\+(\d+))?")
 
 
-class Staged(Struct, frozen=True):
+class StagedRun(Struct, frozen=True):
     record: Record
     folder: RunFolder  # with its logs
     place: Place
@@ -109,7 +109,7 @@ class Staging(Struct, frozen=True):
         elif self.top.local and not self.top.local.exists():
             files.make_ignored(self.top.local)
 
-    def stage(self, record: Record, folder: RunFolder) -> Staged:
+    def stage(self, record: Record, folder: RunFolder) -> StagedRun:
         self._prepare()
         place = self._runs(record.release) / file_name(record.job, record.envs) / folder.path.name
         for artifact in record.artifacts if record.status == "passed" else ():
@@ -118,17 +118,17 @@ class Staging(Struct, frozen=True):
             pack = PackReader(Path(scratch)).gather(record.source, folder.packs(record.source))
             bundle.write_bundle(record, folder, pack, Path(scratch, STAGED_BUNDLE), artifacts=False)
             (place / STAGED_BUNDLE).write(Path(scratch, STAGED_BUNDLE))
-        return Staged(record, folder, place)
+        return StagedRun(record, folder, place)
 
-    def newest(self, plan: Plan) -> Staged | None:
+    def newest(self, plan: Plan) -> StagedRun | None:
         return self._newest(self._runs(plan.release) / file_name(plan.job, plan.envs))
 
-    def all_of(self, release: Release) -> dict[str, Staged]:
+    def all_of(self, release: Release) -> dict[str, StagedRun]:
         """The newest run of each job and configuration."""
         runs = self._runs(release)
         return {name: found for name in runs.names() if (found := self._newest(runs / name))}
 
-    def _newest(self, runs: Place) -> Staged | None:
+    def _newest(self, runs: Place) -> StagedRun | None:
         for name in reversed(runs.names()):
             shown = str(runs / name / STAGED_BUNDLE)
             with tempfile.TemporaryDirectory() as scratch:
@@ -137,5 +137,5 @@ class Staging(Struct, frozen=True):
                     folder = bundle.unpack(path, self.cache, shown)
                     record = read_record(folder.record_file, shown)
                     check_original(Original.of_record(record, folder), shown)
-                    return Staged(record, folder, runs / name)
+                    return StagedRun(record, folder, runs / name)
         return None

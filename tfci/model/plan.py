@@ -144,7 +144,7 @@ class Release(Struct, frozen=True, kw_only=True):
     version: str
 
 
-class Input(Struct, frozen=True, kw_only=True):
+class NeededArtifact(Struct, frozen=True, kw_only=True):
     """An artifact of a job that this one needs."""
 
     job: str
@@ -179,7 +179,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     upstream: bool = False  # whether it runs scripts of TensorFlow's ci/official
     host_programs: tuple[str, ...] = ()  # what those scripts call outside the sandbox
     refs: dict[str, str] = {}  # the commits of refs that they name
-    inputs: tuple[Input, ...] = ()
+    inputs: tuple[NeededArtifact, ...] = ()
     repeated: bool = False  # whether it is one of `run --repeat`, so that no test result is cached
 
     @property

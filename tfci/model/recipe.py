@@ -11,8 +11,8 @@ from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import (
     BAZEL_VERSION,
     COMMAND_JOB,
-    Input,
     Narrowing,
+    NeededArtifact,
     Plan,
     Release,
     SandboxSpec,
@@ -58,7 +58,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     failed_only: tuple[Narrowing, ...] = ()  # what --failed would apply
     outcome: Outcome | None = None
     release: Release | None = None
-    inputs: tuple[Input, ...] = ()
+    inputs: tuple[NeededArtifact, ...] = ()
     refs: dict[str, str] = {}
     bazel_version: str | None = None  # the one that ran, unless the lock decides it
     omitted: tuple[str, ...] = ()  # fields that were too long for the line

@@ -29,7 +29,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     runs: dict[str, str]  # each cell's record, within the version's folder
 
 
-class Shelf(Struct, frozen=True):
+class ChannelFolder(Struct, frozen=True):
     top: Place
     version: str
 

@@ -8,9 +8,9 @@ from msgspec import Struct
 from tfci.config import settings
 from tfci.config.matrix import Cell
 from tfci.jobs.fitness import fault_of, is_same_code
-from tfci.jobs.matrix_run import Unit
+from tfci.jobs.matrix_run import MatrixRun
 from tfci.jobs.resume import had_inputs_from
-from tfci.jobs.staging import Staged, Staging
+from tfci.jobs.staging import StagedRun, Staging
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.util.errors import ReleaseError
@@ -18,9 +18,9 @@ from tfci.util.errors import ReleaseError
 _MOST_NAMED = 10
 
 
-class Contents(Struct, frozen=True):
+class ReleaseContents(Struct, frozen=True):
     release: Release
-    runs: dict[str, Staged]  # by cell
+    runs: dict[str, StagedRun]  # by cell
     lacking: dict[str, str]  # the required cells that are not fit, each with why
     left_out: dict[str, str]  # and the optional ones
 
@@ -35,9 +35,9 @@ class Contents(Struct, frozen=True):
             hint,
         )
 
-    def files(self) -> dict[str, tuple[Artifact, Staged]]:
+    def files(self) -> dict[str, tuple[Artifact, StagedRun]]:
         """By name. All the runs' files go into one folder."""
-        files: dict[str, tuple[Artifact, Staged]] = {}
+        files: dict[str, tuple[Artifact, StagedRun]] = {}
         first_cell, first = next(iter(self.runs.items()), ("", None))
         for cell, run in self.runs.items():
             if first and not is_same_code(first.record.source, run.record.source):
@@ -61,7 +61,7 @@ class Contents(Struct, frozen=True):
         return files
 
 
-def _unfitness(run: Staged | None, release: Release) -> str | None:
+def _unfitness(run: StagedRun | None, release: Release) -> str | None:
     if run is None:
         return "no run is staged"
     record = run.record
@@ -72,12 +72,12 @@ def _unfitness(run: Staged | None, release: Release) -> str | None:
     return fault_of(record) or (None if run.is_whole() else "a staged file is missing")
 
 
-def of_matrix(unit: Unit, release: Release, cells: Sequence[Cell]) -> Contents:
+def of_matrix(matrix_run: MatrixRun, release: Release, cells: Sequence[Cell]) -> ReleaseContents:
     @functools.cache
-    def staged(name: str) -> Staged | None:
-        return unit.staging.newest(unit.task(unit.cells[name]).plan)
+    def staged(name: str) -> StagedRun | None:
+        return matrix_run.staging.newest(matrix_run.task(matrix_run.cells[name]).plan)
 
-    contents = Contents(release, {}, {}, {})
+    contents = ReleaseContents(release, {}, {}, {})
     for cell in cells:
         run = staged(cell.name)
         why = _unfitness(run, release)
@@ -91,8 +91,8 @@ def of_matrix(unit: Unit, release: Release, cells: Sequence[Cell]) -> Contents:
     return contents
 
 
-def of_all_staged(staging: Staging, release: Release) -> Contents:
+def of_all_staged(staging: Staging, release: Release) -> ReleaseContents:
     """For a project without a release matrix."""
     runs = staging.all_of(release)
     reasons = {name: why for name, run in runs.items() if (why := _unfitness(run, release))}
-    return Contents(release, runs, reasons if runs else {"any job": "no run is staged"}, {})
+    return ReleaseContents(release, runs, reasons if runs else {"any job": "no run is staged"}, {})

@@ -11,13 +11,13 @@ from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.release import is_staged
 from tfci.jobs.planner import check_output_folder
-from tfci.jobs.staging import Staged
+from tfci.jobs.staging import StagedRun
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.model.reporter import Reporter
 from tfci.release import provenance
-from tfci.release.channel import MANIFEST, RECORDS, Manifest, Shelf
-from tfci.release.contents import Contents
+from tfci.release.channel import MANIFEST, RECORDS, ChannelFolder, Manifest
+from tfci.release.contents import ReleaseContents
 from tfci.release.index import Index, package_at
 from tfci.run.site import Site
 from tfci.store.bundle import write_bundle
@@ -51,7 +51,7 @@ class Publication(Struct, frozen=True, kw_only=True):
 
 class _File(Struct, frozen=True):
     artifact: Artifact
-    run: Staged
+    run: StagedRun
     path: Path
     package: PackageFile | None
 
@@ -68,13 +68,13 @@ class Publisher:
         self._reporter = reporter
         self._output = check_output_folder(site.workspace, config)
         self._index = Index.of(config, site.workspace.secrets)
-        self._shelf = None
+        self._folder = None
         if settings.FINAL_ENABLE.is_on(config.values):
             default = self._output / "published" / release.channel
             text = settings.FINAL_URI.text(config.values) or str(default)
             top = Place.at(text, site.workspace.project.root, settings.FINAL_URI.name)
-            self._shelf = Shelf(top, release.version)
-        if not self._shelf and not self._index:
+            self._folder = ChannelFolder(top, release.version)
+        if not self._folder and not self._index:
             raise UsageError(
                 "publishing is turned off",
                 f"leave out no_upload, or set {settings.FINAL_ENABLE.name}=1.",
@@ -87,18 +87,18 @@ class Publisher:
 
     def refuse_if_taken(self, commit: str | None) -> None:
         """What can be known before anything is built."""
-        sealed = self._shelf and self._shelf.manifest()
+        sealed = self._folder and self._folder.manifest()
         if sealed and sealed.commit != commit:
             raise ReleaseError(
                 f"{sealed.version} is already published, from commit {sealed.commit}", _RESPIN_HINT
             )
 
-    def publish(self, contents: Contents, *, dry_run: bool = False) -> Publication:
-        shelf, index = self._shelf, self._index
+    def publish(self, contents: ReleaseContents, *, dry_run: bool = False) -> Publication:
+        folder, index = self._folder, self._index
         with tempfile.TemporaryDirectory() as scratch:
             with self._reporter.progress(f"Checking the files of {self._release.version}"):
                 ready = list(self._gather(contents, Path(scratch)))
-                sealed = self._check_shelf(shelf, ready) if shelf else None
+                sealed = self._check_folder(folder, ready) if folder else None
                 transfers = [each for file in ready for each in self._transfers(file)]
             latest = (
                 None if dry_run else self._send(contents, ready, transfers, sealed, Path(scratch))
@@ -106,7 +106,7 @@ class Publisher:
         return Publication(
             channel=self._release.channel,
             version=self._release.version,
-            folder=str(shelf.top) if shelf else None,
+            folder=str(folder.top) if folder else None,
             index=index.url if index else None,
             latest=latest,
             files=tuple(transfers),
@@ -116,28 +116,28 @@ class Publisher:
 
     def _send(
         self,
-        contents: Contents,
+        contents: ReleaseContents,
         ready: list[_File],
         transfers: list[Transfer],
         manifest: Manifest | None,
         scratch: Path,
     ) -> str | None:
         """Returns the version that is the latest afterwards."""
-        shelf, index = self._shelf, self._index
+        folder, index = self._folder, self._index
         missing = {(each.name, each.to) for each in transfers if not each.was_there}
-        if shelf:
-            self._shelve(shelf, ready, missing)
-            manifest = manifest or self._shelve_records(shelf, contents, ready, scratch)
+        if folder:
+            self._copy_files(folder, ready, missing)
+            manifest = manifest or self._copy_records(folder, contents, ready, scratch)
         for file in ready:
             if index and file.package and (file.artifact.name, index.url) in missing:
                 with self._reporter.progress(f"Uploading {file.artifact.name}"):
                     index.upload(file.package)
-        if shelf is None or manifest is None:
+        if folder is None or manifest is None:
             return None
-        (shelf / MANIFEST).write(codec.to_json(manifest).encode())
-        return shelf.move_latest(manifest)
+        (folder / MANIFEST).write(codec.to_json(manifest).encode())
+        return folder.move_latest(manifest)
 
-    def _gather(self, contents: Contents, scratch: Path) -> Iterator[_File]:
+    def _gather(self, contents: ReleaseContents, scratch: Path) -> Iterator[_File]:
         for number, (name, (artifact, run)) in enumerate(contents.files().items()):
             if name.partition("/")[0] in (MANIFEST, RECORDS) or name.endswith(provenance.SUFFIX):
                 raise ReleaseError(f"tfci itself publishes a file like {name}", "rename it.")
@@ -155,9 +155,9 @@ class Publisher:
                 "They are not published, so nobody else can rebuild it."
             )
 
-    def _check_shelf(self, shelf: Shelf, ready: list[_File]) -> Manifest | None:
-        shelf.latest()  # which refuses a folder that is not a channel's
-        if (sealed := shelf.manifest()) is None:
+    def _check_folder(self, folder: ChannelFolder, ready: list[_File]) -> Manifest | None:
+        folder.latest()  # which refuses a folder that is not a channel's
+        if (sealed := folder.manifest()) is None:
             return None
         listed = {each.name: each.sha256 for each in sealed.files}
         for ours in (file.artifact for file in ready):
@@ -166,13 +166,13 @@ class Publisher:
                     f"{sealed.version} is already published, and without {ours.name}", _RESPIN_HINT
                 )
             if listed[ours.name] != ours.sha256:
-                raise _clash(str(shelf.top), ours, listed[ours.name])
+                raise _clash(str(folder.top), ours, listed[ours.name])
         return sealed
 
     def _transfers(self, file: _File) -> Iterator[Transfer]:
         name, ours, held = file.artifact.name, file.artifact.sha256, {}
-        if self._shelf:
-            held[str(self._shelf.top)] = (self._shelf / name).sha256()
+        if self._folder:
+            held[str(self._folder.top)] = (self._folder / name).sha256()
         if self._index and file.package:
             held[self._index.url] = self._index.sha256(file.package)
         for where, theirs in held.items():
@@ -180,27 +180,29 @@ class Publisher:
                 raise _clash(where, file.artifact, theirs)
             yield Transfer(name=name, sha256=ours, to=where, was_there=theirs is not None)
 
-    def _shelve(self, shelf: Shelf, ready: list[_File], missing: set[tuple[str, str]]) -> None:
-        if shelf.top.local and shelf.top.local.is_relative_to(self._output):
+    def _copy_files(
+        self, folder: ChannelFolder, ready: list[_File], missing: set[tuple[str, str]]
+    ) -> None:
+        if folder.top.local and folder.top.local.is_relative_to(self._output):
             files.make_ignored(self._output)
         for file in ready:
-            name, place = file.artifact.name, shelf / file.artifact.name
-            if (name, str(shelf.top)) in missing:
+            name, place = file.artifact.name, folder / file.artifact.name
+            if (name, str(folder.top)) in missing:
                 with self._reporter.progress(f"Copying {name}"):
                     if not place.write(file.path) and place.sha256() != file.artifact.sha256:
-                        raise _clash(str(shelf.top), file.artifact, place.sha256())
+                        raise _clash(str(folder.top), file.artifact, place.sha256())
 
-    def _shelve_records(
-        self, shelf: Shelf, contents: Contents, ready: list[_File], scratch: Path
+    def _copy_records(
+        self, folder: ChannelFolder, contents: ReleaseContents, ready: list[_File], scratch: Path
     ) -> Manifest:
         """A statement from an earlier try stays: it is about the same bytes, and has its record."""
         for run in contents.runs.values():
             # Without the source pack, which has the builder's private files.
             write_bundle(run.record, run.folder, None, scratch / "record.zip", artifacts=False)
-            (shelf / _record_name(run)).write(scratch / "record.zip")
+            (folder / _record_name(run)).write(scratch / "record.zip")
         for file in ready:
             statement = provenance.statement(file.artifact, file.run.record, _record_name(file.run))
-            (shelf / (file.artifact.name + provenance.SUFFIX)).write(
+            (folder / (file.artifact.name + provenance.SUFFIX)).write(
                 codec.to_json(statement).encode()
             )
         return Manifest(
@@ -212,7 +214,7 @@ class Publisher:
         )
 
 
-def _record_name(run: Staged) -> str:
+def _record_name(run: StagedRun) -> str:
     return f"{RECORDS}/{run.record.id}.zip"
 
 

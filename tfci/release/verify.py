@@ -16,7 +16,7 @@ from tfci.model.reporter import Reporter
 from tfci.release.archives import Mismatch, mismatches, presence
 from tfci.release.channel import RECORDS
 from tfci.replay import download
-from tfci.replay.adapt import Choices
+from tfci.replay.adapt import ReplayOptions
 from tfci.replay.caller import Home
 from tfci.replay.original import Original
 from tfci.replay.rebuild import FIRST_BUILD, SECOND_BUILD
@@ -60,7 +60,9 @@ class Verifier(Struct, frozen=True):
                 "verify builds in two clones, and this project is not in git",
                 "run `git init`, and commit the project.",
             )
-        return self._build(Original.of_plan(plan, root), Choices(here=True, rebuild=FIRST_BUILD))
+        return self._build(
+            Original.of_plan(plan, root), ReplayOptions(here=True, rebuild=FIRST_BUILD)
+        )
 
     def rebuild(self, first: Build) -> Build:
         original, record, commit = first.original, first.record, None
@@ -74,9 +76,9 @@ class Verifier(Struct, frozen=True):
             _refuse_tracked_changes(record)
             commit = record.source.commit
         time.sleep(_ZIP_TICK_SECONDS)
-        return self._build(original, Choices(commit=commit, rebuild=SECOND_BUILD))
+        return self._build(original, ReplayOptions(commit=commit, rebuild=SECOND_BUILD))
 
-    def _build(self, original: Original, choices: Choices) -> Build:
+    def _build(self, original: Original, choices: ReplayOptions) -> Build:
         self.home.store.hold()
         replayer = Replayer(original, choices, self.home, self.reporter)
         with replayer.prepared(self.consent) as (draft, site):

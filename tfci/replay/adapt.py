@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from tfci.config import checks, settings
 from tfci.config.compose import Config
-from tfci.inputs.editor import BY_THE_REPLAY, Editor
+from tfci.inputs.editor import BY_THE_REPLAY, PlanEditor
 from tfci.jobs import planner
 from tfci.model.configured import Assignment
 from tfci.model.paths import Paths
 from tfci.model.plan import Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
 from tfci.model.record import Machine
 from tfci.replay import fit, restrict
-from tfci.replay.fit import Lack
+from tfci.replay.fit import MissingResource
 from tfci.replay.original import Original
 from tfci.replay.permissions import needed_permissions
 from tfci.replay.rebuild import Rebuild
@@ -24,7 +24,7 @@ from tfci.util.errors import UsageError
 from tfci.util.masking import Secrets
 
 
-class Choices(Struct, frozen=True, kw_only=True):
+class ReplayOptions(Struct, frozen=True, kw_only=True):
     """How the user wants the replay to differ from the original."""
 
     here: bool = False
@@ -36,24 +36,24 @@ class Choices(Struct, frozen=True, kw_only=True):
     clone: Path | None = None  # one that the caller has reserved for several replays
 
 
-class Draft(Struct, frozen=True):
+class ReplayPlan(Struct, frozen=True):
     plan: Plan
-    lacks: tuple[Lack, ...]
+    lacks: tuple[MissingResource, ...]
     is_complete: bool  # False until the env files of a Recipe have been evaluated
     needs: dict[str, list[str]]  # permissions, each with its reasons
 
 
 class Adapter(Struct, frozen=True, kw_only=True):
     original: Original
-    choices: Choices
+    choices: ReplayOptions
     machine: Machine
     paths: Paths  # those of the replay
     caller: Mapping[str, str]
     secrets: Secrets
     in_place: bool  # whether it runs in the user's own folder, and not in a clone
 
-    def adapt(self, plan: Plan, *, is_complete: bool, host_allowed: bool) -> Draft:
-        recipe, editor = self.original.recipe, Editor(plan)
+    def adapt(self, plan: Plan, *, is_complete: bool, host_allowed: bool) -> ReplayPlan:
+        recipe, editor = self.original.recipe, PlanEditor(plan)
         restrict.drop_secrets(editor, self.secrets, self.caller)
         self._enter_host_image(editor)
         self.secrets.learn(self.choices.settings.items())
@@ -100,14 +100,14 @@ class Adapter(Struct, frozen=True, kw_only=True):
         needs = needed_permissions(
             adapted, self.secrets, self.choices.settings, in_place=self.in_place
         )
-        return Draft(adapted, (*lacks, *self._input_lacks(plan)), is_complete, needs)
+        return ReplayPlan(adapted, (*lacks, *self._input_lacks(plan)), is_complete, needs)
 
     @property
     def _host_image(self) -> str | None:
         recorded = self.original.recipe.sandbox
         return recorded.image if recorded and recorded.kind == "host" else None
 
-    def _enter_host_image(self, editor: Editor) -> None:
+    def _enter_host_image(self, editor: PlanEditor) -> None:
         """The run's host was a container, so the replay starts one like it."""
         if image := self._host_image:
             into_it = {settings.DOCKER_ENABLE: "1", settings.DOCKER_IMAGE: image}
@@ -149,7 +149,7 @@ class Adapter(Struct, frozen=True, kw_only=True):
             _require_an_image(config, toolchain)
         return "docker" if kind == "auto" and not host_allowed else kind
 
-    def _spec(self, kind: SandboxKind, editor: Editor, is_complete: bool) -> SandboxSpec:
+    def _spec(self, kind: SandboxKind, editor: PlanEditor, is_complete: bool) -> SandboxSpec:
         spec = planner.sandbox_spec(kind, editor.config(self.secrets))
         recorded = self.original.recipe.sandbox
         if kind == "host" or recorded is None:
@@ -172,13 +172,13 @@ class Adapter(Struct, frozen=True, kw_only=True):
             )
         return recipe.failed_only
 
-    def _input_lacks(self, plan: Plan) -> Collection[Lack]:
+    def _input_lacks(self, plan: Plan) -> Collection[MissingResource]:
         lacks = [] if self.choices.here else [*fit.source_lacks(plan.source)]
         record = self.original.record
         for name in record.local_settings if record else ():
             if name not in plan.passed_env:
                 text = f"the run's Bazel read {name}, which is not recorded (a step may write it)"
-                lacks.append(Lack(text))
+                lacks.append(MissingResource(text))
         return lacks
 
 

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from tfci.model.plan import COMMAND_JOB, GIT_OBJECT_ID, Source, Submodule
-from tfci.replay.adapt import Choices
+from tfci.replay.adapt import ReplayOptions
 from tfci.replay.original import Original
 from tfci.source.git import Repository
 from tfci.source.status import remote_of
@@ -16,7 +16,7 @@ _FOR_THE_BUNDLE = "ask for the run's bundle, which `tfci export` makes"
 
 
 def settle(
-    original: Original, choices: Choices, checkout: Repository | None, root: str
+    original: Original, choices: ReplayOptions, checkout: Repository | None, root: str
 ) -> Original:
     """`root` is the user's project within their checkout."""
     if "TFCI" in choices.settings:
@@ -40,7 +40,7 @@ def settle(
     return replace(original, recipe=replace(original.recipe, source=source))
 
 
-def _settle_text(original: Original, choices: Choices, root: str) -> Original:
+def _settle_text(original: Original, choices: ReplayOptions, root: str) -> Original:
     recipe = original.recipe
     job = choices.job or recipe.job
     if job is None:

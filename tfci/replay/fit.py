@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from tfci.config import settings
-from tfci.inputs.editor import Editor
+from tfci.inputs.editor import PlanEditor
 from tfci.model.phrases import first_few
 from tfci.model.plan import SandboxSpec, Source
 from tfci.model.recipe import Hardware, Recipe
@@ -21,33 +21,35 @@ _DOCKER_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _GPU_CHECK_SWITCH = "TFCI_NVIDIA_SMI_ENABLE"  # upstream's scripts stop at once if that fails
 
 
-class Lack(Struct, frozen=True):
+class MissingResource(Struct, frozen=True):
     text: str
     needed: bool = False  # whether no verdict is possible without it
     is_memory: bool = False
 
 
-def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterator[Lack]:
+def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterator[MissingResource]:
     models = ", ".join(dict.fromkeys(theirs.gpus))
     if spec.limits.gpus and not here.gpus:
         had = f" ({models})" if models else ""
-        yield Lack(f"the run asked for a GPU{had}, and this machine has none", needed=True)
+        yield MissingResource(
+            f"the run asked for a GPU{had}, and this machine has none", needed=True
+        )
     elif (spec.limits.gpus or spec.kind == "host") and models and {*theirs.gpus} != {*here.gpus}:
-        yield Lack(f"the run's GPU was {models}; here: {', '.join(here.gpus) or 'none'}")
+        yield MissingResource(f"the run's GPU was {models}; here: {', '.join(here.gpus) or 'none'}")
 
     memory = spec.limits.memory or theirs.memory
     if here.memory < memory * (1 if spec.limits.memory else _SIMILAR_MEMORY):
-        yield Lack(
+        yield MissingResource(
             f"the run had {_gib(memory)} of memory; here: {_gib(here.memory)}", is_memory=True
         )
     if here.free_disk < min(theirs.free_disk, _AMPLE_DISK):
         free = _gib(theirs.free_disk)
-        yield Lack(f"the run had {free} of free disk; here: {_gib(here.free_disk)}")
+        yield MissingResource(f"the run had {free} of free disk; here: {_gib(here.free_disk)}")
 
     wanted = spec.platform.split("/")[1] if spec.platform else theirs.architecture
     if wanted and _docker_architecture(wanted) != _docker_architecture(here.architecture):
         how = "runs natively" if spec.kind == "host" else "means emulation, which is slow"
-        yield Lack(f"the run was on {wanted}; on {here.architecture} this {how}")
+        yield MissingResource(f"the run was on {wanted}; on {here.architecture} this {how}")
 
 
 def _docker_architecture(name: str) -> str:
@@ -58,13 +60,13 @@ def _gib(size: int) -> str:
     return f"{size / 2**30:.1f} GiB"
 
 
-def source_lacks(source: Source) -> Iterator[Lack]:
+def source_lacks(source: Source) -> Iterator[MissingResource]:
     for each in source.with_submodules():
         if paths := [change.path for change in each.changes if change.omitted]:
-            yield Lack(f"the record left out changes to {first_few(paths)}")
+            yield MissingResource(f"the record left out changes to {first_few(paths)}")
 
 
-def fit_gpu_switch(editor: Editor, recipe: Recipe, here: Machine) -> bool:
+def fit_gpu_switch(editor: PlanEditor, recipe: Recipe, here: Machine) -> bool:
     """Makes the replay use a GPU only if the original did, and returns whether it did."""
     switch = settings.GPU_ENABLE.text(editor.variables)
     used = switch == "1" or (switch == "auto" and bool(recipe.hardware.gpus))
@@ -75,7 +77,7 @@ def fit_gpu_switch(editor: Editor, recipe: Recipe, here: Machine) -> bool:
     return used
 
 
-def fit_docker_options(editor: Editor, here: Machine, checkout: str) -> list[Lack]:
+def fit_docker_options(editor: PlanEditor, here: Machine, checkout: str) -> list[MissingResource]:
     """Drops or lowers each option that the engine would refuse here."""
     lacks, cpus = [], here.cpus or 1
 
@@ -86,14 +88,14 @@ def fit_docker_options(editor: Editor, here: Machine, checkout: str) -> list[Lac
                 editor.assign(_GPU_CHECK_SWITCH, "0")
             editor.drop(f"the Docker option {name} {value}")
         elif name == "--device" and not os.path.exists(value.partition(":")[0]):  # noqa: PTH110
-            lacks.append(Lack(f"this machine has no device {value}", needed=True))
+            lacks.append(MissingResource(f"this machine has no device {value}", needed=True))
         elif source.startswith("/") and not _exists(source, checkout):
-            lacks.append(Lack(f"this machine has no {source} to mount"))
+            lacks.append(MissingResource(f"this machine has no {source} to mount"))
         elif name == "--cpus" and float(value) > cpus:
-            lacks.append(Lack(f"the run could use {value} CPUs; here: {cpus}"))
+            lacks.append(MissingResource(f"the run could use {value} CPUs; here: {cpus}"))
             return str(cpus)
         elif name == "--cpuset-cpus" and any(int(n) >= cpus for n in re.findall(r"\d+", value)):
-            lacks.append(Lack(f"the run used the CPUs {value}; here there are {cpus}"))
+            lacks.append(MissingResource(f"the run used the CPUs {value}; here there are {cpus}"))
         else:
             return value
         return None

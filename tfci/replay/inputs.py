@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfci.model.plan import Input
+from tfci.model.plan import NeededArtifact
 from tfci.replay.original import Original
 from tfci.store.runs import Store
 from tfci.util import files
 from tfci.util.errors import UsageError
 
 
-def find_inputs(original: Original, store: Store) -> dict[Input, Path]:
-    def places(wanted: Input) -> Iterator[Path]:
+def find_inputs(original: Original, store: Store) -> dict[NeededArtifact, Path]:
+    def places(wanted: NeededArtifact) -> Iterator[Path]:
         for run in [*filter(None, [original.folder]), *store.runs()]:
             yield from (run.inputs / wanted.path, run.artifacts / wanted.name)
 
-    def find(wanted: Input) -> Path:
+    def find(wanted: NeededArtifact) -> Path:
         for path in filter(Path.is_file, places(wanted)):
             if path.stat().st_size == wanted.size and files.sha256(path) == wanted.sha256:
                 return path

@@ -15,7 +15,7 @@ from tfci.model.plan import Plan
 from tfci.model.recipe import variables_hash
 from tfci.model.reporter import Reporter
 from tfci.replay import recompose
-from tfci.replay.adapt import Adapter, Choices, Draft
+from tfci.replay.adapt import Adapter, ReplayOptions, ReplayPlan
 from tfci.replay.assumptions import settle
 from tfci.replay.caller import Home, caller_of_replay
 from tfci.replay.inputs import find_inputs
@@ -31,12 +31,12 @@ from tfci.util.files import nearest_existing
 from tfci.util.masking import Secrets
 
 # Shows a Draft, and returns the permissions that the user has given, or raises.
-Consent = Callable[[Draft], Collection[str]]
+Consent = Callable[[ReplayPlan], Collection[str]]
 
 
 class Replayer:
     def __init__(
-        self, original: Original, choices: Choices, home: Home, reporter: Reporter
+        self, original: Original, choices: ReplayOptions, home: Home, reporter: Reporter
     ) -> None:
         self.original = settle(original, choices, home.checkout, home.root)
         self.variables_changed = False  # whether a line's envs now give other values
@@ -46,7 +46,7 @@ class Replayer:
         self._workplace = Workplace(self.original, home, reporter, choices)
         self._caller, self._secrets = caller_of_replay(self.original, choices.settings, home)
 
-    def preview(self) -> Draft:
+    def preview(self) -> ReplayPlan:
         """The Draft as far as it is known without fetching or evaluating anything."""
         adapter = self._adapter()
         recorded = self.original.plan_at(adapter.paths)
@@ -56,7 +56,7 @@ class Replayer:
         return adapter.adapt(plan, is_complete=recorded is not None, host_allowed=host_allowed)
 
     @contextmanager
-    def prepared(self, consent: Consent) -> Iterator[tuple[Draft, Site]]:
+    def prepared(self, consent: Consent) -> Iterator[tuple[ReplayPlan, Site]]:
         """Nothing is fetched, and nothing foreign runs, before `consent` returns."""
         home = self._home
         inputs = find_inputs(self.original, home.store)
@@ -70,7 +70,7 @@ class Replayer:
                 site = Site(workspace, files.repository, home.store, home.cache, None, pack, inputs)
                 yield draft, site
 
-    def _complete(self, files: Files, host_allowed: bool) -> Draft:
+    def _complete(self, files: Files, host_allowed: bool) -> ReplayPlan:
         adapter = self._adapter()
         paths = adapter.paths
         whole = self.original.plan_at(paths) or self._recompose(files, paths, host_allowed)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from tfci.inputs.editor import Editor
+from tfci.inputs.editor import PlanEditor
 from tfci.model.record import RemoteUse
 from tfci.sandbox.docker.args import mount_source
 from tfci.util.masking import Secrets, references_in, without_references
@@ -31,7 +31,7 @@ REMOTE_USES: dict[RemoteUse, str] = {
 }
 
 
-def drop_secrets(editor: Editor, secrets: Secrets, available: Collection[str]) -> None:
+def drop_secrets(editor: PlanEditor, secrets: Secrets, available: Collection[str]) -> None:
     """`available` names the variables that a step may take from the caller."""
     known = secrets.refillable()
 
@@ -56,7 +56,7 @@ def drop_secrets(editor: Editor, secrets: Secrets, available: Collection[str]) -
     editor.steps = tuple(steps)
 
 
-def drop_uploads(editor: Editor, remote_uses: Sequence[RemoteUse]) -> None:
+def drop_uploads(editor: PlanEditor, remote_uses: Sequence[RemoteUse]) -> None:
     for name, value in list(editor.variables.items()):
         if _UPLOAD_SWITCH.fullmatch(name) and value in ("1", "auto"):
             editor.assign(name, "0")
@@ -67,7 +67,7 @@ def drop_uploads(editor: Editor, remote_uses: Sequence[RemoteUse]) -> None:
         editor.drop(REMOTE_USES[use])
 
 
-def _drop_remote_options(editor: Editor, name: str, value: str) -> None:
+def _drop_remote_options(editor: PlanEditor, name: str, value: str) -> None:
     kept = []
     for option, words in _bazel_options(value.split()):
         if push := _PUBLIC_CACHE_PUSH.fullmatch(option):
@@ -90,7 +90,7 @@ def _bazel_options(words: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
             yield word, [word]
 
 
-def drop_credential_mounts(editor: Editor) -> None:
+def drop_credential_mounts(editor: PlanEditor) -> None:
     def edit(name: str, value: str) -> str | None:
         source = mount_source(name, value)
         if source and _CREDENTIALS.search(source):

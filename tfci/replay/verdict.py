@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tfci.model.outcome import Outcome, outcome_of
 from tfci.model.record import Record
-from tfci.replay.fit import Lack
+from tfci.replay.fit import MissingResource
 
 
 class Verdict(Struct, frozen=True):
@@ -15,7 +15,7 @@ class Verdict(Struct, frozen=True):
     reasons: tuple[str, ...]
 
 
-def judge(theirs: Outcome | None, replay: Record, lacks: Sequence[Lack]) -> Verdict:
+def judge(theirs: Outcome | None, replay: Record, lacks: Sequence[MissingResource]) -> Verdict:
     ours = outcome_of(replay)
     if theirs is None:
         return Verdict("unknown", ("the original has no outcome to compare with",))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tfci.config.project import Project
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
-from tfci.replay.adapt import Choices
+from tfci.replay.adapt import ReplayOptions
 from tfci.replay.caller import Home
 from tfci.replay.original import Original
 from tfci.run.site import keep_snapshot
@@ -46,7 +46,7 @@ def _family(home: Home, original: Original | None) -> str:
 
 class Workplace:
     def __init__(
-        self, original: Original, home: Home, reporter: Reporter, choices: Choices
+        self, original: Original, home: Home, reporter: Reporter, choices: ReplayOptions
     ) -> None:
         here, self._rebuild = choices.here, choices.rebuild
         if here and home.project is None:

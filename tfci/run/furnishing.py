@@ -11,12 +11,12 @@ from tfci.model.plan import Plan
 from tfci.run.inputs import copy_inputs, inputs_folder
 from tfci.run.site import Site
 from tfci.sandbox import home_links
-from tfci.sandbox.base import Request, Sandbox
+from tfci.sandbox.base import Sandbox, SandboxRequest
 
 
 @contextmanager
 def furnished(
-    sandbox: Sandbox, request: Request, plan: Plan, site: Site, repro_line: str | None
+    sandbox: Sandbox, request: SandboxRequest, plan: Plan, site: Site, repro_line: str | None
 ) -> Iterator[None]:
     install_shim(sandbox, request, plan.replay, repro_line)
     copy_inputs(plan.inputs, site.inputs, inputs_folder(sandbox))

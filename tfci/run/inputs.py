@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from tfci.model.plan import Input
+from tfci.model.plan import NeededArtifact
 from tfci.model.record import Artifact, Record
 from tfci.sandbox.base import Sandbox
 from tfci.util import files
@@ -17,11 +17,13 @@ def inputs_folder(sandbox: Sandbox) -> Path:
     return sandbox.slot.scratch / "inputs"
 
 
-def input_of(record: Record, artifact: Artifact) -> Input:
-    return Input(job=record.job, run=record.id, **asdict(artifact))
+def input_of(record: Record, artifact: Artifact) -> NeededArtifact:
+    return NeededArtifact(job=record.job, run=record.id, **asdict(artifact))
 
 
-def copy_inputs(inputs: Sequence[Input], sources: Mapping[Input, Path], folder: Path) -> None:
+def copy_inputs(
+    inputs: Sequence[NeededArtifact], sources: Mapping[NeededArtifact, Path], folder: Path
+) -> None:
     for each in inputs:
         copy = folder / each.path
         copy.parent.mkdir(parents=True, exist_ok=True)

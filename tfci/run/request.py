@@ -7,7 +7,7 @@ from tfci.integrations.bazel import remote
 from tfci.model.plan import Plan
 from tfci.run.environment import certificate_paths
 from tfci.run.site import Site
-from tfci.sandbox.base import ImageBuild, Request
+from tfci.sandbox.base import ImageBuild, SandboxRequest
 from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
 from tfci.util.masking import Secrets
@@ -17,7 +17,7 @@ def docker_words(plan: Plan, secrets: Secrets) -> tuple[str, ...]:
     return tuple(secrets.refill(" ".join(plan.sandbox.docker_args)).split())
 
 
-def sandbox_request(plan: Plan, site: Site) -> Request:
+def sandbox_request(plan: Plan, site: Site) -> SandboxRequest:
     workspace, cache = site.workspace, site.cache
     refill = workspace.secrets.refill
     values = workspace.secrets.refill_all(plan.variables)
@@ -28,7 +28,7 @@ def sandbox_request(plan: Plan, site: Site) -> Request:
         )
     # Untrusted code must be gone before tfci touches the clone or the slot again.
     keep_warm = site.keep_warm and not plan.is_foreign and not plan.is_cold
-    return Request(
+    return SandboxRequest(
         root=site.root,
         checkout=site.top,
         read_only=site.read_only,

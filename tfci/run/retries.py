@@ -3,16 +3,16 @@
 import time
 
 from tfci.model.record import Retry
-from tfci.sandbox.base import Request, Sandbox
+from tfci.sandbox.base import Sandbox, SandboxRequest
 from tfci.sandbox.choose import open_sandbox
-from tfci.store.recorder import Progress, timestamp
+from tfci.store.recorder import Recorder, timestamp
 from tfci.util import clock
 from tfci.util.errors import TransientError
 
 PAUSES = (1, 4)  # seconds
 
 
-def open_with_retries(request: Request, run: Progress) -> Sandbox:
+def open_with_retries(request: SandboxRequest, run: Recorder) -> Sandbox:
     for pause in PAUSES:
         try:
             return open_sandbox(request, run.reporter)

@@ -22,7 +22,7 @@ from tfci.run.site import Site
 from tfci.run.steps import run_steps
 from tfci.sandbox.base import Sandbox
 from tfci.store import outputs
-from tfci.store.recorder import Progress, new_record
+from tfci.store.recorder import Recorder, new_record
 from tfci.store.runs import RunFolder
 from tfci.util import clock, files
 from tfci.util.errors import InfrastructureError, TfciError, UsageError, from_os_error
@@ -41,7 +41,7 @@ def run_plan(
         site.store.new_run(started) as folder,
     ):
         record = new_record(plan, folder.id, started, site.workspace.project.root)
-        run = Progress(record, folder, site.workspace.secrets, reporter)
+        run = Recorder(record, folder, site.workspace.secrets, reporter)
         return _Run(run, placed, host_programs).to_the_end(shell_on_failure), folder
 
 
@@ -56,7 +56,7 @@ def _output_name(plan: Plan, site: Site) -> str:
 
 
 class _Run:
-    def __init__(self, run: Progress, site: Site, host_programs: Mapping[str, str]) -> None:
+    def __init__(self, run: Recorder, site: Site, host_programs: Mapping[str, str]) -> None:
         self._run = run
         self._site = site
         self._host_programs = host_programs

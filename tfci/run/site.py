@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.config.workspace import Workspace
-from tfci.model.plan import Input, Source
+from tfci.model.plan import NeededArtifact, Source
 from tfci.model.reporter import Reporter
 from tfci.source.git import Repository
 from tfci.source.unpushed import keep_unpushed
@@ -31,7 +31,7 @@ class Site(Struct, frozen=True):
     cache: Cache
     changes: Path | None = None  # the packs of a snapshot of this checkout
     foreign_pack: Path | None = None  # git objects that came with the original of a replay
-    inputs: Mapping[Input, Path] = {}
+    inputs: Mapping[NeededArtifact, Path] = {}
     output: Path | None = None  # in place of the configured output folder
     keep_warm: bool = True
     copy: WorkingCopy | None = None  # where steps run in place of the checkout

@@ -20,13 +20,13 @@ from tfci.run.site import Site
 from tfci.sandbox.base import Sandbox
 from tfci.store import logs
 from tfci.store.kept_logs import KeptLogs
-from tfci.store.recorder import Progress, timestamp
+from tfci.store.recorder import Recorder, timestamp
 from tfci.util import clock
 from tfci.util.errors import InfrastructureError
 
 
 def run_steps(
-    run: Progress, site: Site, sandbox: Sandbox, host_programs: Mapping[str, str]
+    run: Recorder, site: Site, sandbox: Sandbox, host_programs: Mapping[str, str]
 ) -> StepResult | None:
     """Returns the one that failed."""
     slot, secrets, kept = sandbox.slot, run.secrets, KeptLogs(run.folder, run.secrets)
@@ -49,7 +49,7 @@ def run_steps(
 
 
 class _Steps(Struct, frozen=True):
-    _run: Progress
+    _run: Recorder
     _site: Site
     _sandbox: Sandbox
     _bazel: BazelResults

@@ -25,7 +25,7 @@ class ImageBuild(Struct, frozen=True):
     push: bool
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class SandboxRequest(Struct, frozen=True, kw_only=True):
     """What shapes a sandbox on this machine."""
 
     root: Path

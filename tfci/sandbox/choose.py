@@ -1,11 +1,11 @@
 """Docker or the host."""
 
 from tfci.model.reporter import Reporter
-from tfci.sandbox.base import Request, Sandbox
+from tfci.sandbox.base import Sandbox, SandboxRequest
 from tfci.sandbox.platforms import untested_platform
 
 
-def open_sandbox(request: Request, reporter: Reporter) -> Sandbox:
+def open_sandbox(request: SandboxRequest, reporter: Reporter) -> Sandbox:
     if untested := untested_platform():
         reporter.notice(f"{untested[0]}.")
     if request.spec.kind == "host":
@@ -27,7 +27,7 @@ def open_sandbox(request: Request, reporter: Reporter) -> Sandbox:
     return DockerSandbox(engine, request, reporter)
 
 
-def _on_the_host(request: Request, reporter: Reporter) -> Sandbox:
+def _on_the_host(request: SandboxRequest, reporter: Reporter) -> Sandbox:
     from tfci.sandbox.host import HostSandbox
 
     return HostSandbox(request, reporter)

@@ -29,7 +29,7 @@ _TEE_SECONDS = 0.3  # a script's last words can still be in a `tee` of its own
 
 
 class HostSandbox:
-    def __init__(self, request: base.Request, reporter: Reporter) -> None:
+    def __init__(self, request: base.SandboxRequest, reporter: Reporter) -> None:
         self._request = request
         self._steps: list[_HostProcess] = []
         self._kills_before = 0

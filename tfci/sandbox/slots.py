@@ -14,7 +14,7 @@ from tfci.util.folders import Cache
 _BAZELS_UNMASKED_OUTPUT = ("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*")
 
 
-class State(Struct, frozen=True):
+class SlotState(Struct, frozen=True):
     busy: bool = False  # still true while nobody holds the lock if tfci was killed
     engine: str | None = None  # the address of the engine that may have its container
 
@@ -50,7 +50,7 @@ class Slot:
         return next(slot for slot in attempts if slot)
 
     @property
-    def state(self) -> State:
+    def state(self) -> SlotState:
         return read_state(self.folder)
 
     def begin(self, engine: str | None) -> None:
@@ -58,7 +58,7 @@ class Slot:
         if self.home.is_symlink():
             self.home.unlink()
         self.home.mkdir(parents=True, exist_ok=True)
-        self._save(State(busy=True, engine=engine))
+        self._save(SlotState(busy=True, engine=engine))
         files.make_empty(self.output)
         files.make_empty(self.scratch)
         self.shims.mkdir()
@@ -82,21 +82,21 @@ class Slot:
             for path in list(self.work.glob(pattern)):
                 if path.parent.resolve().is_relative_to(self.work.resolve()):
                     files.remove(path)
-        self._save(State(busy=False, engine=self.state.engine))
+        self._save(SlotState(busy=False, engine=self.state.engine))
 
     def release(self) -> None:
         if self._lock:
             self._lock.close()
 
-    def _save(self, state: State) -> None:
+    def _save(self, state: SlotState) -> None:
         files.write_atomically(self.folder / "state.json", codec.to_json(state))
 
 
-def read_state(folder: Path) -> State:
+def read_state(folder: Path) -> SlotState:
     try:
-        return codec.decode(State, json.loads((folder / "state.json").read_bytes()))
+        return codec.decode(SlotState, json.loads((folder / "state.json").read_bytes()))
     except (FileNotFoundError, ValueError):
-        return State()
+        return SlotState()
 
 
 def slot_folders(cache: Cache) -> Iterator[Path]:

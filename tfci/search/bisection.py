@@ -3,7 +3,7 @@
 import bisect
 from collections.abc import Iterator, Mapping, Sequence
 
-from tfci.search.evidence import Result
+from tfci.search.evidence import TrialResult
 
 
 class Bisection:
@@ -28,7 +28,7 @@ class Bisection:
         """Oldest first. The last is `top`."""
         return [commit for commit, bit in self._bits.items() if self._open & bit]
 
-    def note(self, commit: str, result: Result) -> None:
+    def note(self, commit: str, result: TrialResult) -> None:
         if result == "bad":
             self.top = commit
             self._open &= self._history[commit]

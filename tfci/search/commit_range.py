@@ -12,10 +12,10 @@ from tfci.config.jobs import Job
 from tfci.config.project import Project
 from tfci.config.workspace import Workspace
 from tfci.jobs import planner
-from tfci.model.plan import Input, Plan, Source
+from tfci.model.plan import NeededArtifact, Plan, Source
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
-from tfci.replay.adapt import Adapter, Choices
+from tfci.replay.adapt import Adapter, ReplayOptions
 from tfci.replay.caller import Home
 from tfci.replay.original import Original
 from tfci.replay.replayer import with_refs
@@ -104,7 +104,7 @@ class _Commits(Struct, frozen=True):
         clone, workspace, source = self.open(state.commit)
         site = Site(workspace, clone, home.store, home.cache)
         files = Files(workspace.project, clone, source, None)
-        made: dict[str, dict[Input, Path]] = {}
+        made: dict[str, dict[NeededArtifact, Path]] = {}
 
         def run(job: Job, shape: Callable[[Plan], Plan]) -> tuple[Record, RunFolder]:
             inputs = {key: path for name in job.needs for key, path in artifacts(name).items()}
@@ -113,7 +113,7 @@ class _Commits(Struct, frozen=True):
             plan = shape(self._as_a_replay(replace(plan, inputs=tuple(inputs)), workspace))
             return run_plan(plan, replace(site, inputs=inputs), self._reporter)
 
-        def artifacts(name: str) -> dict[Input, Path]:
+        def artifacts(name: str) -> dict[NeededArtifact, Path]:
             if name not in made:
                 job = planner.job_named(workspace, name)
                 record, folder = run(job, lambda plan: plan)
@@ -131,7 +131,7 @@ class _Commits(Struct, frozen=True):
         assert original.record
         adapter = Adapter(
             original=original,
-            choices=Choices(),
+            choices=ReplayOptions(),
             machine=original.record.machine,
             paths=original.record.machine.paths,
             caller=workspace.caller,

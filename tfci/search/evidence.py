@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, Literal, TypeVar
 
 S = TypeVar("S", bound=Hashable)
-Result = Literal["good", "bad", "skip"]
+TrialResult = Literal["good", "bad", "skip"]
 
-OPPOSITE: dict[Result, Result] = {"good": "bad", "bad": "good", "skip": "skip"}
+OPPOSITE: dict[TrialResult, TrialResult] = {"good": "bad", "bad": "good", "skip": "skip"}
 MOST_RUNS = 40  # of one state, unless the user asks for more
 _DOUBT_ON_THE_WAY = 0.05  # `confirm` catches a wrong turn
 _DOUBT_IN_THE_END = 0.001
@@ -19,24 +19,26 @@ class BothEndsAreFlaky(Exception):
 
 
 class Evidence(Generic[S]):
-    def __init__(self, run: Callable[[S], Result], good: S, bad: S, repeat: int | None) -> None:
-        self.counts: defaultdict[S, Counter[Result]] = defaultdict(Counter)
+    def __init__(
+        self, run: Callable[[S], TrialResult], good: S, bad: S, repeat: int | None
+    ) -> None:
+        self.counts: defaultdict[S, Counter[TrialResult]] = defaultdict(Counter)
         self._run = run
         self._good, self._bad = good, bad
         self._repeat = repeat
-        self._last: Result | None = None
+        self._last: TrialResult | None = None
 
     @property
     def is_flaky(self) -> bool:
         return any(map(self._wavers, list(self.counts)))
 
     @property
-    def _proof(self) -> Result:
+    def _proof(self) -> TrialResult:
         """The result that settles a state at once: a failure, unless the good end has them too."""
         return "good" if self._wavers(self._good) else "bad"
 
     @property
-    def stance(self) -> tuple[bool, Result]:
+    def stance(self) -> tuple[bool, TrialResult]:
         """Verdicts from before it changed are void."""
         return self.is_flaky, self._proof
 
@@ -49,14 +51,14 @@ class Evidence(Generic[S]):
         if self._wavers(self._good) and self._wavers(self._bad):
             raise BothEndsAreFlaky
 
-    def insist(self, state: S, wanted: Result, patience: int) -> bool:
+    def insist(self, state: S, wanted: TrialResult, patience: int) -> bool:
         """Whether the state gives that result at all."""
         seen = self.counts[state]
         while not seen[wanted] and seen.total() < patience and seen["skip"] < 2:
             self._sample(state)
         return seen[wanted] > 0
 
-    def verdict(self, state: S) -> Result:
+    def verdict(self, state: S) -> TrialResult:
         seen = self.counts[state]
         while not seen[self._proof]:
             other = OPPOSITE[self._proof]
@@ -79,7 +81,7 @@ class Evidence(Generic[S]):
 
     def confirm(self, failing: S, passing: Sequence[S]) -> float | None:
         """The confidence that they really differ, or None if running them again showed an error."""
-        expected: dict[S, Result] = {failing: "bad", **dict.fromkeys(passing, "good")}
+        expected: dict[S, TrialResult] = {failing: "bad", **dict.fromkeys(passing, "good")}
         if self.is_flaky:  # one that every state has shows at the steady end too
             expected |= {self._good: "good"} if self._proof == "bad" else {self._bad: "bad"}
         least = self._repeat or 2

@@ -6,17 +6,17 @@ from tfci.search.journal import Journal
 from tfci.search.report import Report, Reporting
 from tfci.search.search import PATIENCE, Finding, Search
 from tfci.search.subject import Subject
-from tfci.search.trials import OutOfTrials, Trials, Watcher
+from tfci.search.trials import OutOfTrials, Trials, TrialWatcher
 from tfci.store.runs import Store
 
 
-class Limits(Struct, frozen=True, kw_only=True):
+class SearchOptions(Struct, frozen=True, kw_only=True):
     repeat: int | None = None
     max_trials: int | None = None
     any_message: bool = False
 
 
-def inquire(subject: Subject, store: Store, watcher: Watcher, limits: Limits) -> Report:
+def inquire(subject: Subject, store: Store, watcher: TrialWatcher, limits: SearchOptions) -> Report:
     journal = Journal(store, subject.key)
     trials = Trials(subject, journal, watcher, limits.max_trials, limits.any_message)
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.inputs.factor import Cause
-from tfci.search.evidence import Result
+from tfci.search.evidence import TrialResult
 from tfci.search.machines import MachineFact, machine_differences
 from tfci.search.search import Finding, NoCause, Search, State
 from tfci.search.subject import Subject
@@ -128,7 +128,7 @@ class Reporting(Struct, frozen=True):
         evidence, done, subject = self._search.evidence, self._trials.done, self._subject
 
         def tally(states: list[State]) -> Tally:
-            seen = sum((evidence.counts[each] for each in states), Counter[Result]())
+            seen = sum((evidence.counts[each] for each in states), Counter[TrialResult]())
             return Tally(failed=seen["bad"], passed=seen["good"], runs=seen.total())
 
         runs = [

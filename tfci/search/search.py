@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.search.bisection import Bisection
-from tfci.search.evidence import OPPOSITE, BothEndsAreFlaky, Evidence, Result
+from tfci.search.evidence import OPPOSITE, BothEndsAreFlaky, Evidence, TrialResult
 from tfci.search.minimal import minimal_set, pruned
 from tfci.source.history import History
 
@@ -32,13 +32,17 @@ class Finding(Struct, frozen=True, kw_only=True):
     commits: tuple[str, ...] = ()  # several if skipped ones hide which
     is_lacking: bool = False  # whether that is a fix, which only the good end has
     before: tuple[State, ...] = ()  # those that pass, and differ from `failing` by the commits
-    without: dict[int, Result]  # what leaving out each factor gives
+    without: dict[int, TrialResult]  # what leaving out each factor gives
     confidence: float = 0
 
 
 class Search:
     def __init__(
-        self, history: History, factors: int, run: Callable[[State], Result], repeat: int | None
+        self,
+        history: History,
+        factors: int,
+        run: Callable[[State], TrialResult],
+        repeat: int | None,
     ) -> None:
         self._history = history
         self.good, self.bad = State(history.good), State(history.bad, frozenset(range(factors)))
@@ -46,7 +50,7 @@ class Search:
         self.open_commits = history.commits
         self.open_factors = list(range(factors))
         self._checks_left = 0 if repeat == 1 else 2
-        self._known: dict[State, Result] = {}  # within a round, each question has one answer
+        self._known: dict[State, TrialResult] = {}  # within a round, each question has one answer
 
     @property
     def trials_left(self) -> int:
@@ -106,7 +110,7 @@ class Search:
             bisection.note(commit, result)
         return None
 
-    def _verdict(self, state: State) -> Result:
+    def _verdict(self, state: State) -> TrialResult:
         if state not in self._known:
             self._known[state] = self.evidence.verdict(state)
         return self._known[state]
@@ -143,7 +147,7 @@ class Search:
         # Factors that the old code cannot run with would have every old commit tried and skipped.
         needs_newer_code = self._verdict(State(history.good, factors)) == "skip"
 
-        def verdict(commit: str) -> Result:
+        def verdict(commit: str) -> TrialResult:
             result = self._verdict(State(commit, factors))
             return "good" if result == "skip" and needs_newer_code else result
 

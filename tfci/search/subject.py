@@ -7,7 +7,7 @@ from msgspec import Struct
 from tfci.inputs.factor import Factor
 from tfci.model.plan import Plan
 from tfci.model.record import Record
-from tfci.replay.fit import Lack
+from tfci.replay.fit import MissingResource
 from tfci.replay.original import Original
 from tfci.search.search import State
 from tfci.source.git import Repository
@@ -26,7 +26,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     factors: list[Factor] = []
     good: Original | None = None
     bad: Original | None = None
-    lacks: tuple[Lack, ...] = ()
+    lacks: tuple[MissingResource, ...] = ()
 
     def headline(self, commit: str) -> str:
         options = ("--max-count=1", "--no-show-signature", "--format=%s (%an)")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tfci.model.outcome import Outcome, failed_step, failed_tests, outcome_of
 from tfci.model.record import Record
 from tfci.model.signature import signature
-from tfci.search.evidence import Result
+from tfci.search.evidence import TrialResult
 
 WITH_OTHER_MESSAGES = ", but with other messages"
 _BUILD_ERROR = "a build error"
@@ -86,7 +86,7 @@ class Symptom(Struct, frozen=True):
         was_renamed = all(step.name != self.step for step in record.steps)
         return (was_renamed or found.step == self.step) and bool(self.shared_with(found).marks)
 
-    def read(self, record: Record) -> tuple[Result, str]:
+    def read(self, record: Record) -> tuple[TrialResult, str]:
         """With the reason, for a skip."""
         if record.error:
             return "skip", record.error.message

@@ -11,7 +11,7 @@ from tfci.model.outcome import narrowings
 from tfci.model.plan import Narrowing, Plan
 from tfci.model.record import Record
 from tfci.replay.original import Original
-from tfci.search.evidence import Result
+from tfci.search.evidence import TrialResult
 from tfci.search.journal import Journal
 from tfci.search.search import State
 from tfci.search.subject import Subject
@@ -25,12 +25,12 @@ _MISSED = "it did not get to the failing targets, so the whole job runs"
 class Trial(Struct, frozen=True, kw_only=True):
     state: State
     record: Record | None  # None if the state cannot be set up
-    result: Result
+    result: TrialResult
     reason: str = ""  # why it is skipped
     is_recalled: bool = False
 
 
-class Watcher(Protocol):
+class TrialWatcher(Protocol):
     def notice(self, text: str) -> None: ...
 
     def trial_started(self, number: int, left: int, what: str) -> None: ...
@@ -44,7 +44,12 @@ class OutOfTrials(Exception):
 
 class Trials:
     def __init__(
-        self, subject: Subject, journal: Journal, watcher: Watcher, most: int | None, loose: bool
+        self,
+        subject: Subject,
+        journal: Journal,
+        watcher: TrialWatcher,
+        most: int | None,
+        loose: bool,
     ) -> None:
         """`loose` disregards a failure's messages."""
         self.done: list[Trial] = []
@@ -77,7 +82,7 @@ class Trials:
         self.only, self._may_narrow = (), False
         return True
 
-    def result_of(self, state: State) -> Result:
+    def result_of(self, state: State) -> TrialResult:
         trial = self._try(state, self.only)
         if self.only and trial.result == "skip" and trial.reason == _MISSED:
             trial = self._try(state, ())
@@ -150,7 +155,7 @@ class Trials:
         replay = replace(plan.replay, only=only, trial=True)
         return replace(plan, steps=steps, artifact_globs=(), replay=replay)
 
-    def _read(self, state: State, record: Record) -> tuple[Result, str]:
+    def _read(self, state: State, record: Record) -> tuple[TrialResult, str]:
         found = Symptom.of_record(record)
         if state == self._bad and not self._has_failed and found.marks:
             self._learn(record, found)

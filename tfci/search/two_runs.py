@@ -14,7 +14,7 @@ from tfci.inputs.factor import Cause, Factor
 from tfci.model.plan import Plan, Source
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
-from tfci.replay.adapt import Choices, Draft
+from tfci.replay.adapt import ReplayOptions, ReplayPlan
 from tfci.replay.caller import Home
 from tfci.replay.original import Original
 from tfci.replay.recompose import find_job
@@ -35,12 +35,12 @@ from tfci.util.fingerprint import fingerprint
 
 
 class Consent(Protocol):
-    def __call__(self, *drafts: Draft) -> Collection[str]: ...
+    def __call__(self, *drafts: ReplayPlan) -> Collection[str]: ...
 
 
 class _End(Struct, frozen=True):
     original: Original
-    draft: Draft
+    draft: ReplayPlan
     head: str  # its commit, or what stands in for it; empty if it has none
     patches: dict[str, Patch]
     packs: list[Path]
@@ -54,7 +54,7 @@ class _End(Struct, frozen=True):
 def two_runs(
     good: Original,
     bad: Original,
-    choices: Choices,
+    choices: ReplayOptions,
     home: Home,
     reporter: Reporter,
     consent: Consent,
@@ -70,7 +70,7 @@ class _Mixer:
         self,
         good: Original,
         bad: Original,
-        choices: Choices,
+        choices: ReplayOptions,
         home: Home,
         reporter: Reporter,
         consent: Consent,

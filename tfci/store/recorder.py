@@ -19,7 +19,7 @@ def timestamp(moment: datetime) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-class Progress:
+class Recorder:
     def __init__(
         self, record: Record, folder: RunFolder, secrets: Secrets, reporter: Reporter
     ) -> None:

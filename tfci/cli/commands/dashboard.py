@@ -8,7 +8,7 @@ from typing import NoReturn
 from tfci.cli.invocation import Invocation
 from tfci.cli.views.dashboards import report, warn_of_publishing, warn_of_skipped
 from tfci.config import settings
-from tfci.dashboard.build import Built, Request, build
+from tfci.dashboard.build import SiteOptions, SiteUpdate, build
 from tfci.dashboard.sources import source_at
 from tfci.replay.download import is_url
 from tfci.store.place import Place
@@ -34,7 +34,7 @@ def execute(invocation: Invocation) -> int:
                 f"the source {source} is in the site's own folder",
                 "leave it out: a site keeps the runs that it has.",
             )
-    request = Request(
+    request = SiteOptions(
         sources=sources,
         folder=folder,
         prune=options.prune or is_only_a_view,
@@ -67,7 +67,7 @@ def _folder(invocation: Invocation, sources: list[Place]) -> Path:
     return files.make_ignored(root / settings.OUTPUT_DIR.default).resolve() / "dashboard"
 
 
-def _serve(invocation: Invocation, request: Request) -> None:
+def _serve(invocation: Invocation, request: SiteOptions) -> None:
     from tfci.dashboard.serve import serving
 
     with serving(request.folder, invocation.options.port) as url:
@@ -81,7 +81,7 @@ def _serve(invocation: Invocation, request: Request) -> None:
             _keep_building(invocation, request, built)
 
 
-def _keep_building(invocation: Invocation, request: Request, built: Built) -> NoReturn:
+def _keep_building(invocation: Invocation, request: SiteOptions, built: SiteUpdate) -> NoReturn:
     has_bucket = any(source.local is None for source in request.sources)
     trouble, busy = "", 0.0
     while True:

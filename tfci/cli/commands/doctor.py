@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tfci.cli.invocation import Invocation
 from tfci.config import settings
 from tfci.doctor import engine, machine, project
-from tfci.doctor.finding import Finding
+from tfci.doctor.diagnosis import Diagnosis
 from tfci.jobs import planner
 from tfci.model.plan import SandboxSpec
 from tfci.store.runs import all_stores
@@ -17,7 +17,7 @@ _STYLES = {"ok": "bold green", "warning": "bold yellow", "problem": "bold red"}
 def execute(invocation: Invocation) -> int:
     console, mask = invocation.console, invocation.secrets.mask
     findings = [
-        Finding(each.name, each.status, mask(each.message), each.hint and mask(each.hint))
+        Diagnosis(each.name, each.status, mask(each.message), each.hint and mask(each.hint))
         for each in _findings(invocation)
     ]
     for each in findings:
@@ -30,7 +30,7 @@ def execute(invocation: Invocation) -> int:
     return int(any(each.status == "problem" for each in findings))
 
 
-def _findings(invocation: Invocation) -> Iterator[Finding]:
+def _findings(invocation: Invocation) -> Iterator[Diagnosis]:
     cache = invocation.cache
     yield machine.check_platform()
     yield from map(machine.check_program, ("bash", "git"))
@@ -49,7 +49,7 @@ def _findings(invocation: Invocation) -> Iterator[Finding]:
             yield project.check_lock(invocation.workspace, config)
     except (TfciError, OSError) as raised:
         error = as_tfci_error(raised)
-        yield Finding("config", "problem", error.message, error.hint)
+        yield Diagnosis("config", "problem", error.message, error.hint)
     if of_the_cache.status != "problem":  # the engine's check writes there
         yield from engine.check_engine(cache, sandbox.kind)
     yield engine.check_gpu(is_needed=needs_gpu, in_docker=sandbox.kind != "host")

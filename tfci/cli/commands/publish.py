@@ -8,7 +8,7 @@ from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.release import release_of
 from tfci.jobs import selection
-from tfci.jobs.matrix_run import Unit, cells_of, settle
+from tfci.jobs.matrix_run import MatrixRun, cells_of, settle
 from tfci.release import contents
 from tfci.release.publish import Publisher
 from tfci.run.checkout import current_status
@@ -40,22 +40,24 @@ def _the_release_matrix(invocation: Invocation) -> str | None:
     return names[0] if names else None
 
 
-def _of_matrix(invocation: Invocation, name: str) -> tuple[Config, contents.Contents]:
+def _of_matrix(invocation: Invocation, name: str) -> tuple[Config, contents.ReleaseContents]:
     options, site = invocation.options, invocation.site
     cells = cells_of(site.workspace, name)
     edition = invocation.edition(claim=False)
-    unit = Unit(site, current_status(site), cells, invocation.compose, edition, options.envs or ())
-    if unit.release is None:
+    matrix_run = MatrixRun(
+        site, current_status(site), cells, invocation.compose, edition, options.envs or ()
+    )
+    if matrix_run.release is None:
         raise UsageError(f"matrix '{name}' is not a release", _NO_RELEASE_HINT)
-    found = contents.of_matrix(unit, unit.release, selection.only(cells, options.only))
+    found = contents.of_matrix(matrix_run, matrix_run.release, selection.only(cells, options.only))
     found.refuse_if_lacking(
         f"`tfci matrix {shlex.quote(name)} --resume` runs these cells, and --only publishes "
-        f"without them. This looked in {unit.staging.top}, for this commit and these envs."
+        f"without them. This looked in {matrix_run.staging.top}, for this commit and these envs."
     )
-    return unit.config, found
+    return matrix_run.config, found
 
 
-def _of_single_runs(invocation: Invocation) -> tuple[Config, contents.Contents]:
+def _of_single_runs(invocation: Invocation) -> tuple[Config, contents.ReleaseContents]:
     if invocation.options.only:
         raise UsageError("--only chooses cells, and no matrix is a release", "leave it out.")
     site, config = invocation.site, invocation.compose(invocation.selection)

@@ -3,7 +3,7 @@
 from tfci.cli.invocation import Invocation
 from tfci.cli.replaying import consent_of, home_of, settings_of
 from tfci.cli.searching import TrialReporter, search
-from tfci.replay.adapt import Choices
+from tfci.replay.adapt import ReplayOptions
 from tfci.replay.original import Original
 from tfci.search.two_runs import two_runs
 from tfci.store.records import read_record
@@ -14,7 +14,7 @@ def execute(invocation: Invocation) -> int:
     options = invocation.options
     if options.good == options.bad == "-":
         raise UsageError("standard input can hold only one of the runs", "put the other in a file.")
-    choices = Choices(here=options.here, settings=settings_of(invocation), job=options.job)
+    choices = ReplayOptions(here=options.here, settings=settings_of(invocation), job=options.job)
     consent = consent_of(invocation, options.good, options.bad)
     good, bad = (_located(invocation, each) for each in (options.good, options.bad))
     _refuse_without_a_failure(good, bad)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from tfci.cli.console import Console
 from tfci.cli.invocation import Invocation
-from tfci.dashboard.build import Built, Request
+from tfci.dashboard.build import SiteOptions, SiteUpdate
 from tfci.dashboard.found import Skipped
 
 _MOST_SKIPS_LISTED = 20
 
 
-def report(invocation: Invocation, request: Request, built: Built, url: str) -> None:
+def report(invocation: Invocation, request: SiteOptions, built: SiteUpdate, url: str) -> None:
     console = invocation.console
     warn_of_skipped(console, built.skipped)
     if not built.runs:
@@ -34,7 +34,7 @@ def warn_of_skipped(console: Console, skipped: list[Skipped]) -> None:
         console.warning(f"skipped {len(skipped) - _MOST_SKIPS_LISTED} more; --json lists them all.")
 
 
-def warn_of_publishing(invocation: Invocation, built: Built, folder: Path) -> None:
+def warn_of_publishing(invocation: Invocation, built: SiteUpdate, folder: Path) -> None:
     console, repository = invocation.console, invocation.repository
     if private := sum(run.kind == "uncommitted" for run in built.added):
         console.notice(f"{private} new run(s) had uncommitted files, which the site now holds.")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from tfci.cli.console import Console, Span, Stream, harmless, status_span
 from tfci.cli.views import runs
 from tfci.config.matrix import DEFAULT_RUNNER
-from tfci.jobs.cell_process import News
-from tfci.jobs.results import Result
+from tfci.jobs.cell_process import WorkerEvent
+from tfci.jobs.results import CellResult
 from tfci.model import phrases
 from tfci.model.repro_line import repro_line
 
@@ -21,7 +21,7 @@ _FIRST_IN_THE_TABLE = ("running", "failed", "error", "waiting")
 
 
 class MatrixView:
-    def __init__(self, console: Console, results: Mapping[str, Result], *, logs: bool) -> None:
+    def __init__(self, console: Console, results: Mapping[str, CellResult], *, logs: bool) -> None:
         self._console = console
         self._results = results
         self._logs = logs
@@ -38,7 +38,7 @@ class MatrixView:
         with Live(get_renderable=self._table, console=self._console.out.rich, transient=True):
             yield
 
-    def changed(self, result: Result) -> None:
+    def changed(self, result: CellResult) -> None:
         name, out = result.cell.name, self._console.out
         if result.status == "running":
             self._started[name] = time.monotonic()
@@ -49,17 +49,17 @@ class MatrixView:
                 ("tfci: ", "bold"), f"{name} {result.status}", result.note and f": {result.note}"
             )
 
-    def heard(self, name: str, news: News) -> None:
+    def heard(self, name: str, event: WorkerEvent) -> None:
         out = self._console.out
-        if news.kind == "output":
-            for line in news.text.splitlines() if self._logs else ():
+        if event.kind == "output":
+            for line in event.text.splitlines() if self._logs else ():
                 out.line((f"{name} | ", "dim"), line)
-        elif news.kind != "doing" and news.text not in self._told:
-            self._told.add(news.text)
+        elif event.kind != "doing" and event.text not in self._told:
+            self._told.add(event.text)
             # Beside a live table, a line has to go through the table's own stream.
             stream = out if out.is_terminal else self._console.err
             stream.line(
-                (f"{news.kind}: ", "bold yellow"), self._console.mask(f"{name}: {news.text}")
+                (f"{event.kind}: ", "bold yellow"), self._console.mask(f"{name}: {event.text}")
             )
 
     def _table(self) -> "RenderableType":
@@ -83,7 +83,7 @@ class MatrixView:
         return table
 
 
-def _row(result: Result) -> list[Span]:
+def _row(result: CellResult) -> list[Span]:
     cell, record = result.cell, result.record
     marks = ["optional"] * cell.optional + [f"on {cell.runner}"] * (cell.runner != DEFAULT_RUNNER)
     skipped = sum(test.status == "skipped" for test in record.tests) if record else 0
@@ -97,16 +97,16 @@ def _row(result: Result) -> list[Span]:
     ]
 
 
-def tally(results: Iterable[Result]) -> str:
+def tally(results: Iterable[CellResult]) -> str:
     counts = Counter(each.status for each in results)
     return ", ".join(f"{count} {status}" for status, count in counts.most_common())
 
 
-def print_table(out: Stream, results: Iterable[Result]) -> None:
+def print_table(out: Stream, results: Iterable[CellResult]) -> None:
     out.table([_row(each) for each in results], "  ")
 
 
-def print_troubles(console: Console, results: Iterable[Result]) -> None:
+def print_troubles(console: Console, results: Iterable[CellResult]) -> None:
     for each in results:
         if each.status in ("failed", "error") and each.record and each.folder:
             runs.heading(console.out, each.cell.name)

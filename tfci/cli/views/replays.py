@@ -7,7 +7,7 @@ from tfci.cli.console import Stream
 from tfci.cli.views import runs
 from tfci.cli.views.runs import print_rest
 from tfci.inputs.difference import HEADINGS, Difference
-from tfci.replay.adapt import Draft
+from tfci.replay.adapt import ReplayPlan
 from tfci.replay.verdict import Verdict
 
 _VERDICT_STYLES = {"same": "bold green", "different": "bold red", "unknown": "bold yellow"}
@@ -15,7 +15,7 @@ _MOST_LISTED = 15
 _SHORT = 60
 
 
-def print_draft(out: Stream, draft: Draft) -> None:
+def print_draft(out: Stream, draft: ReplayPlan) -> None:
     runs.print_inputs(out, draft.plan, is_complete=draft.is_complete)
     if not draft.is_complete:
         out.line()

@@ -7,10 +7,10 @@ from pathlib import Path
 from tfci.config.project import Project
 from tfci.integrations.bazel.version import VERSION_VARIABLE
 from tfci.model.plan import Replay
-from tfci.sandbox.base import Request, Sandbox
+from tfci.sandbox.base import Sandbox, SandboxRequest
 
 
-def prepare(sandbox: Sandbox, request: Request, replay: Replay | None) -> list[str]:
+def prepare(sandbox: Sandbox, request: SandboxRequest, replay: Replay | None) -> list[str]:
     """Returns the lines of sh with which bazel.sh starts."""
     if request.toolchain and request.toolchain.bazel_version:
         return ["choices=bazel"]

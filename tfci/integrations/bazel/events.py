@@ -31,7 +31,7 @@ _MOST_OTHER_ERRORS = 10
 _ERROR = re.compile(r"(?m)^(?:\([\d:. -]+\) )?ERROR: (.*(?:\n(?:[ \t]|Error).*){0,20})")
 
 
-class Test:
+class TestEvents:
     def __init__(self) -> None:
         self.status: TestStatus = "skipped"  # until an event says that it ran
         self.seconds: float = 0
@@ -48,14 +48,14 @@ class FailedAction(Struct, frozen=True):
     output: Path | None
 
 
-class Call:
+class CallEvents:
     def __init__(self) -> None:
         self.command: str | None = None
         self.version: str | None = None
         self.targets: list[str] = []
         self.exit_code: int | None = None
         self.actions: dict[str, int] = {}
-        self.tests: dict[str, Test] = {}
+        self.tests: dict[str, TestEvents] = {}
         self.failed_actions: list[FailedAction] = []
         self.console_errors: list[str] = []
         self.rc_files: list[Path] = []
@@ -69,8 +69,8 @@ class Call:
         return others[:_MOST_OTHER_ERRORS] if self.exit_code != 0 else []
 
 
-def read_events(file: IO[bytes]) -> Call:
-    call = Call()
+def read_events(file: IO[bytes]) -> CallEvents:
+    call = CallEvents()
     # The pieces of a longer line do not parse.
     while line := file.readline(MAX_EVENT_MB << 20):
         try:
@@ -90,7 +90,7 @@ def _text(value: object) -> str:
     return value
 
 
-def _apply(call: Call, kind: str, identity: dict[str, Any], event: dict[str, Any]) -> None:
+def _apply(call: CallEvents, kind: str, identity: dict[str, Any], event: dict[str, Any]) -> None:
     call.complete = call.complete or event.get("lastMessage") is True
     label = _text(identity.get("label", ""))
     if kind == "started":
@@ -109,7 +109,7 @@ def _apply(call: Call, kind: str, identity: dict[str, Any], event: dict[str, Any
         _note_console(call, _text(event["progress"].get("stderr", "")))
     elif kind == "targetConfigured" and call.command in RUNS_TESTS:
         if "testSize" in event["configured"]:
-            call.tests.setdefault(label, Test())
+            call.tests.setdefault(label, TestEvents())
     elif kind == "targetCompleted" and label in call.tests and "completed" in event:
         if not event["completed"].get("success"):
             call.tests[label].status = "failed_to_build"
@@ -121,10 +121,10 @@ def _apply(call: Call, kind: str, identity: dict[str, Any], event: dict[str, Any
             FailedAction(label or None, _text(message).splitlines()[0], output)
         )
     elif kind == "testResult":
-        _note_attempt(call.tests.setdefault(label, Test()), event["testResult"])
+        _note_attempt(call.tests.setdefault(label, TestEvents()), event["testResult"])
     elif kind == "testSummary" and "testSummary" in event:
         # FLAKY shows only here. INCOMPLETE, after an attempt that failed, does not undo that.
-        test, overall = call.tests.setdefault(label, Test()), event[kind].get("overallStatus")
+        test, overall = call.tests.setdefault(label, TestEvents()), event[kind].get("overallStatus")
         test.status = _TEST_STATUSES.get(overall, test.status)
         test.is_lost = overall == "REMOTE_FAILURE"
     elif kind == "buildFinished":
@@ -151,12 +151,12 @@ def _remote_uses(options: Iterable[str]) -> list[RemoteUse]:
     return [use for use, asked in uses.items() if asked]
 
 
-def _note_console(call: Call, text: str) -> None:
+def _note_console(call: CallEvents, text: str) -> None:
     if len(call.console_errors) < _MOST_CONSOLE_ERRORS:
         call.console_errors += _ERROR.findall(without_codes(text).replace("\r", ""))
 
 
-def _note_attempt(test: Test, result: dict[str, Any]) -> None:
+def _note_attempt(test: TestEvents, result: dict[str, Any]) -> None:
     cached = result.get("cachedLocally") or result.get("executionInfo", {}).get("cachedRemotely")
     test.cached = bool(cached) and (test.cached or test.attempts == 0)
     test.attempts += 1

@@ -8,10 +8,10 @@ from tfci.config.project import Project
 from tfci.integrations.bazel.version import VERSION_VARIABLE, declared_version
 from tfci.model.plan import BAZEL_VERSION, Plan
 from tfci.model.recipe import Recipe
-from tfci.replay.adapt import Choices
+from tfci.replay.adapt import ReplayOptions
 
 
-def with_bazel_pinned(plan: Plan, recipe: Recipe, choices: Choices, project: Project) -> Plan:
+def with_bazel_pinned(plan: Plan, recipe: Recipe, choices: ReplayOptions, project: Project) -> Plan:
     in_files, _ = declared_version(project) or ("", "")
     asked = (plan.passed_env | plan.variables).get(VERSION_VARIABLE) or in_files
     is_a_fork_or_path = "/" in asked  # the bare version would mean another program

@@ -13,7 +13,7 @@ from tfci.store.logs import read_end
 from tfci.util.masking import Secrets
 
 if TYPE_CHECKING:
-    from tfci.integrations.bazel.events import Call, Test
+    from tfci.integrations.bazel.events import CallEvents, TestEvents
 
 
 class BazelResults:
@@ -59,7 +59,7 @@ class BazelResults:
                 os.unlink(name, dir_fd=self._events)
                 self._add(call, step)
 
-    def _add(self, call: "Call", step: str) -> None:
+    def _add(self, call: "CallEvents", step: str) -> None:
         mask = self._secrets.mask
         self.calls.append(
             BazelCall(
@@ -93,7 +93,7 @@ class BazelResults:
             message = mask("\n".join(other_errors))
             self.build_errors.append(BuildError(label=None, message=message, step=step))
 
-    def _result(self, label: str, test: "Test", step: str) -> TestResult:
+    def _result(self, label: str, test: "TestEvents", step: str) -> TestResult:
         from tfci.integrations.bazel.skips import skip_reason
 
         reports = (self._read(path) or b"" for path in test.reports)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tfci.integrations.bazel import bazelisk
 from tfci.integrations.bazel.policy import policy_option
 from tfci.model.plan import Replay
-from tfci.sandbox.base import Request, Sandbox
+from tfci.sandbox.base import Sandbox, SandboxRequest
 from tfci.util.fingerprint import fingerprint
 
 _SHIM = Path(__file__).with_name("bazel.sh")
@@ -32,7 +32,7 @@ def events_folder(sandbox: Sandbox) -> Path:
 
 
 def install_shim(
-    sandbox: Sandbox, request: Request, replay: Replay | None, repro_line: str | None
+    sandbox: Sandbox, request: SandboxRequest, replay: Replay | None, repro_line: str | None
 ) -> None:
     scratch = sandbox.slot.scratch
     for folder in (events_folder(sandbox), scratch / "calls"):
@@ -61,13 +61,13 @@ def _write_lines(path: Path, lines: list[str]) -> None:
     path.write_text("".join(f"{line}\n" for line in lines), "utf-8", "surrogateescape")
 
 
-def _disk_cache(sandbox: Sandbox, request: Request) -> Path:
+def _disk_cache(sandbox: Sandbox, request: SandboxRequest) -> Path:
     # Bazel's keys cover a tool's path and not its contents, so each set of tools has its own.
     tools = fingerprint(request.toolchain and request.toolchain.id, sandbox.facts.image_id)
     return request.bazel_cache / "disk" / tools
 
 
-def _restrict(sandbox: Sandbox, request: Request, replay: Replay) -> list[str]:
+def _restrict(sandbox: Sandbox, request: SandboxRequest, replay: Replay) -> list[str]:
     """Returns the startup options of a replay."""
     policy = policy_option(replay, _disk_cache(sandbox, request))
     sandbox.slot.empty_home()
@@ -78,7 +78,7 @@ def _restrict(sandbox: Sandbox, request: Request, replay: Replay) -> list[str]:
     return [policy, "--nohome_rc", *(["--nosystem_rc"] if sandbox.facts.kind == "host" else [])]
 
 
-def _rc_lines(sandbox: Sandbox, request: Request) -> list[tuple[str, ...]]:
+def _rc_lines(sandbox: Sandbox, request: SandboxRequest) -> list[tuple[str, ...]]:
     lines: list[tuple[str, ...]] = [
         # The server's debug log has every option's value, secret or not.
         ("startup", "--host_jvm_args=-Djava.util.logging.config.file=/dev/null"),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tfci.jobs.results import Result
+from tfci.jobs.results import CellResult
 from tfci.model.repro_line import repro_line
 from tfci.util.plain_text import without_controls
 
@@ -11,7 +11,7 @@ MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a larger one whole
 _MOST_TESTS = 20
 
 
-def step_summary(name: str, status: str, results: Sequence[Result]) -> str:
+def step_summary(name: str, status: str, results: Sequence[CellResult]) -> str:
     troubled_first = sorted(results, key=lambda each: each.status in ("passed", "skipped"))
     parts = [f"## tfci {_code(name)}: {status}\n\n| Cell | Status | Note |\n|---|---|---|\n"]
     for each in troubled_first:
@@ -27,7 +27,7 @@ def step_summary(name: str, status: str, results: Sequence[Result]) -> str:
     return f"{text}\n"
 
 
-def _details(result: Result) -> str:
+def _details(result: CellResult) -> str:
     if (record := result.record) is None:
         return ""
     lines = [f"\n### `{result.cell.name}`\n"]

@@ -30,7 +30,7 @@ def certificate_mount(variable: str) -> Path:
 
 
 def container_config(
-    request: base.Request, image: Image, tools: Path | None, search_path: str, slot: Slot
+    request: base.SandboxRequest, image: Image, tools: Path | None, search_path: str, slot: Slot
 ) -> dict[str, Any]:
     """The engine API's description of the container."""
     request.bazel_cache.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,9 @@ _LAST_WORD = re.compile(rb"tfci-step (\d+) (tidy|untidy)\n\Z")
 _KILLED = 128 + signal.SIGKILL
 
 
-def _configured_image(engine: Engine, request: base.Request, reporter: Reporter) -> images.Image:
+def _configured_image(
+    engine: Engine, request: base.SandboxRequest, reporter: Reporter
+) -> images.Image:
     name, platform = request.image, request.spec.platform
     if not name:
         return images.assembled_image(engine, request.cache)
@@ -50,7 +52,7 @@ def _configured_image(engine: Engine, request: base.Request, reporter: Reporter)
 
 
 class DockerSandbox:
-    def __init__(self, engine: Engine, request: base.Request, reporter: Reporter) -> None:
+    def __init__(self, engine: Engine, request: base.SandboxRequest, reporter: Reporter) -> None:
         self._engine = engine
         self._request = request
         self._last_step: _DockerProcess | None = None  # unless a shell came after it
