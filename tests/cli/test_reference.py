@@ -4,7 +4,7 @@ import re
 
 from support.project import REPOSITORY
 
-from tfci.cli.arguments import actions_of, command_parsers
+from tfci.cli.arguments import actions_of, parsers
 from tfci.config.jobs import FILE_KEYS, JOB_KEYS, STEP_KEYS
 from tfci.config.matrix import MATRIX_KEYS
 from tfci.config.workflows import WORKFLOW_KEYS
@@ -35,7 +35,7 @@ def test_the_reference_matches_the_code(assert_matches_file):
     lines = ["## ci/jobs.yaml", ""]
     for where, keys in KEYS.items():
         lines += table(where, keys.items())
-    for name, parser in command_parsers().items():
+    for name, parser in parsers()[1].items():
         own = [each for each in actions_of(parser) if each.dest not in ("help", "json")]
         assert all(each.help for each in own)
         lines += [
@@ -50,7 +50,7 @@ def test_the_reference_matches_the_code(assert_matches_file):
 
 def test_the_page_on_commands_names_each_one():
     text = (REPOSITORY / "docs/commands.md").read_text()
-    assert [name for name in command_parsers() if f"`tfci {name}" not in text] == []
+    assert [name for name in parsers()[1] if f"`tfci {name}" not in text] == []
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -65,9 +65,9 @@ def test_fail_fast_ends_running_cells_and_starts_no_more(project):
 
 
 def test_resume_runs_what_has_not_passed_with_this_code_and_configuration(project):
-    with_matrix(project, {"j": f"{FAILS_ON_OLD_CUDA} || [[ -e fixed ]]"}).commit()
+    with_matrix(project, {"j": f"{FAILS_ON_OLD_CUDA} || [[ -e ../fixed ]]"}).commit()
     matrix(project, "-j2", code=1)
-    document = matrix(project.write({"fixed": ""}), "--resume")
+    document = matrix(project.write({"../fixed": ""}), "--resume")
     assert (ran(document), len(document["runs"])) == (["j-old-cuda"], 4)
     assert ran(matrix(project, "--resume", "--only=j-new-cpu", TFCI_X="1")) == ["j-new-cpu"]
     project.write({"ci/envs/cuda": "DEVICE=cuda # edited\n"})

@@ -73,11 +73,11 @@ def test_cells_on_both_sides_of_midnight_and_a_later_replay_have_one_version(pro
     ],
 )
 def test_one_wheel_of_four_is_missing_so_nothing_is_published(project, instead, why):
-    run = f"if [[ $PY-$DEVICE == new-cpu && ! -e fixed ]]; then {instead}; else {BUILD}; fi"
+    run = f"if [[ $PY-$DEVICE == new-cpu && ! -e ../fixed ]]; then {instead}; else {BUILD}; fi"
     assert matrix(with_release(project, run), *ON_THE_DAY, code=1)["published"] is None
     assert project.tfci("publish").refused(1, "wheel-new-cpu: ", why, "--resume")
     assert not channel(project).exists()
-    document = matrix(project.write({"fixed": ""}), "--resume")
+    document = matrix(project.write({"../fixed": ""}), "--resume")
     assert (ran(document), len(document["published"]["files"])) == (["wheel-new-cpu"], 4)
 
 

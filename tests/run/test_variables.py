@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from tfci.run.environment import BASE, CERTIFICATES, PROXIES
+from tfci.config.pass_env import BASE, CERTIFICATES, PROXIES
 
 AWKWARD = {
     "NEWLINES": "a\n\nb\n",

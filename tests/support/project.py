@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfci.run.environment import CERTIFICATES, PROXIES
+from tfci.config.pass_env import CERTIFICATES, PROXIES
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TFCI = [sys.executable, "-I", "-m", "tfci"]

@@ -2,28 +2,56 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from msgspec import Struct
+
+from tfci.clean import inventory
+from tfci.clean.images import remove_assembled_images
 from tfci.clean.inventory import Item
 from tfci.clean.usage import Usage
 from tfci.sandbox.leftovers import end_everything
 from tfci.sandbox.slots import Slot
+from tfci.session import Session
+from tfci.store.runs import Store, all_stores
 from tfci.util import files
 
 
+class CleanOptions(Struct, frozen=True, kw_only=True):
+    caches: bool
+    records: bool
+    all_checkouts: bool
+    max_size: int | None  # with neither bound, everything goes
+    days: int | None
+    dry_run: bool
+
+
 class Cleaner:
-    def __init__(
-        self, items: Iterable[Item], max_size: int | None, days: int | None, *, dry_run: bool
-    ) -> None:
-        """With neither bound, everything goes."""
+    def __init__(self, session: Session, options: CleanOptions) -> None:
         self._start = time.time()
-        self._items = list(items)
-        self._max_size = max_size
-        self._oldest = self._start - days * 86400 if days else None
-        self._dry_run = dry_run
-        self.usage = None if max_size is None and days is None else Usage(self._items)
+        self._cache, self._max_size, self._dry_run = (
+            session.cache,
+            options.max_size,
+            options.dry_run,
+        )
+        self._oldest = self._start - options.days * 86400 if options.days else None
+        is_bounded = options.max_size is not None or options.days is not None
+        stores = (
+            map(Store, sorted(all_stores().glob("*"))) if options.all_checkouts else [session.store]
+        )
+        self._items = [
+            *(
+                each
+                for s in stores
+                if options.records
+                for each in inventory.records(s, by_age=is_bounded)
+            ),
+            *inventory.slots(session.cache),
+            *(inventory.caches(session.cache) if options.caches or is_bounded else ()),
+        ]
+        self.usage = Usage(self._items) if is_bounded else None
         self.in_use: list[Item] = []
 
     def remove(self) -> Iterator[str]:
@@ -45,6 +73,11 @@ class Cleaner:
             if usage:
                 usage.subtract(item)
             yield name
+        self._cache.folder.mkdir(0o700, parents=True, exist_ok=True)
+        # They are a few kilobytes, so a bound leaves them.
+        if not usage and (ownership := files.try_lock(self._cache.in_use)):
+            with ownership:
+                yield from remove_assembled_images(self._cache, self._dry_run)
 
     def _is_due(self, item: Item) -> bool:
         if self.usage is None:

@@ -36,8 +36,8 @@ def caches(cache: Cache) -> Iterator[Item]:
         yield Item(path=path, locks=(path.with_suffix(".lock"),))
     held = [*_folders_in(cache.toolchains), *_folders_in(cache.dashboards), cache.bundles]
     yield from (Item(path=path, locks=(files.use_of(path),)) for path in held if path.exists())
-    shared = [cache.packages, cache.repodata, *_folders_in(cache.foreign_bazel)]
-    for path in _folders_in(cache.bazel):
+    shared = [cache.packages, cache.repodata, *_folders_in(cache.foreign_builds)]
+    for path in _folders_in(cache.builds):
         shared += _folders_in(path) if path.name == "disk" else [path]
     shared += _half_removed(cache.folder)
     yield from (Item(path=path, locks=(cache.in_use,)) for path in shared if path.exists())

@@ -7,21 +7,10 @@ from pathlib import Path
 
 from tfci.cli.console import Console
 from tfci.cli.views import replays
-from tfci.replay.adapt import ReplayPlan
-from tfci.replay.permissions import PERMISSIONS
-from tfci.util.errors import UsageError, did_you_mean
+from tfci.replay.adapt import PERMISSIONS, ReplayPlan
+from tfci.util.errors import UsageError
 
 _TTY = Path("/dev/tty")
-
-
-def parse_permissions(given: list[str]) -> set[str]:
-    names = {name for each in given for name in each.replace(",", " ").split()}
-    if name := min(names - {*PERMISSIONS}, default=None):
-        raise UsageError(
-            f"--allow: unknown permission '{name}'",
-            f"{did_you_mean(name, PERMISSIONS)}It takes {', '.join(PERMISSIONS)}.",
-        )
-    return names
 
 
 class ConsentPrompt:

@@ -1,33 +1,36 @@
 """From a command line to its command, and from any error to an exit code."""
 
-import importlib
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from tfci.cli import arguments
 from tfci.cli.console import Console
-from tfci.cli.invocation import Invocation
-from tfci.util.errors import INTERRUPTED, TfciError, UsageError, as_tfci_error
+from tfci.cli.live import LiveReporter
+from tfci.jobs.leftovers import end_leftovers
+from tfci.session import Session, checkout_around
+from tfci.util.errors import INTERRUPTED, TfciError, as_tfci_error
+from tfci.util.folders import Cache
 from tfci.util.masking import Secrets
 from tfci.util.signals import catch_stop_signals
 
 
 def execute(argv: Sequence[str]) -> int:
-    own, words = arguments.split_command(argv)
+    at = argv.index("--") if "--" in argv else len(argv)
+    own, words = argv[:at], list(argv[at + 1 :]) if argv[at:] else None
     secrets = Secrets()
     secrets.learn(os.environ.items())
     console = Console(secrets, json_mode="--json" in own)
     try:
         catch_stop_signals()
-        options = arguments.parse(own)
-        if words is not None and options.command not in ("run", "bisect"):
-            raise UsageError("only `run` and `bisect` take a command after --", "remove the --.")
-        invocation = Invocation(options, words, console, secrets)
-        if options.command not in ("completion", "doctor"):  # these work where the cache does not
-            invocation.end_leftovers()
-        # Each command loads only the libraries that it uses.
-        command = importlib.import_module(f"tfci.cli.commands.{options.command}")
-        exit_code: int = command.execute(invocation)
+        command, options = arguments.parse(own, words)
+        checkout = checkout_around(Path.cwd())
+        session = Session(
+            dict(os.environ), secrets, LiveReporter(console), Cache.of_user(), checkout
+        )
+        if command not in ("completion", "doctor"):  # these work where the cache does not
+            end_leftovers(session)
+        exit_code: int = arguments.command_module(command).execute(options, session, console)
         return exit_code
     except KeyboardInterrupt:
         console.error("interrupted", "run the command again.")

@@ -4,14 +4,15 @@ import codecs
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from tfci.cli.console import Console
-from tfci.model import phrases
-from tfci.model.configured import Step
-from tfci.model.plan import SandboxSpec
-from tfci.model.record import Record
-from tfci.model.repro_line import repro_line
 from tfci.util.plain_text import PlainStream, without_controls
+
+if TYPE_CHECKING:  # every command has a Reporter, and many run nothing
+    from tfci.model.configured import Step
+    from tfci.model.plan import SandboxSpec
+    from tfci.model.record import Record
 
 # A line that grows past this is printed without waiting for its end.
 _LONGEST_PENDING_LINE = 4096
@@ -23,21 +24,26 @@ class LiveReporter:
         self._out = console.out
         self._is_foreign = False
 
+    def aside(self, text: str) -> None:
+        self._console.aside(text)
+
     def notice(self, text: str) -> None:
         self._console.notice(text)
 
     def warning(self, text: str) -> None:
         self._console.warning(text)
 
-    def run_started(self, record: Record) -> None:
+    def run_started(self, record: "Record") -> None:
         self._is_foreign = record.is_foreign
-        self._out.line(("tfci: ", "bold"), f"run {record.id}, ", phrases.headline(record))
-        self._out.line(("tfci: ", "bold"), phrases.sandbox(record.sandbox))
-        self._out.line((repro_line(record), "dim"))
+        from tfci.cli.views.runs import print_start
 
-    def shell_started(self, step: Step, sandbox: SandboxSpec, *, in_clone: bool) -> None:
+        print_start(self._out, record)
+
+    def shell_started(self, step: "Step", sandbox: "SandboxSpec", *, in_clone: bool) -> None:
+        from tfci.sandbox.kinds import describe_sandbox
+
         notice = self._console.notice
-        notice(f"this shell is {phrases.sandbox(sandbox)}. `exit` leaves it.")
+        notice(f"this shell is {describe_sandbox(sandbox)}. `exit` leaves it.")
         if in_clone:
             notice("it is in a private clone, which the next replay resets: keep no work there.")
         if step.run:
@@ -64,7 +70,7 @@ class LiveReporter:
             yield lambda done: bar.update(task, completed=done)
 
     @contextmanager
-    def step(self, step: Step) -> Iterator[Callable[[bytes], None]]:
+    def step(self, step: "Step") -> Iterator[Callable[[bytes], None]]:
         self._out.line(("tfci: ", "bold"), "running ", (step.name, "bold cyan"))
         with self._under_footer(step) if self._out.is_terminal else self._as_it_comes() as show:
             if not self._is_foreign:
@@ -92,12 +98,14 @@ class LiveReporter:
                 self._out.write("\n")
 
     @contextmanager
-    def _under_footer(self, step: Step) -> Iterator[Callable[[bytes], None]]:
+    def _under_footer(self, step: "Step") -> Iterator[Callable[[bytes], None]]:
         """Whole lines scroll by. The footer has the time, and the line that is not finished."""
         from rich.live import Live
         from rich.segment import Segment, Segments
         from rich.spinner import Spinner
         from rich.text import Text
+
+        from tfci.model import phrases
 
         name = without_controls(step.name)
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")

@@ -7,8 +7,9 @@ from contextlib import contextmanager, nullcontext
 from msgspec.structs import asdict
 
 from tfci.cli.console import Console
-from tfci.cli.invocation import Invocation
 from tfci.cli.live import LiveReporter
+from tfci.cli.options import BaseOptions, option, switch
+from tfci.cli.values import count
 from tfci.cli.views import searches
 from tfci.model import phrases
 from tfci.model.configured import Step
@@ -16,6 +17,7 @@ from tfci.model.record import Record
 from tfci.search.inquiry import SearchOptions, inquire
 from tfci.search.subject import Subject
 from tfci.search.trials import Trial
+from tfci.session import Session
 
 _RESULT_STYLES = {"good": "bold green", "bad": "bold red", "skip": "bold yellow"}
 
@@ -36,6 +38,9 @@ class TrialReporter(LiveReporter):
         if text not in self._told:
             super().warning(text)
         self._told.add(text)
+
+    def aside(self, text: str) -> None:
+        pass
 
     def run_started(self, record: Record) -> None:
         pass
@@ -62,14 +67,27 @@ class TrialReporter(LiveReporter):
         return self._console.mask(" ".join(text.splitlines()))
 
 
-def search(invocation: Invocation, subject: Subject, reporter: TrialReporter, *repro: str) -> int:
-    """`repro` has the options that a replay of a trial needs."""
-    console, options = invocation.console, invocation.options
+class SearchFlags(BaseOptions):
+    repeat: int | None = option(
+        "N",
+        "believe a pass only after N runs (default: 1, and more once a flake shows)",
+        type=count,
+    )
+    max_trials: int | None = option(
+        "N", "stop after N new trials; the same command then goes on", type=count
+    )
+    any_message: bool = switch(
+        "count the same test or exit code as the same failure, whatever it prints"
+    )
+
+
+def search(subject: Subject, options: SearchFlags, session: Session, console: Console) -> int:
     limits = SearchOptions(
         repeat=options.repeat, max_trials=options.max_trials, any_message=options.any_message
     )
-    report = inquire(subject, invocation.store, reporter, limits)
-    command = report.failing_run and shlex.join(["tfci", "repro", report.failing_run, *repro])
+    report = inquire(subject, session.store, TrialReporter(console), limits)
+    here = [] if subject.clone else ["--here"]
+    command = report.failing_run and shlex.join(["tfci", "repro", report.failing_run, *here])
     searches.print_report(console.out, report, command)
     console.json(asdict(report) | {"command": command})
     return 0 if report.causes else 1

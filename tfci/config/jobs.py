@@ -8,14 +8,14 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from tfci.config import yaml_nodes
-from tfci.config.matrix import Matrix, read_matrices
+from tfci.config.matrix import Cell, Matrix, read_matrices
 from tfci.config.project import JOBS_FILE, Project
 from tfci.config.settings import TOOL_SPEC, TOOL_SPEC_HINT
 from tfci.config.workflows import Workflows, read_workflows
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME, Step
 from tfci.model.paths import has_stars_in_a_name, stays_within
-from tfci.util.errors import did_you_mean
+from tfci.util.errors import UsageError, did_you_mean
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
 DURATION_HINT = "give a time with its unit, such as 90s, 30m or 1h30m."
@@ -192,3 +192,15 @@ def _step(node: Node, number: int) -> Step:
         timeout=timeout,
         secrets=_texts(keys, "secrets"),
     )
+
+
+def cells_of(jobs: JobsFile, name: str) -> list[Cell]:
+    matrices = jobs.matrices
+    if name not in matrices:
+        known = f"it has {', '.join(matrices)}." if matrices else "add one under `matrices`."
+        raise UsageError(
+            f"{JOBS_FILE} has no matrix '{name}'", did_you_mean(name, matrices) + known
+        )
+    if not (cells := matrices[name].cells()):
+        raise UsageError(f"matrix '{name}' has no cells", "check its `jobs` and `exclude`.")
+    return cells

@@ -13,7 +13,6 @@ JOBS_FILE = "ci/jobs.yaml"
 LOCK_FILE = "ci/tools.lock"
 UPSTREAM_ENVS = "ci/official/envs"
 UPSTREAM_SETUP = "ci/official/utilities/setup.sh"
-_BAZEL_MARKERS = ("MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel")
 SHIPPED_ENVS = Path(__file__).resolve().parents[1] / "envs"
 DEFAULT_ENV = "ci_default"
 
@@ -51,10 +50,6 @@ class Project(Struct, frozen=True):
     @property
     def is_upstream(self) -> bool:
         return (self.root / UPSTREAM_SETUP).is_file()
-
-    @property
-    def is_bazel_workspace(self) -> bool:
-        return any((self.root / marker).is_file() for marker in _BAZEL_MARKERS)
 
     def upstream_scripts(self) -> dict[str, str]:
         """The path of each job script in ci/official, by its short name."""

@@ -5,9 +5,8 @@ from datetime import date
 
 from tfci.config import settings
 from tfci.config.compose import Config
-from tfci.config.project import JOBS_FILE
+from tfci.config.project import JOBS_FILE, Project
 from tfci.config.version_file import read_version
-from tfci.config.workspace import Workspace
 from tfci.model.configured import RELEASE_CHANNEL
 from tfci.model.plan import Release
 from tfci.util.errors import UsageError
@@ -33,7 +32,9 @@ def is_staged(config: Config) -> bool:
     return bool(settings.RELEASE_CHANNEL.text(values)) and settings.STAGING_ENABLE.is_on(values)
 
 
-def release_of(workspace: Workspace, config: Config, day: date, respin: int = 0) -> Release | None:
+def release_of(
+    project: Project, version_file: str, config: Config, day: date, respin: int
+) -> Release | None:
     channel = settings.RELEASE_CHANNEL.text(config.values)
     if not channel:
         return None
@@ -44,7 +45,7 @@ def release_of(workspace: Workspace, config: Config, day: date, respin: int = 0)
         )
     from packaging.version import InvalidVersion, Version
 
-    text, place = _base_version(workspace, config)
+    text, place = _base_version(project, version_file, config)
     try:
         base = Version(text if len(text) <= _LONGEST_VERSION else "")
     except InvalidVersion:
@@ -58,12 +59,11 @@ def release_of(workspace: Workspace, config: Config, day: date, respin: int = 0)
     return Release(channel=channel, version=version)
 
 
-def _base_version(workspace: Workspace, config: Config) -> tuple[str, str]:
+def _base_version(project: Project, name: str, config: Config) -> tuple[str, str]:
     """The text, and where it is from."""
     if given := settings.BASE_VERSION.text(config.values):
         return given, f"{config.place(settings.BASE_VERSION.name)}: {settings.BASE_VERSION.name}"
-    name = workspace.jobs.version_file
-    path = workspace.project.root / name
+    path = project.root / name
     if not path.is_file():
         raise UsageError(
             f"a release needs a version, and there is no file {name}",

@@ -31,11 +31,6 @@ def shell_code(steps: Sequence[Step], root: Path) -> dict[str, str]:
     return {place: re.sub(r"(?m)(^|\s)#.*", "", text) for place, text in code.items()}
 
 
-def uses_bazels_links(code: Mapping[str, str]) -> bool:
-    """All of a checkout's builds share those, so they lead to whichever build was the last."""
-    return any(re.search(r"\bbazel-(bin|out|testlogs)/", text) for text in code.values())
-
-
 def with_known_values(code: Mapping[str, str], variables: Mapping[str, str]) -> dict[str, str]:
     """Fills in the composed variables, and those that the code sets once, to a plain value."""
     everything = "\n".join(code.values())

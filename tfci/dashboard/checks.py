@@ -1,18 +1,16 @@
 """Refusing a record that could not be drawn, or replayed from its page."""
 
-import re
-
 from msgspec.structs import asdict
 
-from tfci.model.record import RUN_ID, Record, parse_time
-from tfci.replay.checks import check_original
+from tfci.model.record import Record, parse_time
 from tfci.replay.original import Original
+from tfci.run.recipes import check_run
 from tfci.util.errors import UsageError
 
 
 def checked(record: Record, name: str) -> Original:
     original = Original.of_record(record, None)
-    check_original(original, name)
+    check_run(original.recipe, record, name)
     limits = record.sandbox.limits
     numbers = [record.seconds, record.machine.memory, limits.memory, limits.shm_size]
     numbers += [number for step in record.steps for number in (step.seconds, step.timeout)]
@@ -20,7 +18,6 @@ def checked(record: Record, name: str) -> Original:
     numbers += [each.size for each in record.artifacts] + [each.size for each in record.inputs]
     times = [record.started, *(step.started for step in record.steps if step.started)]
     for what, is_valid in (
-        ("id", re.fullmatch(RUN_ID, record.id)),
         ("number", all(0 <= (number or 0) < 2**63 for number in numbers)),
         ("time", all(map(_is_a_time, times))),
     ):

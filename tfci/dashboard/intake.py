@@ -116,7 +116,7 @@ class _Intake:
         members = opened.infolist()
         digest = fingerprint([(each.filename, each.CRC, each.file_size) for each in members])
         fullness = len(members) + (record.status != "running") * bundle.MAX_MEMBERS
-        summary = summarise(record, original.recipe, digest, fullness)
+        summary = summarise(record, digest, fullness)
         if summary.results:
             self._site.save_results(summary.results, results_of(record))
         return summary

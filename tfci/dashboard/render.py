@@ -11,6 +11,7 @@ import jinja2
 import tfci
 from tfci.model import phrases
 from tfci.model.record import parse_time
+from tfci.sandbox.kinds import describe_sandbox
 from tfci.util.plain_text import without_codes, without_controls
 
 _HERE = Path(__file__).parent
@@ -57,7 +58,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "duration": phrases.duration,
         "size": phrases.size,
-        "sandbox": phrases.sandbox,
+        "sandbox": describe_sandbox,
         "machine": phrases.machine,
         "headline": phrases.headline,
         "sign": lambda status: _SIGNS.get(status, "✕"),

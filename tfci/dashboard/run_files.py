@@ -12,11 +12,10 @@ from tfci.dashboard import log_parts
 from tfci.dashboard.folder import SiteFolder, write_page
 from tfci.dashboard.render import render
 from tfci.dashboard.run_page import InSite, run_page
-from tfci.inputs.difference import HEADINGS, Difference
-from tfci.inputs.source_diff import source_differences
+from tfci.inputs.difference import HEADINGS
 from tfci.model.record import Record
-from tfci.model.repro_line import repro_line
 from tfci.replay.diff import differences
+from tfci.run.recipes import repro_line
 from tfci.source.git import Repository
 from tfci.source.packs import PackReader
 from tfci.store import bundle
@@ -53,7 +52,6 @@ class _Writer:
         self._site = site
         self._scratch = scratch
         self._git = PackReader(scratch, [repository] if repository else [])
-        self._source_changes: dict[object, list[Difference]] = {}
 
     def write(self, order: Order) -> None:
         logs, name = self._site.logs(order.id), f"the site's {order.id}.zip"
@@ -76,14 +74,11 @@ class _Writer:
         name = f"the site's {green_id}.zip"
         with bundle.open_zip(self._site.bundle(green_id), name) as opened:
             green, packs = bundle.record_in(opened, name), packs + self._packs(opened)
-        key = green.source.state, red.source.state
-        if key not in self._source_changes:
-            try:
-                found = source_differences(green.source, red.source, packs, self._git)
-            except UsageError:  # a damaged pack only costs the list of files
-                found = source_differences(green.source, red.source, [], self._git)
-            self._source_changes[key] = found
-        found = differences(green, red, self._source_changes[key])
+        try:
+            git = self._git.to_compare(green.source, red.source, packs)
+        except UsageError:  # a damaged pack only costs the list of files
+            git = self._git.to_compare(green.source, red.source, [])
+        found = differences(green, red, git)
         return render(
             "comparison.html",
             green=green,

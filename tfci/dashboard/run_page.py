@@ -14,7 +14,7 @@ from tfci.dashboard.summary import Summary
 from tfci.integrations.tensorflow.build_config import build_config
 from tfci.model import phrases
 from tfci.model.record import Log, Record, TestResult, parse_time
-from tfci.model.repro_line import repro_line
+from tfci.run.recipes import repro_line
 from tfci.store.runs import LOG_FILE
 from tfci.toolchain.specs import package_name
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from tfci.model import phrases
 from tfci.model.outcome import failed_step
 from tfci.model.plan import COMMAND_JOB
-from tfci.model.recipe import Recipe
 from tfci.model.record import Record, Status, TestStatus, parse_time
+from tfci.run.identity import identity
 from tfci.util.fingerprint import fingerprint
 
 FAILING_TESTS = ("failed", "timeout", "failed_to_build")
@@ -33,7 +33,7 @@ class Summary(NamedTuple):
     subject: str
     branch: str
     kind: Literal["committed", "uncommitted", "replay"]
-    inputs: str  # equal if the files, variables and tools are
+    inputs: str  # equal if all that can change its result is
     failures: list[str]
     results: str  # names the file with the status of each test; empty if it has none
     has_troubled_tests: bool
@@ -53,10 +53,10 @@ def results_of(record: Record) -> dict[str, TestStatus]:
     return results
 
 
-def summarise(record: Record, recipe: Recipe, digest: str, fullness: int) -> Summary:
+def summarise(record: Record, digest: str, fullness: int) -> Summary:
     source, results = record.source, results_of(record)
     has_changes = any(each.changes for each in source.with_submodules())
-    tools = record.toolchain and record.toolchain.id, record.sandbox.identities()
+    values = identity(record, record.machine.paths, ("job", "worker"))
     related = {each.run for each in record.inputs} | {record.replay.of if record.replay else None}
     return Summary(
         id=record.id,
@@ -75,9 +75,7 @@ def summarise(record: Record, recipe: Recipe, digest: str, fullness: int) -> Sum
         subject=shortened(source.subject or ""),
         branch=shortened(source.branch or ""),
         kind="replay" if record.replay else "uncommitted" if has_changes else "committed",
-        inputs=fingerprint(
-            source.state[1:], source.tree or record.id, recipe.variables_hash, tools
-        ),
+        inputs=fingerprint(sorted(values.items())) if source.tree else record.id,
         failures=_failures(record, results),
         results=fingerprint(results) if results else "",
         has_troubled_tests=bool({*results.values()} - {"passed", "skipped"}),

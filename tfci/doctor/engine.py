@@ -12,6 +12,7 @@ from tfci.sandbox.docker.container import bind
 from tfci.sandbox.docker.engine import Engine, NoEngine, attempting, connect, remove_container
 from tfci.sandbox.docker.images import empty_image
 from tfci.sandbox.docker.transport import Refusal
+from tfci.sandbox.kinds import is_isolated, uses_image
 from tfci.sandbox.machine import gpu_models
 from tfci.util.errors import TfciError
 from tfci.util.folders import Cache
@@ -29,14 +30,14 @@ def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Diagnosis]:
         hint = error.hint
         if "Permission denied" in error.message:
             hint = "add yourself to the group that owns the socket, and log in again."
-        is_needed = kind == "docker" or (kind == "auto" and not isinstance(error, NoEngine))
+        is_needed = is_isolated(kind) or (uses_image(kind) and not isinstance(error, NoEngine))
         yield lack("engine", error.message, hint, is_needed=is_needed)
         return
     message = f"{name} {engine.version} at {engine.address}"
     if not sees_files:
         hint = "use an engine on this machine, or share that folder and the checkout with its VM."
         message += f" does not see {cache.folder}"
-        yield lack("engine", message, hint, is_needed=kind != "host")
+        yield lack("engine", message, hint, is_needed=uses_image(kind))
     elif architecture != "amd64":
         hint = "turn on its emulation of x86-64, or set TFCI_TOOLS= and name an image with tools."
         message += f" is for {architecture}, and toolchains are for x86-64"

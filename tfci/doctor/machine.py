@@ -50,7 +50,7 @@ def check_disk(cache: Cache) -> Diagnosis:
 
 def check_cache(cache: Cache) -> Diagnosis:
     hint = "set XDG_CACHE_HOME to a folder of your own, with no colon or white space in its path."
-    parts = (cache.folder, cache.packages, cache.toolchains, cache.bazel, cache.slots)
+    parts = (cache.folder, cache.packages, cache.toolchains, cache.builds, cache.slots)
     if refusal := next(filter(None, map(_why_unwritable, parts)), None):
         return Diagnosis("cache", "problem", refusal, hint)
     if ":" in str(cache.folder):

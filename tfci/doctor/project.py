@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from tfci.config.compose import Config
 from tfci.config.project import JOBS_FILE, LOCK_FILE
-from tfci.config.workspace import Workspace
 from tfci.doctor.diagnosis import Diagnosis
-from tfci.integrations.bazel.version import refuse_other_version
+from tfci.registry import INTEGRATIONS
 from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
 from tfci.util.errors import UsageError
+from tfci.worktree import Worktree
 
 
-def check_config(workspace: Workspace, config: Config) -> Iterator[Diagnosis]:
-    project = workspace.project
+def check_config(checkout: Worktree, config: Config) -> Iterator[Diagnosis]:
+    project = checkout.project
     if not project.is_upstream and not (project.root / JOBS_FILE).exists():
         yield Diagnosis(
             "config", "warning", f"{project.root} has no {JOBS_FILE}", "run `tfci init`."
@@ -26,14 +26,14 @@ def check_config(workspace: Workspace, config: Config) -> Iterator[Diagnosis]:
         )
 
 
-def check_lock(workspace: Workspace, config: Config) -> Diagnosis:
-    project = workspace.project
-    of_jobs = [job.tools for job in workspace.jobs.jobs.values()]
+def check_lock(checkout: Worktree, config: Config) -> Diagnosis:
+    project = checkout.project
+    of_jobs = [job.tools for job in checkout.jobs.jobs.values()]
     try:
         wanted = {requested_specs(config, tools) for tools in of_jobs or [()]} - {()}
         for toolchain in (locked_toolchain(project, specs) for specs in sorted(wanted)):
-            if toolchain.bazel_version:
-                refuse_other_version(project, toolchain.bazel_version)
+            for integration in INTEGRATIONS:
+                integration.check_toolchain(project, toolchain)
     except UsageError as error:
         return Diagnosis("lock", "problem", error.message, error.hint)
     has = f"{LOCK_FILE} has every job's toolchain" if wanted else "these envs need no toolchain"

@@ -4,8 +4,7 @@ import re
 
 from tfci.config.project import Project
 from tfci.init.proposal import COMPILER, ONLY_BUILD, Channel, Proposal
-from tfci.integrations.bazel.version import declared_version
-from tfci.model.plan import BAZEL_VERSION
+from tfci.integrations.bazel.version import BAZEL_VERSION, declared_version, is_workspace
 
 VERSION_FILE = "MODULE.bazel"
 
@@ -13,7 +12,7 @@ _WITHOUT_A_WISH = "7.7.1"  # as in the shipped envs
 
 
 def recognises(project: Project) -> bool:
-    return project.is_bazel_workspace
+    return is_workspace(project.root)
 
 
 def propose(project: Project, channel: Channel) -> Proposal:

@@ -3,45 +3,76 @@
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tfci.config.project import JOBS_FILE, Project
+from tfci.config import settings
+from tfci.config.project import JOBS_FILE, LOCK_FILE, Project
 from tfci.config.version_file import read_version
 from tfci.init import bazel, cmake, python
 from tfci.init.proposal import Channel, Proposal
-from tfci.util.errors import UsageError
+from tfci.jobs.tools import lock_tools
+from tfci.session import Session
+from tfci.util.errors import TfciError, UsageError
+from tfci.worktree import Worktree
 
 # A Python package with a CMakeLists.txt is built through pip.
-_KINDS = {"bazel": bazel, "python": python, "cmake": cmake}
+KINDS = {"bazel": bazel, "python": python, "cmake": cmake}
 
 
 class Start(Struct, frozen=True):
     kind: str
+    root: str
     written: list[str]
     kept: list[str]
-    notes: tuple[str, ...]
 
 
-def kinds_of(project: Project) -> list[str]:
-    return [name for name, kind in _KINDS.items() if kind.recognises(project)]
+def _kinds_of(project: Project) -> list[str]:
+    return [name for name, kind in KINDS.items() if kind.recognises(project)]
 
 
-def start(project: Project, chosen: str | None, channel: Channel) -> Start:
+def start(session: Session, chosen: str | None) -> Start:
+    # A repository can hold several projects.
+    checkout, here = session.checkout_if_any, Project(Path.cwd())
+    project = checkout.project if checkout and not (_kinds_of(here) or chosen) else here
     _refuse_if_set_up(project)
-    found = kinds_of(project)
+    found, notice = _kinds_of(project), session.reporter.notice
     if not found and not chosen:
         raise UsageError(
             f"{project.root} has no Bazel workspace, CMake project or Python project",
-            f"run this in the project's top folder, or choose with --kind {'|'.join(_KINDS)}.",
+            f"run this in the project's top folder, or choose with --kind {'|'.join(KINDS)}.",
         )
     name = chosen or found[0]
-    proposal: Proposal = _KINDS[name].propose(project, channel)
-    files = proposal.files(_version_file(project.root, _KINDS[name].VERSION_FILE))
+    channel = Channel(settings.TOOLS_CHANNEL.text(session.caller), session.cache)
+    with session.reporter.progress(f"Looking at {project.root}"), session.cache.use():
+        proposal: Proposal = KINDS[name].propose(project, channel)
+    files = proposal.files(_version_file(project.root, KINDS[name].VERSION_FILE))
     # The jobs file comes last, so that an init which failed on the way can be repeated.
     written = [file for file in reversed(files) if _write_new(project.root / file, files[file])]
-    notes = proposal.notes
+    written, kept = written[::-1], [file for file in files if file not in written]
+    if (project.root / LOCK_FILE).exists():
+        kept.append(LOCK_FILE)
+    elif _lock(replace(session, checkout_if_any=Worktree(project))):
+        written.append(LOCK_FILE)
+    for note in proposal.notes:
+        notice(note)
     if len(found) > 1 and not chosen:
-        notes += (f"this could be a {found[1]} project too; --kind {found[1]} chooses that.",)
-    return Start(name, written[::-1], [file for file in files if file not in written], notes)
+        notice(f"this could be a {found[1]} project too; --kind {found[1]} chooses that.")
+    if kept:
+        notice("compare the kept files with what the job needs, and run `tfci lock`.")
+    if not any((folder / ".git").exists() for folder in (project.root, *project.root.parents)):
+        notice("a replay needs a commit: run `git init`, and commit everything.")
+    return Start(name, str(project.root), written, kept)
+
+
+def _lock(session: Session) -> bool:
+    """Whether there was anything to lock."""
+    try:
+        return bool(
+            lock_tools(session, session.checkout.jobs.default, upgrade=False, prune=False).after
+        )
+    except TfciError as error:
+        error.hint += " The other files are written, so `tfci lock` finishes this."
+        raise
 
 
 def _refuse_if_set_up(project: Project) -> None:

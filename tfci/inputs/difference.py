@@ -5,6 +5,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+K = TypeVar("K")
 T = TypeVar("T")
 DifferenceKind = Literal[
     "source", "variable", "command", "tool", "image", "limit", "machine", "step", "test", "artifact"
@@ -33,7 +34,7 @@ class Difference(Struct, frozen=True):
     details: tuple[str, ...] = ()
 
 
-def unequal(a: Mapping[str, T], b: Mapping[str, T]) -> Iterator[tuple[str, T | None, T | None]]:
+def unequal(a: Mapping[K, T], b: Mapping[K, T]) -> Iterator[tuple[K, T | None, T | None]]:
     return ((name, a.get(name), b.get(name)) for name in {**a, **b} if a.get(name) != b.get(name))
 
 

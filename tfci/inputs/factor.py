@@ -1,13 +1,12 @@
 """A factor: one thing in which two runs differ, and which a trial can take from either."""
 
-from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
 
-from tfci.model.plan import Plan
-
-CauseKind = Literal["commit", "patch", "variable", "tool", "image", "limit", "command", "input"]
+CauseKind = Literal[
+    "commit", "patch", "variable", "tool", "image", "limit", "command", "input", "ref"
+]
 
 
 class Cause(Struct, frozen=True, kw_only=True):
@@ -27,5 +26,6 @@ class Cause(Struct, frozen=True, kw_only=True):
 
 class Factor(Struct, frozen=True):
     cause: Cause
-    take: Callable[[Plan], Plan] = lambda plan: plan  # makes a Plan as the bad run in this
     is_from_files: bool = False  # whether a commit may have brought it
+    variables: tuple[str, ...] = ()  # those that go with it, and so are no factors themselves
+    part: int | None = None  # which option it is, within a variable

@@ -1,9 +1,9 @@
 """The single options in which two command lines differ."""
 
-import difflib
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from tfci.config import settings
 from tfci.sandbox.docker.args import split_options
 from tfci.util.errors import UsageError
 
@@ -20,7 +20,7 @@ class OptionPair(NamedTuple):
     limit: str | None = None
 
 
-def rendered(pairs: Sequence[OptionPair], taken: Collection[int]) -> str:
+def rendered(pairs: Sequence[OptionPair], taken: Collection[int | None]) -> str:
     return " ".join(filter(None, (s.bad if n in taken else s.good for n, s in enumerate(pairs))))
 
 
@@ -29,15 +29,18 @@ def has(line: str, option: str) -> bool:
     return f" {wanted} " in f" {ours} "
 
 
-def option_pairs(good: str, bad: str) -> list[OptionPair]:
-    return _aligned(_options(good), _options(bad))
+def pairs_in(variable: str, good: str, bad: str) -> list[OptionPair]:
+    """Empty unless the variable holds options."""
+    if variable == settings.DOCKER_ARGS.name:
+        return _docker_pairs(good, bad)
+    return _aligned(_options(good), _options(bad)) if variable.endswith("_ARGS") else []
 
 
-def docker_pairs(good: str, bad: str) -> list[OptionPair]:
+def _docker_pairs(good: str, bad: str) -> list[OptionPair]:
     try:
         sides = [[f"{n}={v}" for n, v in split_options(each.split())] for each in (good, bad)]
     except UsageError:  # a run on the host never reads them
-        return option_pairs(good, bad)
+        return _aligned(_options(good), _options(bad))
 
     def only(limit: str | None) -> list[list[str]]:
         return [[each for each in side if LIMITS.get(_name(each)) == limit] for side in sides]
@@ -82,4 +85,6 @@ def _aligned(good: list[str], bad: list[str]) -> list[OptionPair]:
 
 
 def _blocks(a: list[str], b: list[str]) -> Sequence[tuple[str, int, int, int, int]]:
+    import difflib  # only a search needs it
+
     return difflib.SequenceMatcher(None, a, b, autojunk=False).get_opcodes()

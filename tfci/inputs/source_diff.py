@@ -1,23 +1,19 @@
 """How two runs' sources differ, down to the files wherever git still has both trees."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import functools
+from collections.abc import Iterator
 
 from tfci.inputs.difference import Difference
 from tfci.model.plan import Source
 from tfci.source.git import GitError, Repository
-from tfci.source.packs import PackReader
 
 _MOST_COMMITS_LISTED = 10
 _STATUS_WORDS = {"A": "only B", "D": "only A"}
 
 
-def source_differences(
-    a: Source, b: Source, packs: Sequence[Path], reader: PackReader
-) -> list[Difference]:
-    if a.state == b.state:
-        return []
-    return list(_compare(a, b, reader.holding(packs, a.tree or b.tree or ""), ""))
+@functools.lru_cache(maxsize=256)  # the runs of one commit share the work
+def source_differences(a: Source, b: Source, git: Repository | None) -> list[Difference]:
+    return list(_compare(a, b, git, "")) if git else []
 
 
 def _compare(a: Source, b: Source, git: Repository, prefix: str) -> Iterator[Difference]:

@@ -1,21 +1,123 @@
-"""The variables in which two Plans differ, as factors."""
+"""The variables: those that the envs compose, and those that pass from the caller."""
 
-from collections.abc import Collection, Iterator
-from functools import partial
-from typing import TypeVar
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from tfci.config import settings
-from tfci.inputs import options
-from tfci.inputs.editor import BY_THE_REPLAY
+from tfci.inputs.checks import TEXT, match
+from tfci.inputs.difference import Difference, on_one_side, unequal
+from tfci.inputs.editor import BY_THE_REPLAY, PlanEditor
 from tfci.inputs.factor import Cause, Factor
-from tfci.model.configured import Assignment
+from tfci.inputs.kind import InputKind, Scope
+from tfci.inputs.options import OptionPair, has, pairs_in, rendered
+from tfci.model.configured import VARIABLE_NAME, Assignment
+from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import Plan
+from tfci.model.recipe import Recipe
+from tfci.model.record import Record
+from tfci.source.git import Repository
+from tfci.util.fingerprint import fingerprint
+from tfci.util.masking import without_references
 
 T = TypeVar("T")
 
+CHANGES_NO_RESULT = {
+    each.name
+    for each in (
+        *(settings.OUTPUT_DIR, settings.IDLE_SECONDS, settings.ENV_TIMEOUT, settings.INDEX_HTML),
+        *(settings.TOOLS_CHANNEL, settings.DOCKER_PULL, settings.DISK_CACHE),
+    )
+}
+_NAMES_A_RUN = r"(RUN|BUILD|JOB|PIPELINE|INVOCATION)_(ID|NUMBER|ATTEMPT|URL)$"
+_OF_A_CI_SERVICE = r"(GITHUB|RUNNER|ACTIONS|CI|BUILDKITE|KOKORO)_"
+_OF_A_WORKER = r"TFCI_(DOCKER_(ENABLE|ARGS)|HOST_IMAGE|GPU_ENABLE|REMOTE_\w+)$"
 _BY_THE_CALLER = Assignment(env=None, file=None, line=None, value=None)
+
+
+class VariablesKind(InputKind):
+    fields = ("envs", "variables", "passed_env", "origins")
+
+    def values(self, plan: Plan, paths: Paths) -> dict[str, str]:
+        return paths.move_all(plan.passed_env | plan.variables, ANYWHERE)
+
+    def scope(self, name: str) -> Scope:
+        is_incidental = re.search(_NAMES_A_RUN, name) or re.match(_OF_A_CI_SERVICE, name)
+        if is_incidental or name in CHANGES_NO_RESULT:
+            return "occasion"
+        return "worker" if re.match(_OF_A_WORKER, name) else "job"
+
+    def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
+        for name, first, second in sorted(
+            unequal(*(self.values(r, r.machine.paths) for r in (a, b)))
+        ):
+            if re.search(_NAMES_A_RUN, name) and name not in (*a.variables, *b.variables):
+                continue
+            details: tuple[str, ...] = ()
+            if first and second and (name.endswith("_ARGS") or name == settings.TOOLS.name):
+                details = on_one_side(first.split(), second.split())
+            yield Difference(
+                "variable", name, first, second, _place(a, name), _place(b, name), details
+            )
+
+    def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
+        for name, a, b in sorted(unequal(self.values(good, Paths()), self.values(bad, Paths()))):
+            pairs = enumerate(pairs_in(name, a or "", b or ""))
+            parts = [
+                _option(good, bad, name, n, each) for n, each in pairs if each.good != each.bad
+            ]
+            origin = origin_of(good if b is None else bad, name)
+            whole = Cause(kind="variable", name=name, good=a, bad=b, origin=origin.place)
+            yield from parts or [Factor(whole, bool(origin.file), (name,))]
+
+    def take(self, plan: Plan, good: Plan, bad: Plan, taken: Sequence[Factor]) -> Plan:
+        """Whole variables are taken with each Factor's `variables`. This mixes their options."""
+        for name in {each.variables[0] for each in taken if each.part is not None}:
+            chosen = {each.part for each in taken if each.variables == (name,)}
+            pairs = pairs_in(name, *(self.values(p, Paths()).get(name, "") for p in (good, bad)))
+            if len(chosen) < sum(each.good != each.bad for each in pairs):
+                has_it = bad if name in self.values(bad, Paths()) else good
+                plan = _with_value(
+                    with_variables_of(has_it, [name], plan), name, rendered(pairs, chosen)
+                )
+        return plan
+
+    def to_recipe(self, plan: Plan, paths: Paths) -> dict[str, Any]:
+        return {
+            "envs": plan.envs,
+            "overrides": {name: paths.move(v, ANYWHERE) for name, v in plan.overrides.items()},
+            "passed_env": paths.move_all(plan.passed_env, ANYWHERE),
+            "variables_hash": variables_hash(plan, paths),
+        }
+
+    def from_recipe(self, recipe: Recipe) -> dict[str, Any]:
+        given = recipe.overrides
+        return {
+            "envs": recipe.envs or (),
+            "variables": given,
+            "passed_env": recipe.passed_env,
+            "origins": {name: (replace(_BY_THE_CALLER, value=given[name]),) for name in given},
+        }
+
+    def check(self, recipe: Recipe, record: Record | None) -> None:
+        match(TEXT, "job or env", *(recipe.envs or ()))
+        for table in (recipe.overrides, recipe.passed_env, record.variables if record else {}):
+            match(VARIABLE_NAME, "variable's name", *table)
+            match(TEXT, "value", *table.values())
+
+    def rows(self, plan: Plan) -> Iterable[tuple[str, str]]:
+        return ()
+
+    def parameters(self, record: Record) -> Mapping[str, object]:
+        return {"envs": record.envs, "variables": record.variables, "passedEnv": record.passed_env}
+
+
+def variables_hash(plan: Plan, paths: Paths) -> str:
+    """Equal on every machine, and whichever secrets the caller has."""
+    values = paths.move_all(plan.variables, ANYWHERE)
+    return fingerprint({n: v for n, value in values.items() if (v := without_references(value))})
 
 
 def with_variables_of(other: Plan, names: Collection[str], plan: Plan) -> Plan:
@@ -32,74 +134,34 @@ def with_variables_of(other: Plan, names: Collection[str], plan: Plan) -> Plan:
     )
 
 
-class Variables:
-    def __init__(self, good: Plan, bad: Plan, without: Collection[str]) -> None:
-        self._good, self._bad = good, bad
-        self._values = [each.passed_env | each.variables for each in (good, bad)]
-        self._lines: dict[str, list[options.OptionPair]] = {}
-        self._pairs: dict[int, tuple[str, int]] = {}  # by the id of a factor
-        self.factors: list[Factor] = []
-        for name in sorted({*self._values[0], *self._values[1]} - {*without}):
-            if self._values[0].get(name) != self._values[1].get(name):
-                self.factors += [*self._by_option(name)] or [self._whole(name)]
-
-    def _whole(self, name: str) -> Factor:
-        good, bad = (values.get(name) for values in self._values)
-        origin = origin_of(self._good if bad is None else self._bad, name)
-        cause = Cause(kind="variable", name=name, good=good, bad=bad, origin=origin.place)
-        return Factor(cause, partial(with_variables_of, self._bad, [name]), bool(origin.file))
-
-    def _by_option(self, name: str) -> Iterator[Factor]:
-        if not name.endswith("_ARGS"):
-            return
-        split = options.docker_pairs if name == settings.DOCKER_ARGS.name else options.option_pairs
-        self._lines[name] = split(*(values.get(name, "") for values in self._values))
-        for number, pair in enumerate(self._lines[name]):
-            if pair.good != pair.bad:
-                factor = self._option(name, pair)
-                self._pairs[id(factor)] = name, number
-                yield factor
-
-    def _option(self, name: str, pair: options.OptionPair) -> Factor:
-        option = pair.bad or pair.good
-        origin = origin_of(self._bad if pair.bad else self._good, name, option)
-        cause = Cause(
-            kind="limit" if pair.limit else "variable",
-            name=pair.limit or name,
-            good=pair.good or None,
-            bad=pair.bad or None,
-            flag=None if pair.limit else option,
-            origin=origin.place,
-        )
-        return Factor(cause, is_from_files=bool(origin.file))
-
-    def with_options(self, plan: Plan, taken: Collection[Factor]) -> Plan:
-        """An option's factor has no `take`, since one value comes from several of them."""
-        numbers: dict[str, set[int]] = {}
-        for name, number in filter(None, (self._pairs.get(id(each)) for each in taken)):
-            numbers.setdefault(name, set()).add(number)
-        for name, chosen in numbers.items():
-            pairs = self._lines[name]
-            if len(chosen) == sum(pair.good != pair.bad for pair in pairs):
-                plan = with_variables_of(self._bad, [name], plan)
-                continue
-            if name in self._values[1]:
-                plan = with_variables_of(self._bad, [name], plan)
-            value = {name: options.rendered(pairs, chosen)}
-            if name in plan.variables:
-                mixed = Assignment(env=None, file=BY_THE_REPLAY, line=None, value=value[name])
-                origins = {name: (*plan.origins.get(name, ()), mixed)}
-                plan = replace(
-                    plan, variables=plan.variables | value, origins=plan.origins | origins
-                )
-            else:
-                plan = replace(plan, passed_env=plan.passed_env | value)
-        return plan
-
-
 def origin_of(plan: Plan, name: str, option: str | None = None) -> Assignment:
     """The last assignment, or for an option the one that brought it into the value."""
     own = [each for each in plan.origins.get(name, ()) if each.file != BY_THE_REPLAY]
-    while option and own[1:] and options.has(own[-2].value or "", option):
+    while option and own[1:] and has(own[-2].value or "", option):
         own.pop()
     return own[-1] if own else _BY_THE_CALLER
+
+
+def _place(record: Record, name: str) -> str | None:
+    origins = record.origins.get(name) or [_BY_THE_CALLER] * (name in record.passed_env)
+    return origins[-1].place if origins else None
+
+
+def _option(good: Plan, bad: Plan, name: str, number: int, pair: OptionPair) -> Factor:
+    option = pair.bad or pair.good
+    origin = origin_of(bad if pair.bad else good, name, option)
+    cause = Cause(
+        kind="limit" if pair.limit else "variable",
+        name=pair.limit or name,
+        good=pair.good or None,
+        bad=pair.bad or None,
+        flag=None if pair.limit else option,
+        origin=origin.place,
+    )
+    return Factor(cause, bool(origin.file), (name,), number)
+
+
+def _with_value(plan: Plan, name: str, value: str) -> Plan:
+    editor = PlanEditor(plan)
+    editor.assign(name, value)
+    return editor.plan()

@@ -2,27 +2,25 @@
 
 import os
 import signal
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tfci.config.matrix import Cell
 from tfci.jobs.fitness import fault_of
-from tfci.jobs.matrix_run import Task
+from tfci.jobs.request import JobRequest
 from tfci.jobs.results import CellResult, result_of
-from tfci.jobs.staging import StagedRun, Staging
+from tfci.jobs.run import Pipeline, run_job
 from tfci.model.configured import Step
 from tfci.model.plan import SandboxSpec
 from tfci.model.record import Record
-from tfci.run.checkout import in_checkout
-from tfci.run.inputs import input_of
-from tfci.run.runner import run_plan
-from tfci.run.site import Site
+from tfci.run.runner import RunOptions
+from tfci.session import Session
+from tfci.store.runs import Run
 from tfci.util.errors import TfciError, as_tfci_error
 from tfci.util.signals import (
     STOP_SIGNALS,
@@ -40,44 +38,34 @@ class WorkerEvent(Struct, frozen=True):
 
 
 def work(
-    task: Task, site: Site, staging: Staging, needs: Sequence[StagedRun], to: Connection
+    cell: Cell,
+    session: Session,
+    request: JobRequest,
+    options: RunOptions,
+    needed: dict[str, Run],
+    to: Connection,
 ) -> None:
     """Starts with the stop signals blocked."""
     stop_with_the_parent()
     catch_stop_signals()
-    reporter, result = _Reporter(to), CellResult(cell=task.cell)
+    reporter, runs = _Reporter(to), list[Run]()
+    session, result = replace(session, reporter=reporter), CellResult(cell=cell)
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-        result = _run(task, site, needs, reporter)
-        if result.record and result.folder and result.status != "interrupted":
-            reporter.send(WorkerEvent("doing", "staging"))
-            result = replace(result, staged=staging.stage(result.record, result.folder))
+        pipeline = Pipeline(options=options, finished=needed, ended=runs.append)
+        run = run_job(session, session.checkout, request, pipeline)
+        result = result_of(run, cell)
+        if result.status == "passed" and (fault := fault_of(run.record)):
+            result = replace(result, status="failed", note=fault)
     except KeyboardInterrupt:
         result = replace(result, status="interrupted")
     except (TfciError, OSError) as raised:
         error = as_tfci_error(raised)
-        note = site.workspace.secrets.mask(f"{error.message}; {error.hint}")
+        note = session.secrets.mask(f"{error.message}; {error.hint}")
         result = replace(result, status="error", note=note)
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-    reporter.send(result)
+    reporter.send(replace(result, run=runs[-1] if runs else None))
     os._exit(0)  # py-rattler's threads can crash an interpreter that is shutting down
-
-
-def _run(task: Task, site: Site, needs: Sequence[StagedRun], reporter: "_Reporter") -> CellResult:
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs = {
-            input_of(each.record, artifact): each.fetch(artifact, Path(scratch))
-            for each in needs
-            for artifact in each.record.artifacts
-        }
-        with in_checkout(task.plan, replace(site, inputs=inputs)) as (plan, here):
-            for warning in plan.warnings[len(task.plan.warnings) :]:
-                reporter.warning(warning)
-            record, folder = run_plan(plan, here, reporter)
-    result = replace(result_of(record, task.cell), folder=folder)
-    if record.status == "passed" and (fault := fault_of(record)):
-        return replace(result, status="failed", note=fault)
-    return result
 
 
 class _Reporter:
@@ -88,6 +76,9 @@ class _Reporter:
         # A signal must not cut a message short. Without a reader, the run still has to clean up.
         with stop_signals_blocked(), suppress(BrokenPipeError):
             self._pipe.send(message)
+
+    def aside(self, text: str) -> None:
+        """The scheduler has shown what the envs print."""
 
     def notice(self, text: str) -> None:
         self.send(WorkerEvent("notice", text))

@@ -1,19 +1,22 @@
 """What would go wrong in a project's cells, as far as that shows before anything runs."""
 
 import functools
-from collections.abc import Iterator, Sequence
-from datetime import date
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tfci.config.compose import Config
+from tfci.config.jobs import cells_of
 from tfci.config.matrix import Cell
-from tfci.config.shell_code import script_faults, shell_code
-from tfci.config.workspace import Workspace
-from tfci.integrations.bazel.rc_files import config_faults
-from tfci.jobs import planner
-from tfci.model.configured import Step
+from tfci.config.release import release_of
+from tfci.config.shell_code import script_faults
+from tfci.jobs.output_folder import output_folder
+from tfci.jobs.plan import plan_job
+from tfci.jobs.request import JobRequest
+from tfci.registry import INTEGRATIONS
+from tfci.session import Session
+from tfci.util import clock
 from tfci.util.errors import UsageError
 
 
@@ -23,31 +26,43 @@ class CheckProblem(Struct, frozen=True, kw_only=True):
     cells: list[str]
 
 
-def likely_faults(steps: Sequence[Step], config: Config, root: Path) -> Iterator[tuple[str, str]]:
+class CheckReport(Struct, frozen=True):
+    cells: int
+    problems: list[CheckProblem]  # each once
+    warnings: list[str]  # those that a run would give
+
+
+def likely_faults(request: JobRequest, root: Path) -> Iterator[tuple[str, str]]:
     """Messages and hints. They come from reading shell code, so a run does not stop for them."""
-    yield from script_faults(steps, root)
-    yield from config_faults(config, shell_code(steps, root), root)
+    yield from script_faults(request.job.steps, root)
+    for integration in INTEGRATIONS:
+        yield from integration.faults(request.job.steps, request.config, root)
 
 
-def check(
-    workspace: Workspace, cells: dict[str, Cell], day: date
-) -> tuple[list[CheckProblem], list[str]]:
-    """The findings, each once, and the warnings that a run would give."""
-    findings: dict[str, CheckProblem] = {}
+def check(session: Session, matrix: str | None) -> CheckReport:
+    """Without a matrix: every one, and each job with the default envs."""
+    checkout, day = session.checkout.with_snapshot(session.secrets), clock.today()
+    defined, project = checkout.jobs, checkout.project
+    names = [matrix] if matrix else defined.matrices
+    cells = {f"{name}/{cell.name}": cell for name in names for cell in cells_of(defined, name)}
+    for job in () if matrix else defined.jobs:
+        cells[job] = Cell(job=job, values={}, selection=defined.default)
+    problems: dict[str, CheckProblem] = {}
     warnings: list[str] = []
-    compose = functools.cache(workspace.compose)
+    compose = functools.cache(lambda selection: session.compose(checkout, selection))
     for label, cell in cells.items():
-        job = planner.job_named(workspace, cell.job)
         faults: list[tuple[str, str]] = []
         try:
             config = compose(cell.selection)
-            faults += likely_faults(job.steps, config, workspace.project.root)
-            planner.check_output_folder(workspace, config)
-            warnings += planner.make_plan(workspace, job, config, day).warnings
+            request = JobRequest(job=defined.jobs[cell.job], config=config, day=day)
+            faults += likely_faults(request, project.root)
+            output_folder(project.root, config)
+            release = release_of(project, defined.version_file, config, day, 0)
+            warnings += plan_job(session, checkout, replace(request, release=release)).warnings
         except UsageError as error:
             faults.append((error.message, error.hint))
         for message, hint in faults:
-            masked = workspace.secrets.mask(message)
-            findings.setdefault(masked, CheckProblem(message=masked, hint=hint, cells=[]))
-            findings[masked].cells.append(label)
-    return list(findings.values()), list(dict.fromkeys(warnings))
+            masked = session.secrets.mask(message)
+            problems.setdefault(masked, CheckProblem(message=masked, hint=hint, cells=[]))
+            problems[masked].cells.append(label)
+    return CheckReport(len(cells), list(problems.values()), list(dict.fromkeys(warnings)))

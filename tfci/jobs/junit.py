@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tfci.jobs.results import CellResult
 from tfci.model.record import Record
-from tfci.model.repro_line import repro_line
+from tfci.run.recipes import repro_line
 from tfci.util.plain_text import without_codes
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")

@@ -6,9 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from tfci.config.matrix import Cell
-from tfci.jobs.staging import StagedRun
 from tfci.model.record import Record, Status
-from tfci.store.runs import RunFolder
+from tfci.store.runs import Run
 
 CellStatus = Status | Literal["waiting", "skipped"]
 
@@ -17,19 +16,22 @@ class CellResult(Struct, frozen=True, kw_only=True):
     cell: Cell
     status: CellStatus = "waiting"
     note: str = ""  # what it is doing, or why it did not pass
-    record: Record | None = None
-    folder: RunFolder | None = None
-    staged: StagedRun | None = None
+    run: Run | None = None
     reused: bool = False  # from an earlier command
 
+    @property
+    def record(self) -> Record | None:
+        return self.run.record if self.run else None
 
-def result_of(record: Record, cell: Cell | None = None) -> CellResult:
+
+def result_of(run: Run, cell: Cell | None = None) -> CellResult:
     """A run outside any matrix is a cell of its own."""
+    record = run.record
     values = dict(zip(record.envs, record.envs, strict=True))
     cell = cell or Cell(job=record.job, values=values, selection=",".join(record.envs))
     failed = next((f"in step '{s.name}'" for s in record.steps if s.status == "failed"), "")
     note = record.error.message if record.error else failed
-    return CellResult(cell=cell, status=record.status, note=note, record=record)
+    return CellResult(cell=cell, status=record.status, note=note, run=run)
 
 
 def overall(results: Iterable[CellResult]) -> Status:

@@ -2,24 +2,33 @@
 
 import multiprocessing
 import pickle
-from collections.abc import Collection
+from contextlib import AbstractContextManager
 from multiprocessing import connection, resource_tracker
 from multiprocessing.process import BaseProcess
-from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tfci.config.shell_code import shell_code
 from tfci.jobs.cell_process import WorkerEvent, work
-from tfci.jobs.matrix_run import MatrixRun
 from tfci.jobs.results import CellResult
+from tfci.jobs.resume import MatrixPlan
+from tfci.model.record import Status
+from tfci.registry import INTEGRATIONS
+from tfci.run.runner import RunOptions
 from tfci.util.signals import noting_stop_signals, stop_signals_blocked
 
 _SIGNAL_POLL_SECONDS = 0.1
 
 
 class MatrixWatcher(Protocol):
+    def planned(self, plan: MatrixPlan) -> None: ...
+
+    def running(self) -> AbstractContextManager[None]: ...
+
+    def ended(self, status: Status) -> None: ...
+
     def changed(self, result: CellResult) -> None: ...
 
     def heard(self, name: str, event: WorkerEvent) -> None: ...
@@ -28,22 +37,14 @@ class MatrixWatcher(Protocol):
 class Concurrency(Struct, frozen=True, kw_only=True):
     jobs: int
     fail_fast: bool
-    alone: Collection[str]  # the cells that no other may run beside
 
 
 class Scheduler:
-    def __init__(
-        self,
-        matrix_run: MatrixRun,
-        results: dict[str, CellResult],
-        output: Path,
-        concurrency: Concurrency,
-        watcher: MatrixWatcher,
-    ) -> None:
-        """It updates `results`, in which each cell comes after its needs."""
-        self._matrix_run = matrix_run
-        self._results = results
-        self._output = output
+    def __init__(self, plan: MatrixPlan, concurrency: Concurrency, watcher: MatrixWatcher) -> None:
+        """It updates the plan's results."""
+        self._matrix = plan.matrix
+        self._results = plan.results
+        self._alone = _cells_that_run_alone(plan) if concurrency.jobs > 1 else set()
         self._concurrency = concurrency
         self._watcher = watcher
         self._running: dict[connection.Connection, tuple[str, BaseProcess]] = {}
@@ -52,7 +53,7 @@ class Scheduler:
     def run(self) -> bool:
         """Returns whether the user interrupted it."""
         resource_tracker.ensure_running()  # its start would unblock the signals
-        with noting_stop_signals() as signals:
+        with self._watcher.running(), noting_stop_signals() as signals:
             self._start_what_is_ready()
             while self._running:
                 ready = connection.wait(list(self._running), _SIGNAL_POLL_SECONDS)
@@ -80,18 +81,19 @@ class Scheduler:
 
     def _has_room_for(self, name: str) -> bool:
         together = {name, *(running for running, _ in self._running.values())}
-        may_share = together.isdisjoint(self._concurrency.alone)
+        may_share = together.isdisjoint(self._alone)
         return len(together) <= (self._concurrency.jobs if may_share else 1)
 
     def _start(self, result: CellResult) -> None:
-        cell, matrix_run = result.cell, self._matrix_run
-        site = replace(matrix_run.site, output=self._output / cell.name, keep_warm=False)
-        needs = [self._results[name].staged for name in cell.needs]
+        cell, matrix = result.cell, self._matrix
+        options = RunOptions(output=matrix.output / cell.name, keep_warm=False)
+        needed = {each.cell.job: each.run for each in map(self._results.__getitem__, cell.needs)}
+        session = replace(matrix.session, reporter=None)  # the cell has its own
         # Not a fork: this process has threads, for its table and for buckets.
         context = multiprocessing.get_context("spawn")
         reader, writer = context.Pipe(duplex=False)
         process = context.Process(
-            target=work, args=(matrix_run.task(cell), site, matrix_run.staging, needs, writer)
+            target=work, args=(cell, session, matrix.request(cell), options, needed, writer)
         )
         with stop_signals_blocked():  # until the worker has its handlers
             process.start()
@@ -128,3 +130,14 @@ class Scheduler:
         self._stopped_by = self._stopped_by or reason
         for _, process in self._running.values():
             process.terminate()
+
+
+def _cells_that_run_alone(plan: MatrixPlan) -> set[str]:
+    session, alone = plan.matrix.session, set()
+    checkout = session.checkout
+    for job in sorted({each.cell.job for each in plan.results.values()}):
+        code = shell_code(checkout.jobs.jobs[job].steps, checkout.project.root)
+        for why in filter(None, (each.why_not_in_parallel(code) for each in INTEGRATIONS)):
+            session.reporter.notice(f"the cells of '{job}' run one at a time, because {why}.")
+            alone.add(job)
+    return {name for name, each in plan.results.items() if each.cell.job in alone}

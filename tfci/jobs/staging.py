@@ -4,6 +4,7 @@ A run is at VERSION/JOB-ENVS/START-ID, which only it writes. So the folders of s
 can be merged by copying.
 """
 
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -15,18 +16,18 @@ from msgspec import Struct
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.config.matrix import file_name
-from tfci.config.release import is_staged
-from tfci.jobs.planner import check_output_folder
-from tfci.model.plan import Plan, Release
-from tfci.model.record import Artifact, Record
-from tfci.replay.checks import check_original
-from tfci.replay.original import Original
-from tfci.run.site import Site
+from tfci.config.release import is_for_the_upload, is_nightly, is_staged
+from tfci.jobs.output_folder import output_folder
+from tfci.jobs.request import JobRequest, ReleaseOptions
+from tfci.model.plan import Release
+from tfci.model.record import Artifact
+from tfci.run.recipes import check_run, recipe_of
+from tfci.session import Session
 from tfci.source.packs import PackReader
 from tfci.store import bundle
 from tfci.store.place import Place
 from tfci.store.records import read_record
-from tfci.store.runs import STAGED_BUNDLE, RunFolder
+from tfci.store.runs import STAGED_BUNDLE, Run
 from tfci.util import clock, files
 from tfci.util.errors import ReleaseError, UsageError
 from tfci.util.folders import Cache
@@ -35,9 +36,9 @@ _DATE_CLAIM = "nightly-date"
 _NIGHTLY = re.compile(r".*\.dev(\d{4})(\d\d)(\d\d)(?:\+(\d+))?")
 
 
-class StagedRun(Struct, frozen=True):
-    record: Record
-    folder: RunFolder  # with its logs
+class StagedRun(Run, frozen=True):
+    """Its folder has its logs, and its place has its artifacts."""
+
     place: Place
 
     def fetch(self, artifact: Artifact, scratch: Path) -> Path:
@@ -62,15 +63,24 @@ class Staging(Struct, frozen=True):
     output_folder: Path | None  # if it is in there
 
     @classmethod
-    def of(cls, site: Site, config: Config, commit: str | None, given: str | None) -> "Staging":
-        """`given` is the folder or URL on the command line."""
+    def of(cls, session: Session, config: Config, given: str | None) -> "Staging":
+        """That of the checkout's commit. `given` is the folder or URL on the command line."""
+        root, output = session.checkout.project.root, None
+        if settings.RELEASE_CHANNEL.text(config.values):
+            # twine and the buckets' drivers read what an env file sets only from this process.
+            own = (name for name in config.values if not name.startswith("TFCI_"))
+            os.environ.update(
+                {name: config.values[name] for name in own if is_for_the_upload(name)}
+            )
         if given:
-            return cls(Place.at(given, Path.cwd(), "--staging"), commit, site.cache, None)
-        if is_staged(config) and (configured := settings.STAGING_URI.text(config.values)):
-            top = Place.at(configured, site.workspace.project.root, settings.STAGING_URI.name)
-            return cls(top, commit, site.cache, None)
-        output = check_output_folder(site.workspace, config)
-        return cls(Place(str(output / "staging")), commit, site.cache, output)
+            top = Place.at(given, Path.cwd(), "--staging")
+        elif is_staged(config) and (configured := settings.STAGING_URI.text(config.values)):
+            top = Place.at(configured, root, settings.STAGING_URI.name)
+        else:
+            output = output_folder(root, config)
+            top = Place(str(output / "staging"))
+        commit = session.repository.commits_of(["HEAD"]).get("HEAD") if session.repository else None
+        return cls(top, commit, session.cache, output)
 
     @property
     def _place(self) -> Place:
@@ -79,8 +89,18 @@ class Staging(Struct, frozen=True):
     def _runs(self, release: Release | None) -> Place:
         return self._place / (release.version if release else "unreleased")
 
-    def nightly(self, day: date | None, respin: int | None, *, claim: bool) -> tuple[date, int]:
-        """The day and respin of this commit's nightly. What is not given stays as it was."""
+    def day_and_respin(
+        self, config: Config, given: ReleaseOptions, *, claim: bool
+    ) -> tuple[date, int]:
+        """What is not given stays as it was for this commit. `claim` fixes a nightly's day."""
+        day, respin = given.day, given.respin
+        if not is_nightly(config):
+            if respin:
+                raise UsageError(
+                    "--respin is for nightlies, and this is not one",
+                    "add the env nightly_upload, or raise the project's version.",
+                )
+            return day or clock.today(), 0
         staged = sorted(self._nightlies())
         first = (day or clock.today()).isoformat()
         if claim:
@@ -109,7 +129,8 @@ class Staging(Struct, frozen=True):
         elif self.top.local and not self.top.local.exists():
             files.make_ignored(self.top.local)
 
-    def stage(self, record: Record, folder: RunFolder) -> StagedRun:
+    def stage(self, run: Run) -> StagedRun:
+        record, folder = run.record, run.folder
         self._prepare()
         place = self._runs(record.release) / file_name(record.job, record.envs) / folder.path.name
         for artifact in record.artifacts if record.status == "passed" else ():
@@ -120,8 +141,9 @@ class Staging(Struct, frozen=True):
             (place / STAGED_BUNDLE).write(Path(scratch, STAGED_BUNDLE))
         return StagedRun(record, folder, place)
 
-    def newest(self, plan: Plan) -> StagedRun | None:
-        return self._newest(self._runs(plan.release) / file_name(plan.job, plan.envs))
+    def newest(self, request: JobRequest) -> StagedRun | None:
+        runs = self._runs(request.release) / file_name(request.job.name, request.config.envs)
+        return self._newest(runs)
 
     def all_of(self, release: Release) -> dict[str, StagedRun]:
         """The newest run of each job and configuration."""
@@ -136,6 +158,6 @@ class Staging(Struct, frozen=True):
                     self.cache.hold_bundles()
                     folder = bundle.unpack(path, self.cache, shown)
                     record = read_record(folder.record_file, shown)
-                    check_original(Original.of_record(record, folder), shown)
+                    check_run(recipe_of(record, record.machine), record, shown)
                     return StagedRun(record, folder, runs / name)
         return None

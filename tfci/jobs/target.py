@@ -7,22 +7,22 @@ from pathlib import Path
 
 from tfci.config.jobs import Job
 from tfci.config.project import JOBS_FILE
-from tfci.config.workspace import Workspace
 from tfci.model.configured import Step
 from tfci.model.plan import COMMAND_JOB
 from tfci.util.errors import UsageError, did_you_mean
+from tfci.worktree import Worktree
 
 
 def command_job(words: Sequence[str]) -> Job:
     return Job(COMMAND_JOB, (Step(name=COMMAND_JOB, run=shlex.join(words)),))
 
 
-def named_job(workspace: Workspace, name: str, cwd: Path) -> Job:
+def named_job(worktree: Worktree, name: str, cwd: Path) -> Job:
     """A job of ci/jobs.yaml, or else a script. Those of ci/official have short names."""
-    jobs, root = workspace.jobs.jobs, workspace.project.root
+    jobs, root = worktree.jobs.jobs, worktree.project.root
     if name in jobs:
         return jobs[name]
-    scripts = workspace.project.upstream_scripts()
+    scripts = worktree.project.upstream_scripts()
     places = [root / scripts[name]] if name in scripts else [cwd / name, root / name]
     found = next(filter(os.path.isfile, places), None)
     if found is None:

@@ -1,18 +1,15 @@
 """How a run ended, reduced to what a faithful replay has in common with it."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.plan import Narrowing
-from tfci.model.record import RUNS_TESTS, Record, StepResult, TestResult
+from tfci.model.record import Record, StepResult, TestResult
 from tfci.model.signature import signature
 from tfci.util.fingerprint import fingerprint
 
 _MOST_FAILURES = 20
-_BAZEL_BUILD_FAILED = 1
 
 
 class FailedTest(Struct, frozen=True, kw_only=True):
@@ -57,7 +54,7 @@ def failed_tests(record: Record, step: str) -> list[FailedTest]:
         FailedTest(label=test.label, status="timeout")
         if test.status == "timeout"
         else FailedTest(label=test.label, how=signature(test.log.tail) if test.log else None)
-        for test in _last_results(record, step)
+        for test in last_results(record, step)
         if test.status in ("failed", "timeout")
     ]
 
@@ -67,7 +64,7 @@ def failure_of(tests: list[FailedTest]) -> Outcome:
     return Outcome(status="failed", tests=tuple(first_few), test_count=len(tests))
 
 
-def _last_results(record: Record, step: str) -> list[TestResult]:
+def last_results(record: Record, step: str) -> list[TestResult]:
     """A script may run a test twice."""
     return list({test.label: test for test in record.tests if test.step == step}.values())
 
@@ -81,29 +78,3 @@ def _how(record: Record, step: StepResult, has_failed_tests: bool) -> str | None
         if not logs:
             return None if step.tail is None else signature(step.tail)
     return fingerprint(sorted(set(map(signature, logs))))[:8]
-
-
-def narrowings(record: Record) -> Iterator[Narrowing]:
-    """What makes the run's Bazel calls cover only the targets that failed. Nothing if unknown."""
-    step = failed_step(record)
-    if step is None or record.narrowed_to:
-        return
-    errors = [error.label for error in record.build_errors if error.step == step.name]
-    broken = {label for label in errors if label} | {
-        test.label
-        for test in _last_results(record, step.name)
-        if test.status in ("failed", "timeout", "failed_to_build")
-        and test.label.startswith(("//", "@"))  # and not a case of a JUnit report
-    }
-    # An error without a label, as from a BUILD file, may be in any target.
-    unplaced = None in errors and any(
-        call.exit_code == _BAZEL_BUILD_FAILED for call in record.bazel_calls
-    )
-    if unplaced or not broken:
-        return
-    for number, call in enumerate(record.bazel_calls, start=1):
-        if call.command in RUNS_TESTS and call.exit_code == 0:
-            yield Narrowing(call=number, command=call.command)
-        elif call.command in ("build", *RUNS_TESTS) and call.exit_code and call.step == step.name:
-            undone = [f"-{pattern}" for pattern in call.targets if not pattern.startswith("-")]
-            yield Narrowing(call=number, command=call.command, patterns=(*undone, *sorted(broken)))

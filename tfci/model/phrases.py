@@ -3,10 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from msgspec.structs import asdict
-
-from tfci.model.plan import Plan, SandboxSpec, Source
-from tfci.model.record import Machine, Record, SandboxFacts, StepResult
+from tfci.model.plan import Plan, Source
+from tfci.model.record import Machine, Record, StepResult
 
 
 def duration(seconds: float | None) -> str:
@@ -27,19 +25,6 @@ def size(count: int) -> str:
 
 def headline(plan: Plan) -> str:
     return f"{plan.job} with TFCI={','.join(plan.envs)}" if plan.envs else plan.job
-
-
-def sandbox(spec: SandboxSpec) -> str:
-    if spec.kind == "host":
-        return "on the host" + (f", a container of {spec.image}" if spec.image else "")
-    facts = spec if isinstance(spec, SandboxFacts) else SandboxFacts(**asdict(spec))
-    image = facts.image_digest or _pinned(facts) or "an image assembled from the toolchain"
-    where = "in Docker" if facts.kind == "docker" else "in Docker if an engine answers"
-    return f"{where}, in {image}" + (" (warm)" if facts.reused else "")
-
-
-def _pinned(spec: SandboxSpec) -> str | None:
-    return f"{spec.image} ({spec.pins[-1].rpartition('@')[2]})" if spec.pins else spec.image
 
 
 def source(state: Source) -> str:

@@ -15,7 +15,6 @@ COMMAND_JOB = "command"  # the job's name for `tfci run -- COMMAND`
 STEP_UMASK = 0o022
 GIT_OBJECT_ID = r"[0-9a-f]{40}|[0-9a-f]{64}"
 BASE_REF = r"origin(?:/\w+(?:[.-]\w+)*)+"
-BAZEL_VERSION = r"\d+\.\d+\.\d+(?:-pre\.\d+\.\d+)?(?:rc\d+)?"
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -91,13 +90,12 @@ class Toolchain(Struct, frozen=True, kw_only=True):
     def packages(self) -> tuple[CondaPackage | PypiPackage, ...]:
         return (*self.conda, *self.pypi)
 
+    def version_of(self, name: str) -> str | None:
+        return next((each.version for each in self.conda if each.name == name), None)
+
     @property
     def id(self) -> str:
         return fingerprint(sorted(package.sha256 for package in self.packages))
-
-    @property
-    def bazel_version(self) -> str | None:
-        return next((each.version for each in self.conda if each.name == "bazel"), None)
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -115,6 +113,10 @@ class SandboxSpec(Struct, frozen=True, kw_only=True):
     limits: Limits = Limits()
     pins: tuple[str, ...] = ()  # the image's id and digest; if given, they count and its name not
     platform: str | None = None  # such as linux/amd64; None is the engine's own
+
+    def identities(self) -> tuple[str, ...]:
+        """The names that only this very image has. An assembled one needs none."""
+        return self.pins if self.image else ()
 
 
 class Narrowing(Struct, frozen=True, kw_only=True):
@@ -190,10 +192,6 @@ class Plan(Struct, frozen=True, kw_only=True):
             for name, value in self.variables.items()
             if any(origin.file is None for origin in self.origins.get(name, ()))
         }
-
-    @property
-    def locked_bazel(self) -> str | None:
-        return self.toolchain.bazel_version if self.toolchain else None
 
     @property
     def is_cold(self) -> bool:

@@ -1,7 +1,5 @@
 """A Record: a Plan plus what happened. docs/records.md describes its JSON."""
 
-from collections import Counter
-from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Literal
 
@@ -20,7 +18,11 @@ Status = Literal["running", "passed", "failed", "error", "interrupted"]
 TestStatus = Literal["passed", "flaky", "failed", "timeout", "failed_to_build", "skipped"]
 RemoteUse = Literal["execution", "cache_writes", "event_upload"]
 
-RUNS_TESTS = ("test", "coverage")  # of Bazel's commands
+REMOTE_USES: dict[RemoteUse, str] = {
+    "execution": "remote execution",
+    "cache_writes": "writes to the remote cache",
+    "event_upload": "the upload of build events",
+}
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "error": 125, "interrupted": INTERRUPTED}
 
 
@@ -48,7 +50,6 @@ class SandboxFacts(SandboxSpec, frozen=True, kw_only=True):
     reused: bool = False
 
     def identities(self) -> tuple[str, ...]:
-        """The names that only this very image has. An assembled one needs none."""
         known = tuple(filter(None, (self.image_id, self.image_digest)))
         return (known or self.pins) if self.image else ()
 
@@ -92,15 +93,6 @@ class Actions(Struct, frozen=True, kw_only=True):
     remote: int = 0
     cached: int = 0
     local: int = 0
-
-    @classmethod
-    def of(cls, calls: Iterable[BazelCall]) -> "Actions":
-        counts: Counter[str] = Counter()
-        for runner, count in (item for call in calls for item in call.actions.items()):
-            if runner not in ("total", "internal", "action cache hit"):
-                elsewhere = "cached" if "cache hit" in runner else "local"
-                counts["remote" if runner == "remote" else elsewhere] += count
-        return cls(**counts)
 
 
 class Artifact(Struct, frozen=True, kw_only=True):

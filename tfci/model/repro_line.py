@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from tfci.model.recipe import Recipe, recipe_of
-from tfci.model.record import Record
+from tfci.model.recipe import Recipe
 from tfci.util import codec
 
 LINE_FORMAT = 1
@@ -32,8 +31,7 @@ _COMMON_TEXT = (
 )
 
 
-def repro_line(record: Record) -> str:
-    recipe = recipe_of(record)
+def line_of(recipe: Recipe) -> str:
     word = pack(recipe)
     for name in ("failed_only", "inputs", "passed_env", "overrides", "steps"):
         if len(word) > MAX_WORD_LENGTH and getattr(recipe, name):

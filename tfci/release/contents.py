@@ -9,9 +9,9 @@ from tfci.config import settings
 from tfci.config.matrix import Cell
 from tfci.jobs.fitness import fault_of, is_same_code
 from tfci.jobs.matrix_run import MatrixRun
-from tfci.jobs.resume import had_inputs_from
+from tfci.jobs.run import inputs_from
 from tfci.jobs.staging import StagedRun, Staging
-from tfci.model.plan import Release
+from tfci.model.plan import NeededArtifact, Release
 from tfci.model.record import Artifact
 from tfci.util.errors import ReleaseError
 
@@ -72,17 +72,17 @@ def _unfitness(run: StagedRun | None, release: Release) -> str | None:
     return fault_of(record) or (None if run.is_whole() else "a staged file is missing")
 
 
-def of_matrix(matrix_run: MatrixRun, release: Release, cells: Sequence[Cell]) -> ReleaseContents:
+def of_matrix(matrix: MatrixRun, release: Release, cells: Sequence[Cell]) -> ReleaseContents:
     @functools.cache
     def staged(name: str) -> StagedRun | None:
-        return matrix_run.staging.newest(matrix_run.task(matrix_run.cells[name]).plan)
+        return matrix.staging.newest(matrix.request(matrix.cells[name]))
 
     contents = ReleaseContents(release, {}, {}, {})
     for cell in cells:
         run = staged(cell.name)
         why = _unfitness(run, release)
-        needed = (each.record for each in map(staged, cell.needs) if each)
-        if run and not why and not had_inputs_from(run.record, needed):
+        needed = [each.record for each in map(staged, cell.needs) if each]
+        if run and not why and _hashes(run.record.inputs) != _hashes(inputs_from(needed)):
             why = "its last run was given other files than those that are staged now"
         if why:
             (contents.left_out if cell.optional else contents.lacking)[cell.name] = why
@@ -96,3 +96,7 @@ def of_all_staged(staging: Staging, release: Release) -> ReleaseContents:
     runs = staging.all_of(release)
     reasons = {name: why for name, run in runs.items() if (why := _unfitness(run, release))}
     return ReleaseContents(release, runs, reasons if runs else {"any job": "no run is staged"}, {})
+
+
+def _hashes(inputs: Sequence[NeededArtifact]) -> set[tuple[str, str]]:
+    return {(each.path, each.sha256) for each in inputs}

@@ -9,17 +9,15 @@ from twine.package import PackageFile
 
 from tfci.config import settings
 from tfci.config.compose import Config
-from tfci.config.release import is_staged
-from tfci.jobs.planner import check_output_folder
+from tfci.jobs.output_folder import output_folder
 from tfci.jobs.staging import StagedRun
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
-from tfci.model.reporter import Reporter
 from tfci.release import provenance
 from tfci.release.channel import MANIFEST, RECORDS, ChannelFolder, Manifest
 from tfci.release.contents import ReleaseContents
 from tfci.release.index import Index, package_at
-from tfci.run.site import Site
+from tfci.session import Session
 from tfci.store.bundle import write_bundle
 from tfci.store.place import Place
 from tfci.util import codec, files
@@ -56,23 +54,18 @@ class _File(Struct, frozen=True):
     package: PackageFile | None
 
 
-def is_on(config: Config) -> bool:
-    switches = (settings.FINAL_ENABLE, settings.INDEX_ENABLE)
-    has_destination = any(each.text(config.values) in ("1", "auto") for each in switches)
-    return has_destination and is_staged(config)
-
-
 class Publisher:
-    def __init__(self, site: Site, config: Config, release: Release, reporter: Reporter) -> None:
+    def __init__(self, session: Session, config: Config, release: Release) -> None:
+        root = session.checkout.project.root
         self._release = release
-        self._reporter = reporter
-        self._output = check_output_folder(site.workspace, config)
-        self._index = Index.of(config, site.workspace.secrets)
+        self._reporter = session.reporter
+        self._output = output_folder(root, config)
+        self._index = Index.of(config, session.secrets)
         self._folder = None
         if settings.FINAL_ENABLE.is_on(config.values):
             default = self._output / "published" / release.channel
             text = settings.FINAL_URI.text(config.values) or str(default)
-            top = Place.at(text, site.workspace.project.root, settings.FINAL_URI.name)
+            top = Place.at(text, root, settings.FINAL_URI.name)
             self._folder = ChannelFolder(top, release.version)
         if not self._folder and not self._index:
             raise UsageError(

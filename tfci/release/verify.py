@@ -1,5 +1,6 @@
 """Rebuilding from cold, and comparing the artifacts bit for bit."""
 
+import os
 import re
 import tempfile
 import time
@@ -8,22 +9,26 @@ from pathlib import Path
 from urllib.parse import quote
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from tfci.model.plan import Plan
+from tfci.config.jobs import Job
+from tfci.jobs.request import JobRequest
+from tfci.jobs.run import NeededJobDidNotPass, Pipeline, planned
+from tfci.jobs.target import named_job
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
 from tfci.release.archives import Mismatch, mismatches, presence
 from tfci.release.channel import RECORDS
 from tfci.replay import download
-from tfci.replay.adapt import ReplayOptions
-from tfci.replay.caller import Home
+from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.replay.rebuild import FIRST_BUILD, SECOND_BUILD
 from tfci.replay.replayer import Consent, Replayer
-from tfci.run.runner import run_plan
+from tfci.run.runner import RunOptions, run_plan
+from tfci.sandbox.machine import describe_machine
+from tfci.session import Session
+from tfci.store.runs import Run, RunFolder
 from tfci.util import files
-from tfci.util.errors import UsageError
+from tfci.util.errors import InfrastructureError, UsageError, did_you_mean
 
 _ZIP_TICK_SECONDS = 2  # a zip file's times are even
 
@@ -39,51 +44,72 @@ class FileReport(Struct, frozen=True, kw_only=True):
         return self.first == self.second
 
 
-class Build(Struct, frozen=True):
-    original: Original
-    record: Record
+class Verification(Struct, frozen=True):
+    runs: list[Record]
+    files: list[FileReport] = []
+    unbuilt: Run | None = None  # a build of its own that did not pass
 
-    def file(self, name: str) -> Path | None:
-        folder = self.original.folder
-        return folder.artifacts / name if folder and (folder.artifacts / name).is_file() else None
+    @property
+    def is_reproducible(self) -> bool:
+        return bool(self.files) and all(each.is_identical for each in self.files)
 
 
-class Verifier(Struct, frozen=True):
-    home: Home
-    reporter: Reporter
-    consent: Consent
-
-    def build_first(self, plan: Plan, root: Path) -> Build:
-        """A cold build of the checkout's files as they are now, in a private clone."""
-        if self.home.checkout is None:
-            raise UsageError(
-                "verify builds in two clones, and this project is not in git",
-                "run `git init`, and commit the project.",
-            )
-        return self._build(
-            Original.of_plan(plan, root), ReplayOptions(here=True, rebuild=FIRST_BUILD)
+def verify_job(
+    session: Session, request: JobRequest, pipeline: Pipeline, consent: Consent
+) -> Verification:
+    """The first build is a cold one too, of the checkout's files in a private clone."""
+    if session.repository is None:
+        raise UsageError(
+            "verify builds in two clones, and this project is not in git",
+            "run `git init`, and commit the project.",
         )
+    try:
+        with planned(session, session.checkout, request, pipeline) as (plan, worktree):
+            original = Original.of_plan(plan, describe_machine(worktree.project.root))
+    except NeededJobDidNotPass as needed:
+        return Verification([needed.run.record])
+    first = _build(session, original, ReplayOptions(here=True, rebuild=FIRST_BUILD), consent)
+    if first.record.status != "passed":
+        return Verification([first.record], unbuilt=first)
+    return verify_run(
+        session, Original.of_record(first.record, first.folder, foreign=False), "", consent
+    )
 
-    def rebuild(self, first: Build) -> Build:
-        original, record, commit = first.original, first.record, None
-        if record.status != "passed" or not record.artifacts:
-            raise UsageError(
-                f"run {record.id} has no artifacts from a passed build, so nothing can be compared",
-                "verify a job that passes and puts files into $TFCI_OUTPUT_DIR.",
-            )
-        if record.source.changes and not original.packs():
-            # A published record has no source pack, so it is worth as much as a repro line.
-            _refuse_tracked_changes(record)
-            commit = record.source.commit
-        time.sleep(_ZIP_TICK_SECONDS)
-        return self._build(original, ReplayOptions(commit=commit, rebuild=SECOND_BUILD))
 
-    def _build(self, original: Original, choices: ReplayOptions) -> Build:
-        self.home.store.hold()
-        replayer = Replayer(original, choices, self.home, self.reporter)
-        with replayer.prepared(self.consent) as (draft, site):
-            record, folder = run_plan(draft.plan, site, self.reporter)
-        return Build(replace(Original.of_record(record, folder), foreign=record.is_foreign), record)
+def verify_run(session: Session, original: Original, given: str, consent: Consent) -> Verification:
+    """`given` is what the user called it."""
+    record, commit = original.record, None
+    assert record
+    if record.status != "passed" or not record.artifacts:
+        raise UsageError(
+            f"run {record.id} has no artifacts from a passed build, so nothing can be compared",
+            "verify a job that passes and puts files into $TFCI_OUTPUT_DIR.",
+        )
+    if record.source.changes and not original.packs():
+        # A published record has no source pack, so it is worth as much as a repro line.
+        _refuse_tracked_changes(record)
+        commit = record.source.commit
+    time.sleep(_ZIP_TICK_SECONDS)
+    second = _build(session, original, ReplayOptions(commit=commit, rebuild=SECOND_BUILD), consent)
+    if second.record.status != "passed":
+        return Verification([record, second.record], unbuilt=second)
+    if cached := second.record.actions.cached:
+        raise InfrastructureError(
+            f"the rebuild took {cached} actions from a cache, so it proves nothing",
+            "call Bazel as `bazel`, so that tfci can turn its caches off.",
+        )
+    reports = _compare(record, original.folder, second, given, session.reporter)
+    return Verification([record, second.record], list(reports))
+
+
+def _build(session: Session, original: Original, options: ReplayOptions, consent: Consent) -> Run:
+    replayer = Replayer(session, original, options)
+    with replayer.prepared(consent) as (replay, worktree):
+        return run_plan(replay.plan, replayer.session, worktree, RunOptions())
+
+
+def _artifact(folder: RunFolder | None, name: str) -> Path | None:
+    return folder.artifacts / name if folder and (folder.artifacts / name).is_file() else None
 
 
 def _refuse_tracked_changes(record: Record) -> None:
@@ -94,10 +120,12 @@ def _refuse_tracked_changes(record: Record) -> None:
         )
 
 
-def compare(first: Build, second: Build, given: str, reporter: Reporter) -> Iterator[FileReport]:
-    """`given` is what the user called the first. A published record has its files beside it."""
+def _compare(
+    first: Record, folder: RunFolder | None, second: Run, given: str, reporter: Reporter
+) -> Iterator[FileReport]:
+    """A published record has its files beside it."""
     release = re.fullmatch(rf"(.*/|){RECORDS}/\w+\.zip", given)
-    hashes = [{a.name: a.sha256 for a in each.record.artifacts} for each in (first, second)]
+    hashes = [{a.name: a.sha256 for a in each.artifacts} for each in (first, second.record)]
     for name in sorted(hashes[0] | hashes[1]):
         a, b = (each.get(name) for each in hashes)
         if not (a and b):
@@ -109,11 +137,11 @@ def compare(first: Build, second: Build, given: str, reporter: Reporter) -> Iter
             old = (
                 _published(release[1], name, Path(scratch), reporter)
                 if release
-                else first.file(name)
+                else _artifact(folder, name)
             )
-            new = second.file(name)
+            new = _artifact(second.folder, name)
             if old and (actual := files.sha256(old)) != a:
-                reporter.warning(f"{name} is no longer the file that run {first.record.id} made.")
+                reporter.warning(f"{name} is no longer the file that run {first.id} made.")
                 a = actual
             if not old:
                 reporter.notice(
@@ -135,3 +163,25 @@ def _published(folder: str, name: str, scratch: Path, reporter: Reporter) -> Pat
         reporter.warning(f"{error.message}.")
         return None
     return copy
+
+
+def job_to_verify(session: Session, wanted: str) -> Job | None:
+    """None if it is a run."""
+    if (checkout := session.checkout_if_any) is None or wanted == "-" or download.is_url(wanted):
+        return None
+    jobs, path = checkout.jobs.jobs, Path(wanted)
+    if wanted in (*jobs, *checkout.project.upstream_scripts()) or _is_script(path):
+        return named_job(checkout, wanted, Path.cwd())
+    if len(wanted) < 100 and not path.exists() and not session.store.find(wanted):
+        raise UsageError(
+            f"'{wanted}' is not a job, a run or a file",
+            f"{did_you_mean(wanted, jobs)}`tfci list` shows the jobs, and `tfci runs` the runs.",
+        )
+    return None
+
+
+def _is_script(path: Path) -> bool:
+    if path.suffix in (".sh", ".bash") or not os.path.isfile(path):  # noqa: PTH113 (long words)
+        return path.suffix in (".sh", ".bash")
+    with path.open("rb") as file:
+        return file.read(2) == b"#!"

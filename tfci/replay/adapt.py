@@ -1,39 +1,28 @@
 """A run's Plan in, the Plan of its replay on this machine out. Nothing here has a side effect."""
 
-from collections.abc import Collection, Mapping
-from pathlib import Path
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.config import checks, settings
 from tfci.config.compose import Config
 from tfci.inputs.editor import BY_THE_REPLAY, PlanEditor
-from tfci.jobs import planner
 from tfci.model.configured import Assignment
-from tfci.model.paths import Paths
 from tfci.model.plan import Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
-from tfci.model.record import Machine
+from tfci.model.record import REMOTE_USES, Machine
+from tfci.registry import INPUT_KINDS, INTEGRATIONS
 from tfci.replay import fit, restrict
 from tfci.replay.fit import MissingResource
+from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
-from tfci.replay.permissions import needed_permissions
-from tfci.replay.rebuild import Rebuild
+from tfci.run.sandbox_request import configured_sandbox
+from tfci.sandbox.choose import docker_options, kind_of_replay
+from tfci.sandbox.kinds import is_isolated, uses_image
+from tfci.session import Session
 from tfci.toolchain.specs import PLATFORM, requested_specs
 from tfci.util.errors import UsageError
 from tfci.util.masking import Secrets
 
-
-class ReplayOptions(Struct, frozen=True, kw_only=True):
-    """How the user wants the replay to differ from the original."""
-
-    here: bool = False
-    failed: bool = False
-    settings: dict[str, str] = {}
-    commit: str | None = None
-    job: str | None = None
-    rebuild: Rebuild | None = None
-    clone: Path | None = None  # one that the caller has reserved for several replays
+PERMISSIONS = ("host", "mounts", "devices", "privileges")
 
 
 class ReplayPlan(Struct, frozen=True):
@@ -46,20 +35,26 @@ class ReplayPlan(Struct, frozen=True):
 class Adapter(Struct, frozen=True, kw_only=True):
     original: Original
     choices: ReplayOptions
-    machine: Machine
-    paths: Paths  # those of the replay
-    caller: Mapping[str, str]
-    secrets: Secrets
-    in_place: bool  # whether it runs in the user's own folder, and not in a clone
+    session: Session
+    machine: Machine  # with the replay's own folder as its checkout
+    in_place: bool = False  # whether it runs in the user's own folder, and not in a clone
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.session.secrets
 
     def adapt(self, plan: Plan, *, is_complete: bool, host_allowed: bool) -> ReplayPlan:
         recipe, editor = self.original.recipe, PlanEditor(plan)
-        restrict.drop_secrets(editor, self.secrets, self.caller)
+        restrict.drop_secrets(editor, self.secrets, self.session.caller)
         self._enter_host_image(editor)
         self.secrets.learn(self.choices.settings.items())
         for name, value in self.choices.settings.items():
             editor.assign(name, self.secrets.refer(value), by_caller=True)
-        restrict.drop_uploads(editor, recipe.remote_uses)
+        restrict.drop_uploads(editor)
+        for integration in INTEGRATIONS:
+            integration.restrict(editor, recipe)
+        for use in recipe.remote_uses:
+            editor.drop(REMOTE_USES[use])
 
         config = editor.config(self.secrets)
         checks.refuse_bad_numbers(
@@ -77,11 +72,11 @@ class Adapter(Struct, frozen=True, kw_only=True):
         if needs_gpu:
             asked = replace(asked, limits=replace(asked.limits, gpus="all"))
         lacks = [*fit.hardware_lacks(asked, recipe.hardware, self.machine)]
-        if kind != "host":
+        if uses_image(kind):
             restrict.drop_credential_mounts(editor)
-            lacks += fit.fit_docker_options(editor, self.machine, self.paths.checkout)
+            lacks += fit.fit_docker_options(editor, self.machine, self.machine.checkout)
         if settings.DOCKER_ARGS.name in self.choices.settings:
-            passed = planner.docker_options(kind, editor.config(self.secrets)).env
+            passed = docker_options(kind, editor.config(self.secrets)).env
             editor.passed |= {n: self.secrets.refer(v) for n, v in passed.items() if v is not None}
 
         replay = Replay(
@@ -97,15 +92,29 @@ class Adapter(Struct, frozen=True, kw_only=True):
         adapted = replace(
             editor.plan(), toolchain=toolchain, sandbox=spec, replay=replay, host_programs=()
         )
-        needs = needed_permissions(
-            adapted, self.secrets, self.choices.settings, in_place=self.in_place
-        )
-        return ReplayPlan(adapted, (*lacks, *self._input_lacks(plan)), is_complete, needs)
+        missing = (*lacks, *self._unrecorded(plan))
+        return ReplayPlan(adapted, missing, is_complete, self._permissions(adapted))
+
+    def _permissions(self, plan: Plan) -> dict[str, list[str]]:
+        """What a foreign Plan asks for beyond a plain container, each with its reasons."""
+        if not plan.is_foreign:
+            return {}
+        asked = [
+            n for k in INPUT_KINDS for n in k.permissions(plan, self.secrets, self.choices.settings)
+        ]
+        if self.in_place and is_isolated(plan.sandbox.kind):
+            asked += [
+                ("mounts", "it can change this folder, which is not in git and so cannot be cloned")
+            ]
+        needs = {
+            name: [self.secrets.mask(why) for n, why in asked if n == name] for name in PERMISSIONS
+        }
+        return {name: reasons for name, reasons in needs.items() if reasons}
 
     @property
     def _host_image(self) -> str | None:
         recorded = self.original.recipe.sandbox
-        return recorded.image if recorded and recorded.kind == "host" else None
+        return recorded.image if recorded and not uses_image(recorded.kind) else None
 
     def _enter_host_image(self, editor: PlanEditor) -> None:
         """The run's host was a container, so the replay starts one like it."""
@@ -135,28 +144,27 @@ class Adapter(Struct, frozen=True, kw_only=True):
         is_complete: bool,
         host_allowed: bool,
     ) -> SandboxKind:
-        recorded, switch = self.original.recipe.sandbox, settings.DOCKER_ENABLE.text(config.values)
-        kind = recorded.kind if recorded else plan.sandbox.kind
+        recorded = self.original.recipe.sandbox
         is_only_clue = recorded is None and settings.DOCKER_ENABLE.name in config.values
-        if self._sets(settings.DOCKER_ENABLE) or is_only_clue or self._host_image:
-            by_switch: SandboxKind = "docker" if switch in ("1", "auto") else "host"
-            kind = planner.sandbox_kind(config, bool(toolchain)) if is_complete else by_switch
-        elif (
-            kind == "docker" and switch == "auto" and not settings.DOCKER_IMAGE.text(config.values)
-        ):
-            kind = "auto"  # the toolchain is the same on the host
-        if kind != "host" and is_complete:
+        by_settings = self._sets(settings.DOCKER_ENABLE) or is_only_clue or self._host_image
+        kind = kind_of_replay(
+            None if by_settings else (recorded or plan.sandbox).kind,
+            config,
+            bool(toolchain) if is_complete else None,
+            must_isolate=not host_allowed,
+        )
+        if uses_image(kind) and is_complete:
             _require_an_image(config, toolchain)
-        return "docker" if kind == "auto" and not host_allowed else kind
+        return kind
 
     def _spec(self, kind: SandboxKind, editor: PlanEditor, is_complete: bool) -> SandboxSpec:
-        spec = planner.sandbox_spec(kind, editor.config(self.secrets))
+        spec = configured_sandbox(kind, editor.config(self.secrets))
         recorded = self.original.recipe.sandbox
-        if kind == "host" or recorded is None:
+        if not uses_image(kind) or recorded is None:
             return spec
         if not is_complete and not self._sets(settings.DOCKER_ARGS):
             spec = replace(spec, limits=recorded.limits)
-        if self._sets(settings.DOCKER_IMAGE) or recorded.kind == "host":
+        if self._sets(settings.DOCKER_IMAGE) or not uses_image(recorded.kind):
             return spec
         # The image that ran counts, even if an env file would now name another.
         return replace(spec, image=recorded.image, pins=recorded.pins, platform=recorded.platform)
@@ -172,14 +180,13 @@ class Adapter(Struct, frozen=True, kw_only=True):
             )
         return recipe.failed_only
 
-    def _input_lacks(self, plan: Plan) -> Collection[MissingResource]:
-        lacks = [] if self.choices.here else [*fit.source_lacks(plan.source)]
-        record = self.original.record
-        for name in record.local_settings if record else ():
-            if name not in plan.passed_env:
-                text = f"the run's Bazel read {name}, which is not recorded (a step may write it)"
-                lacks.append(MissingResource(text))
-        return lacks
+    def _unrecorded(self, plan: Plan) -> list[MissingResource]:
+        kinds = (k for k in INPUT_KINDS if not (self.choices.here and "source" in k.fields))
+        return [
+            MissingResource(text)
+            for k in kinds
+            for text in k.unrecorded(self.original.plan or plan)
+        ]
 
 
 def _require_an_image(config: Config, toolchain: Toolchain | None) -> None:

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from tfci.model.plan import COMMAND_JOB, GIT_OBJECT_ID, Source, Submodule
-from tfci.replay.adapt import ReplayOptions
+from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.source.git import Repository
 from tfci.source.status import remote_of
@@ -72,12 +72,12 @@ def _settle_source(
         head = _at("HEAD", source, checkout)
         note = f"the text names no commit, so this assumes HEAD, {head.commit}. --commit gives one."
         return original.noting(note), head
-    if source.commit is None and (source.tree is None or original.record is None):
+    if source.commit is None and (source.tree is None or original.plan is None):
         raise UsageError(
             "that run had no git commit, so its files cannot be had",
             "--here replays it on the files that you have now.",
         )
-    if original.record:
+    if original.plan:
         return original, source
     changes = [change for each in source.with_submodules() for change in each.changes]
     names = ", ".join(change.path for change in changes)

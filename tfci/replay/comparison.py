@@ -17,12 +17,14 @@ from tfci.source.packs import pack_reader
 def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> list[Difference]:
     """`b` has a record. Of an `a` without one, only what its Recipe says is compared."""
     assert b.record
-    source, found = a.fullest_source, []
-    if a.record or source.tree:
-        with pack_reader(repositories) as reader:
-            found = source_differences(source, b.record.source, a.packs() + b.packs(), reader)
-    if a.record:
-        return differences(a.record, b.record, found)
+    source = a.fullest_source
+    with pack_reader(repositories) as reader:
+        git = None
+        if a.record or source.tree:
+            git = reader.to_compare(source, b.record.source, a.packs() + b.packs())
+        if a.record:
+            return differences(a.record, b.record, git)
+        found = source_differences(source, b.record.source, git)
     return [*found, *_beside_recipe(a.recipe, b.recipe, b.record)]
 
 

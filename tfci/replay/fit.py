@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from tfci.config import settings
 from tfci.inputs.editor import PlanEditor
-from tfci.model.phrases import first_few
-from tfci.model.plan import SandboxSpec, Source
+from tfci.model.plan import SandboxSpec
 from tfci.model.recipe import Hardware, Recipe
 from tfci.model.record import Machine
 from tfci.sandbox.docker.args import mount_source
+from tfci.sandbox.kinds import uses_image
 
 # Less than the original had is worth a word only below these.
 _AMPLE_DISK = 10 << 30
@@ -34,7 +34,11 @@ def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterat
         yield MissingResource(
             f"the run asked for a GPU{had}, and this machine has none", needed=True
         )
-    elif (spec.limits.gpus or spec.kind == "host") and models and {*theirs.gpus} != {*here.gpus}:
+    elif (
+        (spec.limits.gpus or not uses_image(spec.kind))
+        and models
+        and {*theirs.gpus} != {*here.gpus}
+    ):
         yield MissingResource(f"the run's GPU was {models}; here: {', '.join(here.gpus) or 'none'}")
 
     memory = spec.limits.memory or theirs.memory
@@ -48,7 +52,7 @@ def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterat
 
     wanted = spec.platform.split("/")[1] if spec.platform else theirs.architecture
     if wanted and _docker_architecture(wanted) != _docker_architecture(here.architecture):
-        how = "runs natively" if spec.kind == "host" else "means emulation, which is slow"
+        how = "runs natively" if not uses_image(spec.kind) else "means emulation, which is slow"
         yield MissingResource(f"the run was on {wanted}; on {here.architecture} this {how}")
 
 
@@ -58,12 +62,6 @@ def _docker_architecture(name: str) -> str:
 
 def _gib(size: int) -> str:
     return f"{size / 2**30:.1f} GiB"
-
-
-def source_lacks(source: Source) -> Iterator[MissingResource]:
-    for each in source.with_submodules():
-        if paths := [change.path for change in each.changes if change.omitted]:
-            yield MissingResource(f"the record left out changes to {first_few(paths)}")
 
 
 def fit_gpu_switch(editor: PlanEditor, recipe: Recipe, here: Machine) -> bool:

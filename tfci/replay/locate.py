@@ -10,13 +10,15 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.reporter import Reporter
-from tfci.providers.github import runs
+from tfci.model.record import Record
+from tfci.providers.base import RemoteRun
+from tfci.providers.table import PROVIDERS
 from tfci.replay import archive, dashboard_page, download, pasted
-from tfci.replay.checks import check_original
 from tfci.replay.original import Original, choose
+from tfci.run.recipes import check_run
+from tfci.session import Session
 from tfci.store.records import read_record
-from tfci.store.runs import RECORD_FILE, RunFolder, Store
+from tfci.store.runs import RECORD_FILE, RunFolder
 from tfci.util.errors import UsageError
 from tfci.util.folders import Cache
 
@@ -25,13 +27,11 @@ _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{(?!\s*"id":\s*\{)')  # but not 
 
 
 class Locator(Struct, frozen=True):
-    store: Store
-    cache: Cache
-    reporter: Reporter
+    session: Session
 
     def original(self, wanted: str, job: str | None = None) -> Original:
-        if self.store.runs_folder.exists():
-            self.store.hold()
+        if self.session.store.runs_folder.exists():
+            self.session.store.hold()
         with tempfile.TemporaryDirectory() as scratch:
             found, where = self._candidates(wanted, Path(scratch))
         if not found:
@@ -41,29 +41,41 @@ class Locator(Struct, frozen=True):
                 "BUILD_CONFIG or log. A log must be plain UTF-8 text, not UTF-16 or compressed.",
             )
         original = self._own_if_known(choose(found, job, where))
-        check_original(original, where)
+        check_run(original.recipe, original.record, where)
         return original
 
+    def recorded(self, wanted: str) -> tuple[Original, Record]:
+        """For the commands that need a run's whole record."""
+        original = self.original(wanted)
+        if original.record is None:
+            raise UsageError(
+                "that text names a run, but the run's record is not here",
+                "give its bundle or record, or first replay it with `tfci repro`.",
+            )
+        for note in original.notes:
+            self.session.reporter.notice(note)
+        return original, original.record
+
     def _held_cache(self) -> Cache:
-        self.cache.hold_bundles()
-        return self.cache
+        self.session.cache.hold_bundles()
+        return self.session.cache
 
     def _candidates(self, wanted: str, scratch: Path) -> tuple[list[Original], str]:
         """All the runs in it, and what to call it."""
         copy = scratch / "input"
         if wanted == "-":
             if sys.stdin.isatty():
-                self.reporter.notice("paste the text, then press Ctrl-D on an empty line.")
+                self.session.reporter.notice("paste the text, then press Ctrl-D on an empty line.")
             download.save(sys.stdin.buffer, copy, "standard input")
             return self._in_file(copy, "standard input", scratch), "standard input"
-        if run := self.store.find(wanted):
+        if run := self.session.store.find(wanted):
             return [_stored(run)], f"run {run.id}"
         if os.path.exists(wanted):  # noqa: PTH110 (pasted text is too long for a path)
             return self._at_path(Path(wanted), copy, scratch), wanted
-        if page := runs.parse_url(wanted):
-            return self._on_github(page, scratch), wanted
+        for remote in filter(None, (each.run_at(wanted) for each in PROVIDERS.values())):
+            return self._on_a_service(remote, scratch), wanted
         if download.is_url(wanted):
-            download.fetch(wanted, copy, self.reporter)
+            download.fetch(wanted, copy, self.session.reporter)
             name = download.shown(wanted)
             return self._in_file(copy, name, scratch, wanted), name
         copy.write_bytes(os.fsencode(wanted))
@@ -112,7 +124,7 @@ class Locator(Struct, frozen=True):
         if links.bundle:
             try:
                 if download.is_url(at):
-                    download.fetch(download.beside(at, links.bundle), copy, self.reporter)
+                    download.fetch(download.beside(at, links.bundle), copy, self.session.reporter)
                 else:
                     copy = Path(at).parent / links.bundle
                 return [archive.unpacked(copy, self._held_cache(), f"the bundle of {name}")]
@@ -124,14 +136,14 @@ class Locator(Struct, frozen=True):
         note = f"{why}, so this goes by the page's repro line."
         return [each.noting(note) for each in found] if links.bundle else found
 
-    def _on_github(self, page: runs.Page, scratch: Path) -> list[Original]:
+    def _on_a_service(self, remote: RemoteRun, scratch: Path) -> list[Original]:
         log, artifacts = scratch / "log", scratch / "artifacts"
-        with self.reporter.progress(f"Asking gh for run {page.run} of {page.repository}"):
-            runs.download_log(page, log)
+        with self.session.reporter.progress(remote.title):
+            remote.download_log(log)
             in_log = pasted.read(log, "the run's log")
             if in_log and not any(each.recipe.id for each in in_log):
-                return [runs.with_source(each, page) for each in in_log]
-            runs.download_bundles(page, artifacts)
+                return [_completed(each, remote) for each in in_log]
+            remote.download_bundles(artifacts)
         bundles = []
         for path in sorted(filter(Path.is_file, artifacts.rglob("*"))):
             with path.open("rb") as file:
@@ -141,14 +153,14 @@ class Locator(Struct, frozen=True):
                     )
         # The run's artifacts are those of all its jobs.
         ids = {each.recipe.id for each in in_log}
-        return in_log + [each for each in bundles if not page.job or each.recipe.id in ids]
+        return in_log + [each for each in bundles if not remote.is_one_job or each.recipe.id in ids]
 
     def _own_if_known(self, original: Original) -> Original:
         """The store's own record of it, unless what was given says something else."""
         run_id = original.recipe.id
         if not original.foreign or not run_id:
             return original
-        if (run := self.store.find(run_id)) is None or run.id != run_id:
+        if (run := self.session.store.find(run_id)) is None or run.id != run_id:
             return original
         with suppress(UsageError):
             stored = _stored(run)
@@ -160,4 +172,11 @@ class Locator(Struct, frozen=True):
 def _stored(run: RunFolder) -> Original:
     """A run of this store is the user's own, unless it replayed a foreign one."""
     record = read_record(run.record_file)
-    return replace(Original.of_record(record, run), foreign=record.is_foreign)
+    return Original.of_record(record, run, foreign=record.is_foreign)
+
+
+def _completed(original: Original, remote: RemoteRun) -> Original:
+    source, notes = remote.completed(original.recipe.source)
+    return replace(
+        original, recipe=replace(original.recipe, source=source), notes=original.notes + notes
+    )

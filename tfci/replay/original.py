@@ -9,51 +9,56 @@ from msgspec.structs import replace
 from tfci.model.configured import Step
 from tfci.model.paths import Paths
 from tfci.model.plan import COMMAND_JOB, Plan, Source
-from tfci.model.recipe import Recipe, recipe_of
-from tfci.model.record import Record
-from tfci.store.recorder import new_record
+from tfci.model.recipe import Recipe
+from tfci.model.record import Machine, Record
+from tfci.run.recipes import recipe_of
 from tfci.store.runs import RunFolder
-from tfci.util import clock
 from tfci.util.codec import narrowed
 from tfci.util.errors import UsageError
 
 
 class Original(Struct, frozen=True):
     recipe: Recipe
-    record: Record | None = None
+    plan: Plan | None = None  # its Record, if it has run
+    paths: Paths = Paths()  # those in the Plan's values
     folder: RunFolder | None = None
     foreign: bool = True
     notes: tuple[str, ...] = ()  # what was assumed on the way
     more_packs: tuple[Path, ...] = ()
 
     @classmethod
-    def of_plan(cls, plan: Plan, root: Path) -> "Original":
-        """One of the user's own that has not run. Its values have the paths of `root`."""
-        unrun = new_record(plan, "0", clock.now(), root)
-        return cls(replace(recipe_of(unrun), id=None), unrun, foreign=False)
+    def of_plan(cls, plan: Plan, machine: Machine) -> "Original":
+        """One of the user's own that has not run."""
+        return cls(recipe_of(plan, machine), plan, machine.paths, foreign=False)
 
     @classmethod
-    def of_record(cls, record: Record, folder: RunFolder | None) -> "Original":
-        return cls(recipe_of(record), record, folder)
+    def of_record(
+        cls, record: Record, folder: RunFolder | None, *, foreign: bool = True
+    ) -> "Original":
+        return cls(recipe_of(record, record.machine), record, record.machine.paths, folder, foreign)
+
+    @property
+    def record(self) -> Record | None:
+        return self.plan if isinstance(self.plan, Record) else None
 
     @property
     def fullest_source(self) -> Source:
         """A Recipe names only the first few changes."""
-        return self.record.source if self.record else self.recipe.source
+        return (self.plan or self.recipe).source
 
     def noting(self, note: str) -> "Original":
         return replace(self, notes=(*self.notes, note))
 
     def plan_at(self, paths: Paths) -> Plan | None:
         """The recorded Plan, with the paths of another machine."""
-        if (record := self.record) is None:
+        if (plan := self.plan) is None:
             return None
-        theirs = record.machine.paths
-        steps = [narrowed(step, Step) for step in record.steps]
+        theirs = self.paths
+        steps = [narrowed(step, Step) for step in plan.steps]
         return replace(
-            narrowed(record, Plan),
-            variables=theirs.move_all(record.variables, paths),
-            passed_env=theirs.move_all(record.passed_env, paths),
+            narrowed(plan, Plan),
+            variables=theirs.move_all(plan.variables, paths),
+            passed_env=theirs.move_all(plan.passed_env, paths),
             steps=self._moved(steps, theirs, paths),
             warnings=(),
         )
@@ -74,7 +79,7 @@ class Original(Struct, frozen=True):
         return tuple(replace(step, run=theirs.move(step.run, ours)) for step in steps)
 
     def packs(self) -> list[Path]:
-        own = self.folder.packs(self.record.source) if self.folder and self.record else []
+        own = self.folder.packs(self.plan.source) if self.folder and self.plan else []
         return list(dict.fromkeys((*own, *self.more_packs)))
 
 

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tfci.integrations.bazel.events import read_events
-from tfci.integrations.tensorflow import logs
 from tfci.model import repro_line
-from tfci.model.outcome import FailedTest, failure_of
+from tfci.registry import INTEGRATIONS
 from tfci.replay.original import Original
 from tfci.util.errors import UsageError
 
@@ -26,11 +24,16 @@ def read(path: Path, name: str) -> list[Original]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if found := repro_lines(data, name):
             if data[:1] == b"{" and len(found) == 1 and not found[0].recipe.outcome:
-                return [_with_outcome_of_events(found[0], path)]
+                # A build tool got the line before the run had an outcome, but says what failed.
+                outcome = next(
+                    filter(None, (each.read_outcome(path) for each in INTEGRATIONS)), None
+                )
+                return [replace(found[0], recipe=replace(found[0].recipe, outcome=outcome))]
             return found
         half = UPSTREAM_MB_AT_EACH_END << 20
         ends = data[:half] + data[max(half, len(data) - half) :]
-    return logs.read(os.fsdecode(ends))
+    invocations = (each for i in INTEGRATIONS for each in i.read_text(os.fsdecode(ends)))
+    return [Original(recipe, notes=notes) for recipe, notes in invocations]
 
 
 def repro_lines(data: mmap.mmap | bytes, name: str) -> list[Original]:
@@ -59,17 +62,3 @@ def repro_lines(data: mmap.mmap | bytes, name: str) -> list[Original]:
     originals = list(found.values())
     note = f"a repro line in {name} was passed over: {problem}."
     return [each.noting(note) for each in originals] if problem else originals
-
-
-def _with_outcome_of_events(original: Original, path: Path) -> Original:
-    """Bazel was given the line before the run had an outcome, but its events say what failed."""
-    with path.open("rb") as lines:
-        call = read_events(lines)
-    tests = [
-        FailedTest(label=label, status=test.status)
-        for label, test in call.tests.items()
-        if test.status in ("failed", "timeout")
-    ]
-    if not tests:
-        return original
-    return replace(original, recipe=replace(original.recipe, outcome=failure_of(tests)))

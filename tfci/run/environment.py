@@ -1,70 +1,25 @@
-"""The variables that a step sees. The rule is the same in Docker and on the host."""
-
-import fnmatch
-import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+"""The variables that a step sees. The rule is the same in every sandbox."""
 
 from tfci.config import settings
-from tfci.config.bash import BASH_OWN
-from tfci.integrations.bazel.shim import SANITIZER_COPTS, SANITIZER_LINKOPTS
-from tfci.integrations.tensorflow.scripts import EXTRA_ENVS
-from tfci.model.configured import VARIABLE_NAME, Step
+from tfci.config.pass_env import ADDRESSES, CERTIFICATES
+from tfci.model.configured import Step
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan
-from tfci.run.inputs import inputs_folder
-from tfci.run.site import Site
+from tfci.registry import INTEGRATIONS
 from tfci.sandbox.base import Sandbox, user_name
-
-BASE = ("HOME", "LANG", "PATH", "SOURCE_DATE_EPOCH", "TZ", "USER")
-
-# These belong to the machine: they always pass, and are never recorded.
-PROXIES = tuple(
-    spelling
-    for name in ("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
-    for spelling in (name, name.lower())
-)
-ADDRESSES = (*PROXIES, "BAZELISK_BASE_URL", "BAZELISK_FORMAT_URL")
-CERTIFICATES = (
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "NODE_EXTRA_CA_CERTS",
-    "PIP_CERT",
-    "REQUESTS_CA_BUNDLE",
-    "SSL_CERT_DIR",
-    "SSL_CERT_FILE",
-)
-
-_SANITIZER_VARIABLES = {
-    "CFLAGS": SANITIZER_COPTS,
-    "CXXFLAGS": SANITIZER_COPTS,
-    "LDFLAGS": SANITIZER_LINKOPTS,
-}
+from tfci.session import Session
+from tfci.worktree import Worktree
 
 
-def passed_variables(caller: Mapping[str, str], globs: Sequence[str]) -> dict[str, str]:
-    """The caller's variables that the globs name. Only its exact name passes one of BASE."""
-    return {
-        name: value
-        for name, value in sorted(caller.items())
-        if any(fnmatch.fnmatchcase(name, glob) for glob in globs)
-        and re.fullmatch(rf"(?!TFCI(_|$)){VARIABLE_NAME}", name)
-        and name not in (*BASH_OWN, *ADDRESSES, *CERTIFICATES)
-        and (name not in BASE or name in globs)
-    }
-
-
-def certificate_paths(caller: Mapping[str, str]) -> dict[str, Path]:
-    paths = {name: Path(caller[name]).resolve() for name in CERTIFICATES if caller.get(name)}
-    return {name: path for name, path in paths.items() if path.exists()}
-
-
-def step_variables(plan: Plan, step: Step, site: Site, sandbox: Sandbox) -> dict[str, str]:
-    caller, secrets = site.workspace.caller, site.workspace.secrets
+def step_variables(
+    plan: Plan, step: Step, sandbox: Sandbox, session: Session, worktree: Worktree
+) -> dict[str, str]:
+    caller, secrets, root = session.caller, session.secrets, sandbox.request.root
     planned = secrets.refill_all(plan.passed_env | plan.variables)
-    if site.copy:
-        checkout = Paths(checkout=str(site.workspace.project.root))
-        planned = checkout.move_all(planned, Paths(checkout=str(site.root)))
+    if worktree.copy:
+        planned = Paths(checkout=str(worktree.project.root)).move_all(
+            planned, Paths(checkout=str(root))
+        )
     variables = {
         "HOME": str(sandbox.slot.home),
         "USER": user_name(),
@@ -84,14 +39,10 @@ def step_variables(plan: Plan, step: Step, site: Site, sandbox: Sandbox) -> dict
     if plan.release:
         variables[settings.VERSION_VARIABLE] = plan.release.version
     if plan.inputs:
-        variables[settings.INPUT_VARIABLE] = str(inputs_folder(sandbox))
+        variables[settings.INPUT_VARIABLE] = str(sandbox.slot.inputs)
 
-    if settings.ASAN.is_on(planned) and not site.workspace.project.is_bazel_workspace:
-        for name, flags in _SANITIZER_VARIABLES.items():
-            variables[name] = " ".join([*flags, variables.get(name, "")]).strip()
-    if plan.upstream:
-        variables = _for_upstream(variables, plan, sandbox)
-
+    for integration in INTEGRATIONS:
+        integration.edit_variables(variables, plan, sandbox)
     path = variables["PATH"]
     if "PATH" in planned and caller.get("PATH"):
         # In `PATH=tools:$PATH`, an env means the step's PATH and not the caller's.
@@ -101,16 +52,7 @@ def step_variables(plan: Plan, step: Step, site: Site, sandbox: Sandbox) -> dict
         # Upstream's scripts then load no envs and start no second container.
         settings.DOCKER_ENABLE.name: "0",
         settings.OUTPUT_DIR.name: str(sandbox.slot.output),
-        settings.ROOT_VARIABLE: str(site.root),
+        settings.ROOT_VARIABLE: str(root),
         settings.DATE_VARIABLE: plan.date,
         settings.SLOT_VARIABLE: str(sandbox.slot.work),
     }
-
-
-def _for_upstream(variables: dict[str, str], plan: Plan, sandbox: Sandbox) -> dict[str, str]:
-    # Those envs are loaded already, and tfci writes the page itself.
-    kept = {name: value for name, value in variables.items() if name != EXTRA_ENVS}
-    kept |= {settings.INDEX_HTML.name: "0", "GIT_CONFIG_SYSTEM": str(sandbox.slot.system_gitconfig)}
-    if plan.host_programs:
-        kept["TMPDIR"] = str(sandbox.slot.temporary)  # the host has to see what they hand over
-    return kept

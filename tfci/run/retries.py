@@ -4,8 +4,8 @@ import time
 
 from tfci.model.record import Retry
 from tfci.sandbox.base import Sandbox, SandboxRequest
-from tfci.sandbox.choose import open_sandbox
-from tfci.store.recorder import Recorder, timestamp
+from tfci.sandbox.kinds import open_sandbox
+from tfci.store.recorder import Recorder
 from tfci.util import clock
 from tfci.util.errors import TransientError
 
@@ -20,7 +20,6 @@ def open_with_retries(request: SandboxRequest, run: Recorder) -> Sandbox:
             message = run.secrets.mask(error.message)
         run.reporter.notice(f"{message}. Trying again in {pause} s.")
         time.sleep(pause)
-        retry = Retry(message=message, started=timestamp(clock.now()))
-        run.update(retries=(*run.record.retries, retry))
+        run.extend(retries=[Retry(message=message, started=clock.timestamp())])
         run.save()
     return open_sandbox(request, run.reporter)

@@ -1,81 +1,107 @@
 """The one runner: a Plan in, a Record out, saved as the run goes."""
 
+import os
+import shutil
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
+import tfci
 from tfci.config import settings
-from tfci.integrations.tensorflow.relay import find_programs
-from tfci.integrations.tensorflow.scripts import BY_PRODUCTS
 from tfci.model.plan import Plan
-from tfci.model.record import Artifact, Problem, Record, StepResult
-from tfci.model.reporter import Reporter
-from tfci.model.repro_line import repro_line
-from tfci.run.furnishing import furnished
-from tfci.run.inputs import copy_inputs
-from tfci.run.request import sandbox_request
+from tfci.model.record import Artifact, Problem, Record, SandboxFacts, StepResult
+from tfci.registry import INTEGRATIONS
+from tfci.run.preparation import copy_inputs, prepare_sandbox
+from tfci.run.recipes import repro_line
 from tfci.run.retries import open_with_retries
+from tfci.run.sandbox_request import sandbox_request
 from tfci.run.shell import shell_in
-from tfci.run.site import Site
 from tfci.run.steps import run_steps
-from tfci.sandbox.base import Sandbox
+from tfci.sandbox.base import Sandbox, SandboxRequest
+from tfci.sandbox.machine import describe_machine
+from tfci.session import Session
+from tfci.source.unpushed import keep_unpushed
 from tfci.store import outputs
-from tfci.store.recorder import Recorder, new_record
-from tfci.store.runs import RunFolder
+from tfci.store.recorder import Recorder
+from tfci.store.runs import Run
 from tfci.util import clock, files
 from tfci.util.errors import InfrastructureError, TfciError, UsageError, from_os_error
+from tfci.util.fingerprint import fingerprint
+from tfci.worktree import Worktree
 
 
-def run_plan(
-    plan: Plan, site: Site, reporter: Reporter, *, shell_on_failure: bool = False
-) -> tuple[Record, RunFolder]:
+class RunOptions(Struct, frozen=True, kw_only=True):
+    output: Path | None = None  # where its log and artifacts are delivered
+    keep_warm: bool = True
+    shell_on_failure: bool = False
+
+
+def run_plan(plan: Plan, session: Session, worktree: Worktree, options: RunOptions) -> Run:
     """Failures and interruptions come back in the Record. Only a UsageError is raised as well."""
-    sandbox_request(plan, site)  # it refuses some Plans, and those get no record
-    host_programs = find_programs(plan.host_programs, site.workspace.caller)
+    for integration in INTEGRATIONS:
+        integration.check_machine(plan, session)
     started = clock.now()
-    with (
-        site.cache.use(),
-        _placed(plan, site, reporter) as placed,
-        site.store.new_run(started) as folder,
-    ):
-        record = new_record(plan, folder.id, started, site.workspace.project.root)
-        run = Recorder(record, folder, site.workspace.secrets, reporter)
-        return _Run(run, placed, host_programs).to_the_end(shell_on_failure), folder
+    with session.cache.use(), _placed(plan, session, worktree) as placed:
+        request = sandbox_request(plan, session, placed, keep_warm=options.keep_warm)
+        with session.store.new_run(started) as folder:
+            record = _new_record(plan, folder.id, started, worktree.project.root)
+            recorder = Recorder(record, folder, session.secrets, session.reporter)
+            return Run(_Runner(recorder, session, placed, request, options).to_the_end(), folder)
 
 
-def _placed(plan: Plan, site: Site, reporter: Reporter) -> AbstractContextManager[Site]:
-    """Upstream's scripts edit tracked files. A replay is in a private clone as it is."""
-    is_exposed = plan.upstream and not plan.replay
-    return site.copied(_output_name(plan, site), reporter) if is_exposed else nullcontext(site)
+@contextmanager
+def _placed(plan: Plan, session: Session, worktree: Worktree) -> Iterator[Worktree]:
+    if worktree.is_private or not any(each.edits_files(plan) for each in INTEGRATIONS):
+        yield worktree
+        return
+    from tfci.source import working_copy
+    from tfci.source.clone import free_clone
+
+    output = session.secrets.refill(settings.OUTPUT_DIR.text(plan.variables))
+    kept = os.path.relpath(worktree.project.root / output, worktree.top)
+    with free_clone(session.cache, f"copy-{fingerprint(worktree.top)}") as folder:
+        with session.reporter.progress("Updating the working copy"):
+            working_copy.refresh(folder, worktree.top, worktree.repository, kept)
+        yield worktree.but(copy=folder)
 
 
-def _output_name(plan: Plan, site: Site) -> str:
-    return site.workspace.secrets.refill(settings.OUTPUT_DIR.text(plan.variables))
+def _new_record(plan: Plan, run_id: str, started: datetime, root: Path) -> Record:
+    planned = asdict(plan)
+    planned["sandbox"] = SandboxFacts(**asdict(plan.sandbox))
+    planned["steps"] = tuple(StepResult(**asdict(each)) for each in plan.steps)
+    return Record(
+        **planned,
+        tfci_version=tfci.__version__,
+        id=run_id,
+        status="running",
+        started=clock.timestamp(started),
+        machine=describe_machine(root),
+    )
 
 
-class _Run:
-    def __init__(self, run: Recorder, site: Site, host_programs: Mapping[str, str]) -> None:
-        self._run = run
-        self._site = site
-        self._host_programs = host_programs
-        self._request = sandbox_request(run.record, site)
-        self._kept: tuple[Artifact, ...] = ()  # under their real names
-        self._start = time.monotonic()
-        configured = site.workspace.project.root / _output_name(run.record, site)
-        # A replay changes no checkout, and its variables may name any folder.
-        self._output_folder = None if run.record.replay else site.output or configured
+class _Runner(Struct):
+    _run: Recorder
+    _session: Session
+    _worktree: Worktree
+    _request: SandboxRequest
+    _options: RunOptions
+    _kept: tuple[Artifact, ...] = ()  # under their real names
+    _start: float = field(default_factory=time.monotonic)
 
-    def to_the_end(self, shell_on_failure: bool) -> Record:
+    def to_the_end(self) -> Record:
         try:
             with self._noting_trouble():
                 self._prepare()
-                self._run_in(open_with_retries(self._request, self._run), shell_on_failure)
-            if self._output_folder and self._run.record.steps[0].started:
+                self._run_in(open_with_retries(self._request, self._run))
+            if self._options.output and self._run.record.steps[0].started:
                 with self._noting_trouble():
                     line = repro_line(self._run.record)
-                    outputs.deliver(self._run.folder, self._kept, self._output_folder, line)
+                    outputs.deliver(self._run.folder, self._kept, self._options.output, line)
         finally:
             self._save_as_ended()
         return self._run.record
@@ -101,11 +127,17 @@ class _Run:
     def _prepare(self) -> None:
         self._run.folder.log.touch()
         self._run.save()
-        if self._output_folder:
-            files.make_ignored(self._output_folder)
-        for warning in self._site.keep_source(self._run.record.source, self._run.folder):
-            self._run.warn(warning)
-        copy_inputs(self._run.record.inputs, self._site.inputs, self._run.folder.inputs)
+        if self._options.output:
+            files.make_ignored(self._options.output)
+        worktree, store = self._worktree, self._session.store
+        if worktree.snapshot and worktree.repository and not worktree.is_private:
+            store.keep_changes(worktree.snapshot.packs)
+            for warning in keep_unpushed(worktree.repository, worktree.source, store.commits):
+                self._run.warn(warning)
+        if worktree.foreign_pack:
+            # Not among the store's own packs, whose names later runs rely on.
+            shutil.copyfile(worktree.foreign_pack, self._run.folder.source_pack)
+        copy_inputs(self._run.record.inputs, worktree.needed, self._run.folder.inputs)
         if (
             settings.GPU_ENABLE.is_on(self._run.record.variables)
             and not self._run.record.machine.gpus
@@ -115,21 +147,21 @@ class _Run:
                 f"check `nvidia-smi`, or set {settings.GPU_ENABLE.name}=auto to go on without one.",
             )
 
-    def _run_in(self, sandbox: Sandbox, shell_on_failure: bool) -> None:
+    def _run_in(self, sandbox: Sandbox) -> None:
         keep_warm = outputs_are_kept = False
         try:
             self._run.update(sandbox=sandbox.facts)
             self._run.reporter.run_started(self._run.record)
             line = repro_line(self._run.record)
-            with furnished(sandbox, self._request, self._run.record, self._site, line):
-                failed = run_steps(self._run, self._site, sandbox, self._host_programs)
+            with prepare_sandbox(sandbox, self._run.record, self._session, self._worktree, line):
+                failed = run_steps(self._run, sandbox, self._session, self._worktree)
                 self._run.record = self._run.record.ended("failed" if failed else "passed")
-                if failed and shell_on_failure:
+                if failed and self._options.shell_on_failure:
                     # First, so that nothing done in the shell gets into the record.
                     self._keep_outputs(sandbox)
                     outputs_are_kept = True
                     self._offer_shell(sandbox, failed)
-            # Bazel's server keeps the variables of the step that started it.
+            # A build server keeps the variables of the step that started it.
             keep_warm = self._request.idle_seconds > 0 and not any(
                 each.limit_hit or (each.secrets and each.started) for each in self._run.record.steps
             )
@@ -147,14 +179,14 @@ class _Run:
         # However the shell ends, the run has its result.
         with suppress(KeyboardInterrupt):
             try:
-                shell_in(sandbox, self._run.record, failed, self._site, self._run.reporter)
+                shell_in(sandbox, self._run.record, failed, self._session, self._worktree)
             except InfrastructureError as error:
                 self._run.reporter.warning(f"{error.message}: {error.hint}")
 
     def _keep_outputs(self, sandbox: Sandbox) -> None:
         record, output, mask = self._run.record, sandbox.slot.output, self._run.secrets.mask
         globs = record.artifact_globs
-        of_reports = (*record.report_globs, *(BY_PRODUCTS if record.upstream else ()))
+        of_reports = [glob for each in INTEGRATIONS for glob in each.by_products(record)]
         folder, warn = self._run.folder, self._run.warn
         self._kept = outputs.collect_artifacts(output, (*globs, *of_reports), folder, warn)
         reports = {path for glob in of_reports for path in output.glob(glob)}

@@ -6,25 +6,25 @@ import sys
 from tfci.config import settings
 from tfci.model.configured import Step
 from tfci.model.plan import Plan
-from tfci.model.reporter import Reporter
 from tfci.run.environment import step_variables
-from tfci.run.furnishing import furnished
-from tfci.run.request import sandbox_request
-from tfci.run.site import Site
+from tfci.run.preparation import prepare_sandbox
+from tfci.run.sandbox_request import sandbox_request
 from tfci.sandbox.base import Sandbox
-from tfci.sandbox.choose import open_sandbox
+from tfci.sandbox.kinds import open_sandbox
+from tfci.session import Session
+from tfci.worktree import Worktree
 
 _PROMPT = r"tfci:\W\$ "
 
 
-def open_shell(plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
+def open_shell(plan: Plan, step: Step, session: Session, worktree: Worktree) -> int:
     """Returns the shell's exit code. Nothing is recorded."""
-    request = sandbox_request(plan, site)
-    with site.cache.use():
-        sandbox = open_sandbox(request, reporter)
+    request = sandbox_request(plan, session, worktree)
+    with session.cache.use():
+        sandbox = open_sandbox(request, session.reporter)
         try:
-            with furnished(sandbox, request, plan, site, repro_line=None):
-                return shell_in(sandbox, plan, step, site, reporter)
+            with prepare_sandbox(sandbox, plan, session, worktree, repro_line=None):
+                return shell_in(sandbox, plan, step, session, worktree)
         finally:
             try:
                 sandbox.end_processes(keep_warm=request.idle_seconds > 0 and not step.secrets)
@@ -32,12 +32,11 @@ def open_shell(plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
                 sandbox.slot.release()
 
 
-def shell_in(sandbox: Sandbox, plan: Plan, step: Step, site: Site, reporter: Reporter) -> int:
-    workspace = site.workspace
-    variables = step_variables(plan, step, site, sandbox)
-    variables |= {settings.SHELL_VARIABLE: "1", "TERM": workspace.caller.get("TERM", "dumb")}
-    reporter.shell_started(step, sandbox.facts, in_clone=bool(plan.replay or site.copy))
-    return sandbox.interact(_command(workspace.secrets.refill(step.run)), variables)
+def shell_in(sandbox: Sandbox, plan: Plan, step: Step, session: Session, worktree: Worktree) -> int:
+    variables = step_variables(plan, step, sandbox, session, worktree)
+    variables |= {settings.SHELL_VARIABLE: "1", "TERM": session.caller.get("TERM", "dumb")}
+    session.reporter.shell_started(step, sandbox.facts, in_clone=bool(plan.replay or worktree.copy))
+    return sandbox.interact(_command(session.secrets.refill(step.run)), variables)
 
 
 def _command(run: str) -> str:

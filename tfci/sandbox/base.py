@@ -1,4 +1,4 @@
-"""The interface that the Docker and host sandboxes share."""
+"""The interface that all sandboxes share."""
 
 import os
 import pwd
@@ -25,6 +25,14 @@ class ImageBuild(Struct, frozen=True):
     push: bool
 
 
+class BuildServer(Struct, frozen=True):
+    """A build tool's process that stays in a warm sandbox."""
+
+    name: str  # the start of its command line
+    lost: int  # what its client exits with once it has been killed
+    unmasked_files: tuple[str, ...]  # globs within the slot, of what must not outlive a run
+
+
 class SandboxRequest(Struct, frozen=True, kw_only=True):
     """What shapes a sandbox on this machine."""
 
@@ -41,11 +49,8 @@ class SandboxRequest(Struct, frozen=True, kw_only=True):
     docker_args: tuple[str, ...]
     certificates: dict[str, Path]  # by the variable that names each
     purpose: Literal["run", "replay", "foreign"]  # each has slots of its own
-    bazel_cache: Path
-    disk_cache: bool
-    sanitize: bool
-    uncached_tests: bool
-    remote_options: tuple[str, ...]  # for Bazel
+    build_cache: Path  # steps can write there
+    server: BuildServer
     cold: bool  # nothing that an earlier run left may be in the slot
     idle_seconds: int
 
@@ -62,6 +67,7 @@ class Process(Protocol):
 
 class Sandbox(Protocol):
     slot: Slot  # whoever opens the sandbox releases it
+    request: SandboxRequest
     facts: SandboxFacts
     tools: Path | None  # where steps see the toolchain
     variables: dict[str, str]  # PATH, and whatever else differs inside
@@ -74,7 +80,7 @@ class Sandbox(Protocol):
     def ran_out_of_memory(self) -> bool: ...
 
     def end_processes(self, *, keep_warm: bool) -> None:
-        """Ends what the steps left running. Unless kept warm, Bazel's server ends too."""
+        """Ends what the steps left running. Unless kept warm, the build server ends too."""
 
 
 def script(*names: str) -> str:

@@ -23,14 +23,13 @@ from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
 from tfci.util.folders import Cache
 
-_BAZEL_LOST_ITS_SERVER = 37
 _PIPE_CAPACITY = 1 << 20
 _TEE_SECONDS = 0.3  # a script's last words can still be in a `tee` of its own
 
 
 class HostSandbox:
     def __init__(self, request: base.SandboxRequest, reporter: Reporter) -> None:
-        self._request = request
+        self.request = request
         self._steps: list[_HostProcess] = []
         self._kills_before = 0
         self.tools = None
@@ -41,14 +40,14 @@ class HostSandbox:
             self.tools = install(request.toolchain, None, request.channel, request.cache, reporter)
             self.variables = {"PATH": f"{self.tools}/bin:{base.SYSTEM_PATH}"}
         family = fingerprint("host", request.root, request.purpose, self.tools)
-        self.slot = take_clean_slot(request.cache, family, engine=None, cold=request.cold)
+        self.slot = take_clean_slot(request, family, engine=None)
         declared = request.spec.kind == "host"
         self.facts = SandboxFacts(kind="host", image=request.spec.image if declared else None)
 
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
         self._kills_before = kills_for_memory()
         process = subprocess.Popen(
-            base.step_arguments(self.slot, self._request.root),
+            base.step_arguments(self.slot, self.request.root),
             env=self._callers_path,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -62,19 +61,20 @@ class HostSandbox:
         return self._steps[-1]
 
     def interact(self, command: str, variables: Mapping[str, str]) -> int:
-        with base.interactive_arguments(self.slot, self._request.root, command, variables) as words:
+        with base.interactive_arguments(self.slot, self.request.root, command, variables) as words:
             return _shell_code(
                 subprocess.run(words, env=self._callers_path, check=False).returncode
             )
 
     def ran_out_of_memory(self) -> bool:
         # Others share tfci's cgroup, so a kill counts only if the step looks like its victim.
-        is_victim = self._steps[-1].exit_code() in (128 + signal.SIGKILL, _BAZEL_LOST_ITS_SERVER)
+        is_victim = self._steps[-1].exit_code() in (128 + signal.SIGKILL, self.request.server.lost)
         return is_victim and kills_for_memory() > self._kills_before
 
     def end_processes(self, *, keep_warm: bool) -> None:
         sessions = [step.pid for step in self._steps if not step.lost_its_pid()]
-        end_processes(self.slot, spare_bazel=keep_warm, sessions=sessions)
+        spare = self.request.server.name if keep_warm else None
+        end_processes(self.slot, spare=spare, sessions=sessions)
         for step in self._steps:
             step.close()
         self.slot.finish()

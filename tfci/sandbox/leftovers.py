@@ -1,11 +1,15 @@
 """Ending what a slot still has running: after tfci was killed, or to remove the slot."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from tfci.sandbox.slots import Slot, read_state, slot_folders
 from tfci.util import files
 from tfci.util.errors import InfrastructureError
 from tfci.util.folders import Cache
+
+if TYPE_CHECKING:  # every command looks for leftovers
+    from tfci.sandbox.base import SandboxRequest
 
 
 def end_everything(slot: Slot) -> None:
@@ -18,17 +22,17 @@ def end_everything(slot: Slot) -> None:
     else:
         from tfci.sandbox.processes import end_processes
 
-        end_processes(slot, spare_bazel=False)
+        end_processes(slot)
 
 
-def take_clean_slot(cache: Cache, family: str, engine: str | None, *, cold: bool) -> Slot:
-    slot = Slot.take_first_free(cache, family)
+def take_clean_slot(request: "SandboxRequest", family: str, engine: str | None) -> Slot:
+    slot = Slot.take_first_free(request.cache, family)
     if slot.state.busy:
         end_everything(slot)
         slot.finish()
-    if cold:
+    if request.cold:
         files.remove(slot.work)
-    slot.begin(engine)
+    slot.begin(engine, request.server.unmasked_files)
     return slot
 
 

@@ -18,15 +18,15 @@ class _Process(Struct, frozen=True):
     parent: int
     session: int
     labelled: bool
-    is_bazel_server: bool
+    command: bytes
 
 
-def end_processes(slot: Slot, *, spare_bazel: bool, sessions: Collection[int] = ()) -> None:
+def end_processes(slot: Slot, *, spare: str | None = None, sessions: Collection[int] = ()) -> None:
     """Kills the processes that carry the slot's label or are in `sessions`, and their kin."""
     label = os.fsencode(f"{SLOT_VARIABLE}={slot.work}")
     # Several rounds, because a process can fork while the others are killed.
     for _ in range(100):
-        doomed = _doomed(list(_processes(label)), spare_bazel, sessions)
+        doomed = _doomed(list(_processes(label)), spare, sessions)
         if not doomed:
             return
         for pid in doomed:
@@ -35,13 +35,13 @@ def end_processes(slot: Slot, *, spare_bazel: bool, sessions: Collection[int] = 
         time.sleep(0.01)
 
 
-def _doomed(processes: list[_Process], spare_bazel: bool, sessions: Collection[int]) -> set[int]:
+def _doomed(processes: list[_Process], spare: str | None, sessions: Collection[int]) -> set[int]:
     # A tfci that a step started must not end itself.
     spared = {os.getsid(0)}
-    if spare_bazel:
-        spared |= {each.session for each in processes if each.is_bazel_server}
+    if spare:
+        spared |= {each.session for each in processes if each.command.startswith(spare.encode())}
     candidates = [each for each in processes if each.session not in spared]
-    # A process can clear its variables, as Bazel's actions do. Its session or parent still tells.
+    # A process can clear its variables, as a build's actions do. Its session or parent still tells.
     sessions = {*sessions, *(each.session for each in candidates if each.labelled)}
     doomed = {each.pid for each in candidates if each.session in sessions}
     while children := {each.pid for each in candidates if each.parent in doomed} - doomed:
@@ -62,5 +62,5 @@ def _processes(label: bytes) -> Iterator[_Process]:
                     parent=int(parent),
                     session=int(session),
                     labelled=labelled,
-                    is_bazel_server=(folder / "cmdline").read_bytes().startswith(b"bazel("),
+                    command=(folder / "cmdline").read_bytes(),
                 )

@@ -1,4 +1,4 @@
-"""Slots: each owns a HOME, a Bazel output base and a warm container, and serves one run at once."""
+"""Slots: each owns a HOME, a build's outputs and a warm container, and serves one run at once."""
 
 import itertools
 import json
@@ -11,12 +11,11 @@ from msgspec import Struct
 from tfci.util import codec, files
 from tfci.util.folders import Cache
 
-_BAZELS_UNMASKED_OUTPUT = ("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*")
-
 
 class SlotState(Struct, frozen=True):
     busy: bool = False  # still true while nobody holds the lock if tfci was killed
     engine: str | None = None  # the address of the engine that may have its container
+    unmasked_files: tuple[str, ...] = ()  # globs of what goes when the run ends
 
 
 class Slot:
@@ -32,6 +31,7 @@ class Slot:
         self.output = self.work / "output"
         self.scratch = self.work / "scratch"  # may hold secrets, so it never outlives a run
         self.shims = self.scratch / "bin"  # first on each step's PATH
+        self.inputs = self.scratch / "inputs"
         self.temporary = self.scratch / "tmp"
         self.system_gitconfig = self.scratch / "gitconfig"  # one that steps can write
         self.pid_file = self.work / "step.pid"
@@ -53,12 +53,12 @@ class Slot:
     def state(self) -> SlotState:
         return read_state(self.folder)
 
-    def begin(self, engine: str | None) -> None:
+    def begin(self, engine: str | None, unmasked_files: tuple[str, ...]) -> None:
         # A step could have left a link here, for tfci to write through.
         if self.home.is_symlink():
             self.home.unlink()
         self.home.mkdir(parents=True, exist_ok=True)
-        self._save(SlotState(busy=True, engine=engine))
+        self._save(SlotState(busy=True, engine=engine, unmasked_files=unmasked_files))
         files.make_empty(self.output)
         files.make_empty(self.scratch)
         self.shims.mkdir()
@@ -78,11 +78,12 @@ class Slot:
         """Says that nothing of the last run is still running."""
         files.remove(self.scratch)
         files.remove(self.shell_input)
-        for pattern in _BAZELS_UNMASKED_OUTPUT:
+        state = self.state
+        for pattern in state.unmasked_files:
             for path in list(self.work.glob(pattern)):
                 if path.parent.resolve().is_relative_to(self.work.resolve()):
                     files.remove(path)
-        self._save(SlotState(busy=False, engine=self.state.engine))
+        self._save(SlotState(busy=False, engine=state.engine))
 
     def release(self) -> None:
         if self._lock:

@@ -6,23 +6,22 @@ from msgspec import Struct
 
 from tfci.inputs.factor import Factor
 from tfci.model.plan import Plan
-from tfci.model.record import Record
 from tfci.replay.fit import MissingResource
 from tfci.replay.original import Original
 from tfci.search.search import State
 from tfci.source.git import Repository
 from tfci.source.history import History
-from tfci.store.runs import RunFolder
+from tfci.store.runs import Run
 
 # Runs a state. Its second argument has the last word on the Plan.
-Runner = Callable[[State, Callable[[Plan], Plan]], tuple[Record, RunFolder]]
+TrialRunner = Callable[[State, Callable[[Plan], Plan]], Run]
 
 
 class Subject(Struct, frozen=True, kw_only=True):
     key: str  # equal whenever the same search is asked for
     history: History
     clone: Repository | None  # it has the history
-    run: Runner
+    run: TrialRunner
     factors: list[Factor] = []
     good: Original | None = None
     bad: Original | None = None

@@ -7,10 +7,10 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.outcome import narrowings
 from tfci.model.plan import Narrowing, Plan
 from tfci.model.record import Record
 from tfci.replay.original import Original
+from tfci.run.recipes import recipe_of
 from tfci.search.evidence import TrialResult
 from tfci.search.journal import Journal
 from tfci.search.search import State
@@ -137,11 +137,12 @@ class Trials:
         return trial
 
     def _run(self, state: State, only: tuple[Narrowing, ...], key: str) -> Record:
-        record, folder = self._subject.run(state, partial(self._shaped, only))
+        run = self._subject.run(state, partial(self._shaped, only))
+        record = run.record
         if record.status == "interrupted":
             raise KeyboardInterrupt
         if record.error is None:
-            self._journal.note(key, folder)
+            self._journal.note(key, run.folder)
         elif state in (self._good, self._bad):
             raise InfrastructureError(record.error.message, record.error.hint)
         return record
@@ -180,7 +181,7 @@ class Trials:
         if found.marks:
             self.symptom = self._loosened(found)
         if self._may_narrow:
-            self.only = self.only or tuple(narrowings(record))
+            self.only = self.only or recipe_of(record, record.machine).failed_only
 
 
 def _symptom_of(original: Original | None) -> Symptom | None:

@@ -1,41 +1,37 @@
 """The subject of `tfci why`: replays that take each thing from the one run or from the other."""
 
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.config.workspace import Workspace
 from tfci.inputs.factor import Cause, Factor
+from tfci.inputs.steps import follow_the_files
 from tfci.model.plan import Plan, Source
-from tfci.model.record import Record
-from tfci.model.reporter import Reporter
-from tfci.replay.adapt import ReplayOptions, ReplayPlan
-from tfci.replay.caller import Home
+from tfci.replay.adapt import ReplayPlan
+from tfci.replay.clones import family_of, reserved_clone
+from tfci.replay.locate import Locator
+from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.replay.recompose import find_job
-from tfci.replay.replayer import Replayer
-from tfci.replay.workplace import reserved_clone
-from tfci.run.runner import run_plan
-from tfci.run.site import Site
+from tfci.replay.replayer import Consent, Replayer
+from tfci.run.runner import RunOptions, run_plan
+from tfci.sandbox.machine import describe_machine
+from tfci.search.mixing import Mixer
 from tfci.search.search import State
-from tfci.search.setups import Setups
 from tfci.search.subject import Subject
+from tfci.session import Session
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
 from tfci.source.history import History, read_history
 from tfci.source.patches import Patch, patched, patches_of
-from tfci.store.runs import RunFolder
+from tfci.store.records import read_record
+from tfci.store.runs import Run
 from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
-
-
-class Consent(Protocol):
-    def __call__(self, *drafts: ReplayPlan) -> Collection[str]: ...
 
 
 class _End(Struct, frozen=True):
@@ -52,35 +48,45 @@ class _End(Struct, frozen=True):
 
 @contextmanager
 def two_runs(
-    good: Original,
-    bad: Original,
-    choices: ReplayOptions,
-    home: Home,
-    reporter: Reporter,
-    consent: Consent,
+    session: Session, good: str, bad: str, options: ReplayOptions, consent: Consent
 ) -> Iterator[Subject]:
+    ends = [_located(session, each, options.job) for each in (good, bad)]
+    first, second = (each.recipe.outcome and each.recipe.outcome.status for each in ends)
+    if second == "passed":
+        raise UsageError(
+            "BAD passed, so there is no failure to explain",
+            "the run that failed comes second: swap them."
+            if first == "failed"
+            else "`tfci diff` shows what differs between any two runs.",
+        )
     # Trials mix the two, so one is no more to be trusted than the other.
-    good, bad = (replace(each, foreign=good.foreign or bad.foreign) for each in (good, bad))
-    with reserved_clone(home, bad) as top:
-        yield _Mixer(good, bad, replace(choices, clone=top), home, reporter, consent).subject
+    a, b = (replace(each, foreign=any(end.foreign for end in ends)) for each in ends)
+    with reserved_clone(session, family_of(session, b)) as top:
+        yield _TwoRuns(session, a, b, replace(options, clone=top), consent).subject
 
 
-class _Mixer:
+def _located(session: Session, wanted: str, job: str | None) -> Original:
+    """`last` passes over trials, so that the same command resumes a search."""
+    runs = session.store.runs() if wanted == "last" else ()
+    ids = (run.id for run in runs if not read_record(run.record_file).is_trial)
+    return Locator(session).original(next(ids, wanted), job)
+
+
+class _TwoRuns:
     def __init__(
         self,
+        session: Session,
         good: Original,
         bad: Original,
         choices: ReplayOptions,
-        home: Home,
-        reporter: Reporter,
         consent: Consent,
     ) -> None:
-        self._choices, self._home, self._reporter, self._consent = choices, home, reporter, consent
+        self._session, self._choices, self._consent = session, choices, consent
         self._clone: Repository | None = None
-        replayers = [Replayer(each, choices, home, reporter) for each in (good, bad)]
+        replayers = [Replayer(session, each, choices) for each in (good, bad)]
         for name, replayer in zip(("GOOD", "BAD"), replayers, strict=True):
             for note in replayer.original.notes:
-                reporter.notice(f"{name}: {note}")
+                session.reporter.notice(f"{name}: {note}")
         consent(*(each.preview() for each in replayers))
         self._good, self._bad = map(self._open, replayers)
         if self._good.plan.root != self._bad.plan.root:
@@ -88,9 +94,9 @@ class _Mixer:
                 f"the runs are of two projects, in '{good.recipe.root}' and '{bad.recipe.root}'",
                 "give two runs of one project; `tfci diff` compares any two.",
             )
-        self._setups = Setups(self._good.plan, self._bad.plan)
-        self._factors = [*self._patch_factors(), *self._setups.factors]
-        settings = home.secrets.refer_all(choices.settings)
+        self._mixer = Mixer(self._good.plan, self._bad.plan)
+        self._factors = [*self._patch_factors(), *self._mixer.factors]
+        settings = session.secrets.refer_all(choices.settings)
         self.subject = Subject(
             key=fingerprint(good.recipe, bad.recipe, settings, self._bad.plan.source.state),
             history=self._history(),
@@ -104,9 +110,9 @@ class _Mixer:
 
     def _open(self, replayer: Replayer) -> _End:
         original = replayer.original
-        with replayer.prepared(self._consent) as (draft, site):
-            clone = self._clone = site.repository
-            self._root = site.workspace.project.root
+        with replayer.prepared(self._consent) as (draft, worktree):
+            clone = self._clone = worktree.repository
+            self._machine = describe_machine(worktree.project.root)
         if clone is None or self._choices.here:
             return _End(original, draft, "", {}, [])
         head = clone.commits_of(["HEAD"]).get("HEAD", "")
@@ -119,7 +125,9 @@ class _Mixer:
         if not (good and bad):
             return History(good, bad, {bad: [good]})
         source = self._bad.plan.source
-        Fetcher(clone, source, self._home.checkout, self._reporter).obtain_history(good, bad)
+        Fetcher(clone, source, self._session.repository, self._session.reporter).obtain_history(
+            good, bad
+        )
         return read_history(clone, good, bad)
 
     def _patch_factors(self) -> Iterator[Factor]:
@@ -129,21 +137,28 @@ class _Mixer:
                 a, b = (each[path].change.kind if path in each else None for each in (good, bad))
                 yield Factor(Cause(kind="patch", name=path, good=a, bad=b))
 
-    def _run(self, state: State, shape: Callable[[Plan], Plan]) -> tuple[Record, RunFolder]:
+    def _run(self, state: State, shape: Callable[[Plan], Plan]) -> Run:
         taken = [self._factors[number] for number in sorted(state.factors)]
-        refs = (self._good if state.commit == self._good.head else self._bad).plan.refs
+        good, bad = self._good.plan, self._bad.plan
         with tempfile.TemporaryDirectory() as scratch:
             source = self._source(state.commit, taken, Path(scratch))
-            mixed = replace(self._setups.plan(taken), source=source, refs=refs)
-            original = self._original(mixed, list(Path(scratch).iterdir()))
-            replayer = Replayer(original, self._choices, self._home, self._reporter)
-            with replayer.prepared(self._consent) as (draft, site):
-                plan = draft.plan
-                if self._setups.steps_follow_the_files:
-                    plan = self._setups.with_time_limits(_with_own_steps(plan, site), taken)
+            packs = list(Path(scratch).iterdir())
+            original = self._original(replace(self._mixer.plan(taken, good), source=source), packs)
+            replayer = Replayer(self._session, original, self._choices)
+            with replayer.prepared(self._consent) as (draft, worktree):
+                plan, secrets = draft.plan, replayer.session.secrets
+                if follow_the_files(good, bad):
+                    job = find_job(worktree, plan.job)
+                    secrets.declared |= worktree.jobs.secret_names()
+                    secrets.learn(replayer.session.caller.items())
+                    steps = tuple(replace(step, run=secrets.refer(step.run)) for step in job.steps)
+                    steps = self._mixer.plan(taken, replace(good, steps=steps)).steps
+                    plan = replace(plan, steps=steps, report_globs=job.reports)
                 if not original.foreign:
-                    self._home.store.keep_changes(Path(scratch))
-                return run_plan(shape(plan), site, self._reporter)
+                    self._session.store.keep_changes(
+                        {each.name: each.read_bytes() for each in packs}
+                    )
+                return run_plan(shape(plan), replayer.session, worktree, RunOptions())
 
     def _source(self, commit: str, taken: Sequence[Factor], packs: Path) -> Source:
         good, bad = self._good, self._bad
@@ -162,12 +177,10 @@ class _Mixer:
 
     def _original(self, plan: Plan, packs: list[Path]) -> Original:
         good, bad = self._good, self._bad
-        assert plan.replay
-        unrun = Original.of_plan(plan, self._root)
+        unrun = Original.of_plan(plan, self._machine)
         recipe = replace(
             unrun.recipe,
             id=bad.original.recipe.id,
-            bazel_version=plan.replay.bazel_version,
             remote_uses=(*good.original.recipe.remote_uses, *bad.original.recipe.remote_uses),
         )
         return replace(
@@ -177,10 +190,3 @@ class _Mixer:
             foreign=bad.original.foreign,
             more_packs=(*good.packs, *bad.packs, *packs),
         )
-
-
-def _with_own_steps(plan: Plan, site: Site) -> Plan:
-    ours = site.workspace
-    job = find_job(Workspace.open(ours.project, ours.caller, ours.secrets), plan.job)
-    steps = tuple(replace(step, run=ours.secrets.refer(step.run)) for step in job.steps)
-    return replace(plan, steps=steps, report_globs=job.reports)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tfci.model.plan import Source
@@ -59,10 +59,11 @@ class Fetcher:
             raise self._unobtainable(f"the run's {what} cannot be had")
         return commit
 
-    def obtain_ref(self, name: str, commit: str) -> None:
-        if not self._fetch([commit]):
-            raise self._unobtainable(f"commit {commit}, which was {name}, cannot be had")
-        self._clone.git("update-ref", f"refs/remotes/{name}", commit)
+    def obtain_refs(self, refs: Mapping[str, str]) -> None:
+        for name, commit in refs.items():
+            if not self._fetch([commit]):
+                raise self._unobtainable(f"commit {commit}, which was {name}, cannot be had")
+            self._clone.git("update-ref", f"refs/remotes/{name}", commit)
 
     def obtain_history(self, first: str, second: str) -> None:
         """All the commits between the two, as far as any place has them."""

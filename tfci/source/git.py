@@ -55,7 +55,7 @@ class Repository(Struct, frozen=True):
         if not any((each / ".git").exists() for each in (folder, *folder.parents)):
             return None
         found = _git(folder, "rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir")
-        paths = found.split("\n")[:-1]
+        paths = os.fsdecode(found).split("\n")[:-1]
         if len(paths) != 3:
             raise UsageError(f"the path {folder!r} has a line break", "rename that folder.")
         return cls(*((folder / path).resolve() for path in paths))
@@ -81,7 +81,7 @@ class Repository(Struct, frozen=True):
         env: Mapping[str, str] | None = None,
         check: bool = True,
     ) -> str:
-        return _git(self.top, *arguments, stdin=stdin, env=env, check=check)
+        return os.fsdecode(_git(self.top, *arguments, stdin=stdin, env=env, check=check))
 
     def ignored(self, paths: Sequence[str]) -> list[str]:
         listed = "".join(f"{path}\0" for path in paths)
@@ -114,13 +114,9 @@ class Repository(Struct, frozen=True):
             if not any(other in folder.parents for other in folders)
         ]
 
-    def write_pack(
-        self, objects: str, destination: Path, env: Mapping[str, str] | None = None
-    ) -> None:
+    def pack(self, objects: str, env: Mapping[str, str] | None = None) -> bytes:
         """Packs the objects that `git rev-list --objects` listed."""
-        _git(
-            self.top, "pack-objects", "--quiet", "--stdout", stdin=objects, env=env, to=destination
-        )
+        return _git(self.top, "pack-objects", "--quiet", "--stdout", stdin=objects, env=env)
 
 
 def _git(
@@ -129,8 +125,7 @@ def _git(
     stdin: str | IO[bytes] = "",
     env: Mapping[str, str] | None = None,
     check: bool = True,
-    to: Path | None = None,
-) -> str:
+) -> bytes:
     names = os.environ.keys() - _LOCATION_VARIABLES - _PATHSPEC_VARIABLES
     inherited = {name: os.environ[name] for name in names}
     try:
@@ -147,7 +142,4 @@ def _git(
         raise InfrastructureError("git is not on PATH", "install git 2.31 or later.") from None
     if check and result.returncode:
         raise GitError(folder, result.stderr.decode(errors="replace").strip())
-    if to:
-        to.write_bytes(result.stdout)
-        return ""
-    return os.fsdecode(result.stdout)
+    return result.stdout

@@ -64,6 +64,10 @@ class PackReader:
             self._listed[repository] = _list(repository)
         return self._listed[repository]
 
+    def to_compare(self, a: Source, b: Source, packs: Sequence[Path]) -> Repository | None:
+        """None if the two are equal."""
+        return None if a.state == b.state else self.holding(packs, a.tree or b.tree or "")
+
     def history(self, packs: Sequence[Path], commit: str) -> Parents:
         """That of the commit and each ancestor, as far back as the packs have them."""
         parents, waiting = self._contents(self.holding(packs, commit)).parents, [commit]
@@ -89,7 +93,7 @@ class PackReader:
         if not gathered.exists():
             options = ("--objects", "--no-walk", "--missing=allow-any", "--stdin")
             objects = repository.git("rev-list", *options, stdin="\n".join([*tips, ""]))
-            repository.write_pack(objects, gathered)
+            gathered.write_bytes(repository.pack(objects))
         return gathered
 
 

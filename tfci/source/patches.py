@@ -90,7 +90,7 @@ def patched(
     )
     if changed:
         objects = clone.git("rev-list", "--objects", tree, f"^{base}", "--")
-        clone.write_pack(objects, packs / result.changes_pack)
+        (packs / result.changes_pack).write_bytes(clone.pack(objects))
     return result
 
 

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.phrases import first_few
@@ -24,12 +25,22 @@ _WHY_OMITTED = {
 }
 
 
-def snapshot(repository: Repository, packs: Path, secrets: Secrets) -> Source:
-    """Describes a checkout. The objects of its changes go into `packs`/COMMIT-TREE.pack."""
+class Snapshot(Struct, frozen=True):
+    source: Source
+    packs: dict[str, bytes] = {}  # the objects of its changes, by the name of each pack
+
+
+def take_snapshot(repository: Repository | None, secrets: Secrets) -> Snapshot:
+    packs: dict[str, bytes] = {}
+    return Snapshot(_describe(repository, packs, secrets) if repository else Source(), packs)
+
+
+def _describe(repository: Repository, packs: dict[str, bytes], secrets: Secrets) -> Source:
     source = read_status(repository)
     nested = _nested_repositories(repository, source.changes)
     submodules = [
-        Submodule(path=path, source=snapshot(each, packs, secrets)) for path, each in nested.items()
+        Submodule(path=path, source=_describe(each, packs, secrets))
+        for path, each in nested.items()
     ]
     submodules = [each for each in submodules if each.source.commit]
     changes = _within_limits(repository.top, source.changes, submodules, secrets)
@@ -121,7 +132,9 @@ def _file_size(path: Path) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
-def _write_tree(repository: Repository, source: Source, paths: Sequence[str], packs: Path) -> str:
+def _write_tree(
+    repository: Repository, source: Source, paths: Sequence[str], packs: dict[str, bytes]
+) -> str:
     base = source.tree
     with tempfile.TemporaryDirectory() as scratch:
         objects = Path(scratch, "objects")
@@ -141,7 +154,7 @@ def _write_tree(repository: Repository, source: Source, paths: Sequence[str], pa
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
         tree = git("write-tree").strip()
         new_objects = git("rev-list", "--objects", tree, *([f"^{base}"] if base else []), "--")
-        repository.write_pack(new_objects, packs / replace(source, tree=tree).changes_pack, private)
+        packs[replace(source, tree=tree).changes_pack] = repository.pack(new_objects, private)
     return tree
 
 

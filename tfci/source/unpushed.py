@@ -40,4 +40,4 @@ def keep_unpushed(repository: Repository, source: Source, packs: Path) -> Iterat
     elif size:
         packs.mkdir(parents=True, exist_ok=True)
         with files.replacing(pack) as draft:
-            repository.write_pack(list_objects(), draft)
+            draft.write_bytes(repository.pack(list_objects()))

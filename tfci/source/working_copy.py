@@ -9,7 +9,7 @@ from tfci.source.git import Repository
 from tfci.util import files
 
 
-def refresh(copy: Path, top: Path, checkout: Repository | None, output: str) -> Repository | None:
+def refresh(copy: Path, top: Path, checkout: Repository | None, output: str) -> None:
     """Only what differs is written, so Bazel stays warm. The copy keeps its own `output` folder."""
     listed = {name for name in _names(top, checkout) if not f"{name}/".startswith(f"{output}/")}
     # Git still lists a folder's files after a link has taken its place.
@@ -23,7 +23,8 @@ def refresh(copy: Path, top: Path, checkout: Repository | None, output: str) -> 
             files.remove(target)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, target, follow_symlinks=False)
-    return _borrow_history(copy, checkout) if checkout else None
+    if checkout:
+        _borrow_history(copy, checkout)
 
 
 def _parents(name: str) -> Iterator[str]:
@@ -69,7 +70,7 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     return status.st_mode, status.st_size, status.st_mtime_ns
 
 
-def _borrow_history(copy: Path, checkout: Repository) -> Repository:
+def _borrow_history(copy: Path, checkout: Repository) -> None:
     """A repository with the checkout's refs and index, which reads the checkout's objects."""
     own = Repository.create(copy, copy / ".git", checkout.git("hash-object", "--stdin").strip())
     (own.git_dir / "objects/info/alternates").write_bytes(bytes(checkout.common_dir / "objects"))
@@ -81,4 +82,3 @@ def _borrow_history(copy: Path, checkout: Repository) -> Repository:
     for path in (*checkout.git_dir.glob("*index*"), *checkout.common_dir.glob("shallow")):
         if path.is_file() and path.suffix != ".lock":
             shutil.copy2(path, own.git_dir)
-    return own

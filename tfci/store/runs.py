@@ -2,8 +2,7 @@
 
 import os
 import re
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +18,7 @@ if TYPE_CHECKING:  # every command opens the store, and most need no record
     from datetime import datetime
 
     from tfci.model.plan import Source
-    from tfci.model.record import Record
+    from tfci.model.record import Artifact, Record
 
 RECORD_FILE = "record.json"
 LOG_FILE = "script.log"
@@ -64,6 +63,17 @@ class RunFolder(Struct, frozen=True):
 
     def save(self, record: "Record") -> None:
         files.write_atomically(self.record_file, codec.to_line_a_key(record))
+
+
+class Run(Struct, frozen=True):
+    """A run that has ended, with its files."""
+
+    record: "Record"
+    folder: RunFolder
+
+    def fetch(self, artifact: "Artifact", scratch: Path) -> Path:
+        """The file on this machine. A copy, if one is needed, goes into `scratch`."""
+        return self.folder.artifacts / artifact.name
 
 
 def all_stores() -> Path:
@@ -128,16 +138,15 @@ class Store(Struct, frozen=True):
             files.make_ignored(self.folder, 0o700)
             files.hold(self.runs_folder)
 
-    def keep_changes(self, packs: Path) -> None:
+    def keep_changes(self, packs: Mapping[str, bytes]) -> None:
         """Takes a snapshot's packs. Runs with equal changes share one copy."""
         files.make_ignored(self.folder, 0o700)
         files.hold(self.changes)
-        for pack in packs.iterdir():
-            if (self.changes / pack.name).exists():
-                continue
-            self.changes.mkdir(exist_ok=True)
-            with files.replacing(self.changes / pack.name) as draft:
-                shutil.copyfile(pack, draft)
+        for name, pack in packs.items():
+            if not (self.changes / name).exists():
+                self.changes.mkdir(exist_ok=True)
+                with files.replacing(self.changes / name) as draft:
+                    draft.write_bytes(pack)
 
     def packs(self, source: "Source") -> list[Path]:
         changes = [self.changes / each.changes_pack for each in source.with_submodules()]
@@ -164,35 +173,3 @@ class Store(Struct, frozen=True):
                 f"{len(found)} runs start with '{wanted}'", "give more of the id from `tfci runs`."
             )
         return found[0] if found else None
-
-    def close_abandoned(self) -> list[str]:
-        """Marks the runs whose process died as interrupted, and returns their ids."""
-        closed = []
-        for marker in self.running.glob("*"):
-            run = RunFolder(self.runs_folder / marker.name)
-            # The folder comes after the lock, so without it the run may be just starting.
-            if run.path.exists() and (lock := files.try_lock(marker)):
-                # On a full disk it stays as it is, and `tfci clean` can still make room.
-                with lock, suppress(OSError):
-                    if _interrupt(run):
-                        closed.append(run.id)
-                    marker.unlink(missing_ok=True)
-        return closed
-
-
-def _interrupt(run: RunFolder) -> bool:
-    from tfci.store.records import read_record
-
-    try:
-        record = read_record(run.record_file)
-    except FileNotFoundError:
-        files.remove(run.path)  # it never got as far as a record
-        return False
-    except UsageError:
-        return False
-    for draft in run.path.glob(f"{files.DRAFT_PREFIX}*"):
-        draft.unlink()
-    if record.status != "running":
-        return False
-    run.save(record.ended("interrupted"))
-    return True

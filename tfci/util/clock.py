@@ -9,3 +9,7 @@ def now() -> datetime:
 
 def today() -> date:
     return now().date()
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    return (moment or now()).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -50,8 +50,8 @@ def _defaults(kind: type[msgspec.Struct]) -> dict[str, object]:
     }
 
 
-def narrowed(value: msgspec.Struct, base: type[S]) -> S:
-    """The part of a value that its base class has."""
+def narrowed(value: object, base: type[S]) -> S:
+    """The part of a value that another class, such as its base, has fields for."""
     return base(**{name: getattr(value, name) for name in base.__struct_fields__})
 
 

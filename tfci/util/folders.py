@@ -41,11 +41,12 @@ class Cache(Struct, frozen=True):
         return self.folder / "toolchains"
 
     @property
-    def bazel(self) -> Path:
+    def builds(self) -> Path:
+        """What build tools keep between runs."""
         return self.folder / "bazel"
 
     @property
-    def foreign_bazel(self) -> Path:
+    def foreign_builds(self) -> Path:
         """Apart, so that untrusted code cannot plant results for the user's own builds."""
         return self.folder / "foreign-bazel"
 

@@ -1,1 +1,1 @@
-"""One module a command, each with `execute(invocation)`, which returns the exit code."""
+"""One module a command, with its `Options` and an `execute` that returns the exit code."""

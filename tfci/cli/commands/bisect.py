@@ -2,23 +2,30 @@
 
 import os
 
-from tfci.cli.chosen_job import chosen_job
-from tfci.cli.invocation import Invocation
-from tfci.cli.replaying import home_of
-from tfci.cli.searching import TrialReporter, search
+from msgspec.structs import replace
+
+from tfci.cli.console import Console
+from tfci.cli.job_options import TargetOptions
+from tfci.cli.options import option
+from tfci.cli.searching import SearchFlags, TrialReporter, search
 from tfci.config.jobs import Job
-from tfci.config.workspace import Workspace
-from tfci.search.commit_range import Wanted, commit_range
+from tfci.search.commit_range import commit_range
+from tfci.session import Session
+from tfci.worktree import Worktree
 
 
-def execute(invocation: Invocation) -> int:
-    options = invocation.options
-    within = os.path.relpath(os.curdir, invocation.project.root)
+class Options(TargetOptions, SearchFlags):
+    usage = "tfci bisect --good REV [options] (JOB | SCRIPT | -- COMMAND...)"
+    good: str = option("REV", "a commit where it passes", required=True)
+    bad: str = option("REV", "one where it fails (default: HEAD)", default="HEAD")
 
-    def job(workspace: Workspace) -> Job:
-        return chosen_job(invocation, workspace, workspace.project.root / within)
 
-    wanted = Wanted(job, None if options.envs is None else ",".join(options.envs))
-    reporter = TrialReporter(invocation.console)
-    with commit_range(wanted, options.good, options.bad, home_of(invocation), reporter) as subject:
-        return search(invocation, subject, reporter)
+def execute(options: Options, session: Session, console: Console) -> int:
+    within = os.path.relpath(os.curdir, session.checkout.project.root)
+
+    def job(worktree: Worktree) -> Job:
+        return options.job_in(worktree, worktree.project.root / within)
+
+    session = replace(session, reporter=TrialReporter(console))
+    with commit_range(session, job, options.of_the_job, options.good, options.bad) as subject:
+        return search(subject, options, session, console)

@@ -1,16 +1,22 @@
 """tfci diff"""
 
-from tfci.cli.console import status_span
-from tfci.cli.invocation import Invocation
+from tfci.cli.console import Console, status_span
+from tfci.cli.options import RUN, BaseOptions, positional
 from tfci.cli.views import replays
 from tfci.model import phrases
 from tfci.replay.comparison import compare
+from tfci.replay.locate import Locator
+from tfci.session import Session
 
 
-def execute(invocation: Invocation) -> int:
-    console, options = invocation.console, invocation.options
-    (a, first), (b, second) = invocation.recorded(options.a), invocation.recorded(options.b)
-    found = compare(a, b, [invocation.repository] if invocation.repository else [])
+class Options(BaseOptions):
+    a: str = positional("A", RUN)
+    b: str = positional("B", "the same for the other run")
+
+
+def execute(options: Options, session: Session, console: Console) -> int:
+    (a, first), (b, second) = map(Locator(session).recorded, (options.a, options.b))
+    found = compare(a, b, [session.repository] if session.repository else [])
     if console.json_mode:
         console.json({"a": first.id, "b": second.id, "differences": found})
         return 0

@@ -1,16 +1,21 @@
 """tfci env"""
 
-from tfci.cli.console import Stream
-from tfci.cli.invocation import Invocation
+from tfci.cli.console import Console, Stream
+from tfci.cli.options import EnvOptions, option
 from tfci.config.compose import Config
 from tfci.config.settings import SETTINGS
+from tfci.session import Session
 from tfci.util.errors import UsageError, did_you_mean
 from tfci.util.plain_text import assignment
 
 
-def execute(invocation: Invocation) -> int:
-    console, name = invocation.console, invocation.options.explain
-    config = invocation.compose(invocation.selection)
+class Options(EnvOptions):
+    explain: str | None = option("NAME", "show every assignment to one variable")
+
+
+def execute(options: Options, session: Session, console: Console) -> int:
+    checkout, name = session.checkout, options.explain
+    config = session.compose(checkout, session.selection(checkout, options.selection))
     known = {*config.origins, *SETTINGS}
     if name is not None and name not in known:
         raise UsageError(

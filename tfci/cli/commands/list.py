@@ -1,12 +1,17 @@
 """tfci list"""
 
-from tfci.cli.console import Span
-from tfci.cli.invocation import Invocation
+from tfci.cli.console import Console, Span
+from tfci.cli.options import BaseOptions
 from tfci.model.phrases import naturally
+from tfci.session import Session
 
 
-def execute(invocation: Invocation) -> int:
-    project, defined, console = invocation.project, invocation.workspace.jobs, invocation.console
+class Options(BaseOptions):
+    pass
+
+
+def execute(options: Options, session: Session, console: Console) -> int:
+    project, defined = session.checkout.project, session.checkout.jobs
     envs = [
         {"name": name, "file": project.display(env.path), "description": env.description()}
         for name, env in sorted(project.envs().items(), key=lambda item: naturally(item[0]))

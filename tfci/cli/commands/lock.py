@@ -1,31 +1,19 @@
 """tfci lock"""
 
-from tfci.cli.invocation import Invocation
+from tfci.cli.console import Console
+from tfci.cli.options import EnvOptions, switch
 from tfci.config.project import LOCK_FILE
-from tfci.toolchain.update import update_lock
+from tfci.jobs.tools import lock_tools
+from tfci.session import Session
 
 
-def execute(invocation: Invocation) -> int:
-    console, defined = invocation.console, invocation.workspace.jobs
-    jobs_of = {selection: {*defined.jobs} for selection in (invocation.selection, defined.default)}
-    for cell in (cell for matrix in defined.matrices.values() for cell in matrix.cells()):
-        jobs_of.setdefault(cell.selection, set()).add(cell.job)
-    configs = {selection: invocation.compose(selection) for selection in jobs_of}
-    # No tools stands for scripts and commands.
-    needs = [
-        (configs[selection], tools)
-        for selection, names in jobs_of.items()
-        for tools in [(), *(defined.jobs[name].tools for name in sorted(names))]
-    ]
-    change = update_lock(
-        invocation.project,
-        needs,
-        invocation.cache,
-        invocation.reporter,
-        upgrade=invocation.options.upgrade,
-        prune=invocation.options.prune,
-    )
+class Options(EnvOptions):
+    upgrade: bool = switch("move pins to the newest versions")
+    prune: bool = switch("drop toolchains that nothing asks for")
 
+
+def execute(options: Options, session: Session, console: Console) -> int:
+    change = lock_tools(session, options.selection, upgrade=options.upgrade, prune=options.prune)
     had = {toolchain.specs for toolchain in change.before}
     kept = {toolchain.specs for toolchain in change.after}
     outcomes = [

@@ -2,58 +2,65 @@
 
 from msgspec.structs import asdict
 
-from tfci.cli.invocation import Invocation
-from tfci.cli.replaying import begin_replay
+from tfci.cli.console import Console
+from tfci.cli.job_options import ShellOption
+from tfci.cli.options import RUN, option, positional, switch
+from tfci.cli.replay_options import ChangeOptions
 from tfci.cli.views import replays, runs
-from tfci.inputs.difference import Difference
 from tfci.model.record import EXIT_CODES
-from tfci.replay.comparison import compare
-from tfci.replay.original import Original
-from tfci.replay.restrict import REMOTE_USES
-from tfci.replay.verdict import judge
-from tfci.run.runner import run_plan
+from tfci.replay.options import ReplayOptions
+from tfci.replay.reproduce import begin_replay, reproduce
+from tfci.run.runner import RunOptions
+from tfci.session import Session
 
 
-def execute(invocation: Invocation) -> int:
-    console, options = invocation.console, invocation.options
-    original, replayer, consent = begin_replay(
-        invocation, options.source, here=options.here, failed=options.failed
+class Options(ChangeOptions, ShellOption):
+    source: str = positional(
+        "SOURCE",
+        f"{RUN}; a repro line's word; a GitHub Actions URL or artifact; a log, build events "
+        "or BUILD_CONFIG in a file; - for standard input",
     )
+    dry_run: bool = switch("print the plan and run nothing")
+    here: bool = switch("use this checkout's files, to try a fix")
+    failed: bool = switch("only the Bazel targets that failed")
+    commit: str | None = option("REV", "use this commit")
+
+
+def execute(options: Options, session: Session, console: Console) -> int:
+    changes = ReplayOptions(
+        here=options.here,
+        failed=options.failed,
+        settings=options.settings,
+        commit=options.commit,
+        job=options.job,
+    )
+    consent = options.consent(console, options.source)
+    original, replayer = begin_replay(session, options.source, changes)
     if options.dry_run:
-        draft = replayer.preview()
-        needs = list(draft.needs)
+        preview = replayer.preview()
         if not console.json_mode:
-            replays.print_draft(console.out, draft)
-        consent.tell(draft)
-        if needs:
+            replays.print_draft(console.out, preview)
+        consent.tell(preview)
+        if needs := list(preview.needs):
             console.notice(f"it needs --allow {','.join(needs)}.")
-        unmatched = [lack.text for lack in draft.lacks]
-        facts = {"complete": draft.is_complete, "unmatched": unmatched, "needs": needs}
-        console.json(asdict(draft.plan) | facts)
+        unmatched = [each.text for each in preview.lacks]
+        console.json(
+            asdict(preview.plan)
+            | {"complete": preview.is_complete, "unmatched": unmatched, "needs": needs}
+        )
         return 0
-
-    with replayer.prepared(consent) as (draft, site):
-        shell = invocation.wants_shell_on_failure()
-        record, folder = run_plan(draft.plan, site, invocation.reporter, shell_on_failure=shell)
-        repositories = [each for each in (site.repository, invocation.repository) if each]
-        replayed = Original.of_record(record, folder)
-        found = compare(original, replayed, repositories) if record.steps[0].started else []
-    if replayer.variables_changed:
-        hashes = original.recipe.variables_hash, replayed.recipe.variables_hash
-        found.insert(0, Difference("variable", "the hash of all variables", *hashes))
-    for use in replayed.recipe.remote_uses:
-        if use not in original.recipe.remote_uses:
-            console.notice(f"dropped {REMOTE_USES[use]}, which an rc file or a script turns on.")
-    verdict = judge(original.recipe.outcome, record, draft.lacks)
-
+    done = reproduce(
+        original, replayer, consent, RunOptions(shell_on_failure=options.wants_shell(console))
+    )
+    record, verdict = done.run.record, done.verdict
     if record.steps[0].started:
-        runs.print_outcome(console.out, record, folder.path)
-        replays.print_verdict(console.out, verdict, found)
+        runs.print_outcome(console.out, record, done.run.folder.path)
+        replays.print_verdict(console.out, verdict, done.differences)
         console.out.line()
     runs.print_ending(console, record)
     console.json(
         asdict(record)
-        | {"verdict": verdict.word, "verdict_reasons": verdict.reasons, "differences": found}
-        | {"unmatched": [lack.text for lack in draft.lacks]}
+        | {"verdict": verdict.word, "verdict_reasons": verdict.reasons}
+        | {"differences": done.differences, "unmatched": [each.text for each in done.missing]}
     )
     return EXIT_CODES[record.status]

@@ -1,16 +1,21 @@
 """tfci runs"""
 
-from tfci.cli.console import status_span
-from tfci.cli.invocation import Invocation
+from tfci.cli.console import Console, status_span
+from tfci.cli.options import BaseOptions, option
+from tfci.cli.values import count
 from tfci.model import phrases
+from tfci.session import Session
 from tfci.store.records import read_record
 from tfci.util.errors import UsageError
 
 
-def execute(invocation: Invocation) -> int:
-    console = invocation.console
+class Options(BaseOptions):
+    limit: int | None = option("N", "list only the newest N", "-n", type=count)
+
+
+def execute(options: Options, session: Session, console: Console) -> int:
     entries, rows = [], []
-    for folder in invocation.store.runs()[: invocation.options.limit]:
+    for folder in session.store.runs()[: options.limit]:
         try:
             record = read_record(folder.record_file)
         except UsageError as error:

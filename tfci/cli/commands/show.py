@@ -3,22 +3,28 @@
 import os
 from pathlib import Path
 
-from tfci.cli.console import Stream
-from tfci.cli.invocation import Invocation
+from tfci.cli.console import Console, Stream
+from tfci.cli.options import RUN, BaseOptions, positional, switch
 from tfci.cli.views import runs
+from tfci.replay.locate import Locator
+from tfci.session import Session
 from tfci.util.errors import UsageError
 from tfci.util.plain_text import PlainStream
 
 _OBEYS_ITS_LOG = ("GITHUB_ACTIONS", "TEAMCITY_VERSION", "TF_BUILD")  # the last is Azure's
 
 
-def execute(invocation: Invocation) -> int:
-    console = invocation.console
-    original, record = invocation.recorded(invocation.options.run)
+class Options(BaseOptions):
+    run: str = positional("RUN", f"{RUN} (default: last)", nargs="?", default="last")
+    log: bool = switch("print the run's whole log instead")
+
+
+def execute(options: Options, session: Session, console: Console) -> int:
+    original, record = Locator(session).recorded(options.run)
     folder = original.folder
     if console.json_mode:
         console.json(record)
-    elif invocation.options.log:
+    elif options.log:
         if folder is None or not folder.log.is_file():
             raise UsageError("this record came without its log", "give the run's bundle.")
         _print_log(console.out, folder.log, is_foreign=original.foreign)

@@ -1,95 +1,51 @@
 """tfci verify"""
 
-import os
-from pathlib import Path
-
-from msgspec.structs import replace
-
-from tfci.cli.invocation import Invocation
-from tfci.cli.replaying import consent_of, home_of
-from tfci.cli.single_job import NeededJobDidNotPass, SingleJob
+from tfci.cli.console import Console
+from tfci.cli.job_options import InputOption, VersionOptions
+from tfci.cli.options import RUN, EnvOptions, positional
+from tfci.cli.replay_options import ConsentOptions
+from tfci.cli.single_run import shown_pipeline
 from tfci.cli.views.rebuilds import print_reports
 from tfci.cli.views.runs import print_ending, print_outcome
-from tfci.config.jobs import Job
-from tfci.jobs import planner, target
-from tfci.model.record import EXIT_CODES, Record
-from tfci.release.verify import Build, Verifier, compare
-from tfci.replay.download import is_url
-from tfci.util.errors import InfrastructureError, UsageError, did_you_mean
+from tfci.jobs.request import JobOptions, request_job
+from tfci.model.record import EXIT_CODES
+from tfci.release.verify import job_to_verify, verify_job, verify_run
+from tfci.replay.locate import Locator
+from tfci.session import Session
 
 
-def execute(invocation: Invocation) -> int:
-    console, wanted = invocation.console, invocation.options.target
-    verifier = Verifier(home_of(invocation), invocation.reporter, consent_of(invocation, wanted))
-    if job := _job(invocation, wanted):
-        single = SingleJob(
-            invocation, planner.with_pass_env(invocation.workspace, job), stages=False
+class Options(EnvOptions, InputOption, VersionOptions, ConsentOptions):
+    target: str = positional("JOB | RUN", f"a job or script; or {RUN}")
+
+
+def execute(options: Options, session: Session, console: Console) -> int:
+    wanted, consent = options.target, options.consent(console, options.target)
+    if job := job_to_verify(session, wanted):
+        envs = JobOptions(envs=options.selection)
+        request = request_job(session, session.checkout, job, envs, options.of_the_release)
+        done = verify_job(
+            session, request, shown_pipeline(session, console, request, options.input), consent
         )
-        try:
-            plan = replace(single.plan, inputs=tuple(single.inputs(job.needs)))
-        except NeededJobDidNotPass as needed:
-            return _without_a_verdict(invocation, [needed.record])
-        for warning in plan.warnings:
-            console.warning(warning)
-        first = verifier.build_first(plan, invocation.project.root)
-        if first.record.status != "passed":
-            return _unbuilt(invocation, first, [first.record])
     else:
-        given = vars(invocation.options)
-        if unused := [n for n in ("envs", "input", "date", "respin", "staging") if given[n]]:
+        if unused := [
+            n for n in ("envs", "input", "date", "respin", "staging") if vars(options)[n]
+        ]:
             console.warning(f"a run is rebuilt as it was recorded, so --{unused[0]} does nothing.")
-        first = Build(*invocation.recorded(wanted))
-    second = verifier.rebuild(first)
-    runs = [first.record, second.record]
-    if second.record.status != "passed":
-        return _unbuilt(invocation, second, runs)
-    if cached := second.record.actions.cached:
-        raise InfrastructureError(
-            f"the rebuild took {cached} actions from a cache, so it proves nothing",
-            "call Bazel as `bazel`, so that tfci can turn its caches off.",
+        done = verify_run(session, Locator(session).recorded(wanted)[0], wanted, consent)
+    if done.unbuilt:
+        print_outcome(console.out, done.unbuilt.record, done.unbuilt.folder.path)
+        print_ending(console, done.unbuilt.record)
+    if done.files:
+        print_reports(console.out, done.files)
+        verdict = (
+            ("identical", "bold green")
+            if done.is_reproducible
+            else ("not reproducible", "bold red")
         )
-
-    reports = list(compare(first, second, wanted, invocation.reporter))
-    reproducible = all(each.is_identical for each in reports)
-    print_reports(console.out, reports)
-    verdict = ("identical", "bold green") if reproducible else ("not reproducible", "bold red")
-    console.out.line(
-        verdict, f": runs {first.record.id} and {second.record.id} of {second.record.job}"
-    )
-    console.json({"reproducible": reproducible, "files": reports, "runs": runs})
-    return 0 if reproducible else 1
-
-
-def _job(invocation: Invocation, wanted: str) -> Job | None:
-    """None if it is a run."""
-    if invocation.project_if_any is None or wanted == "-" or is_url(wanted):
-        return None
-    jobs, path = invocation.workspace.jobs.jobs, Path(wanted)
-    if wanted in (*jobs, *invocation.project.upstream_scripts()) or _is_script(path):
-        return target.named_job(invocation.workspace, wanted, Path.cwd())
-    if len(wanted) < 100 and not path.exists() and not invocation.store.find(wanted):
-        raise UsageError(
-            f"'{wanted}' is not a job, a run or a file",
-            f"{did_you_mean(wanted, jobs)}`tfci list` shows the jobs, and `tfci runs` the runs.",
+        console.out.line(
+            verdict, f": runs {done.runs[0].id} and {done.runs[1].id} of {done.runs[1].job}"
         )
-    return None
-
-
-def _is_script(path: Path) -> bool:
-    if path.suffix in (".sh", ".bash") or not os.path.isfile(path):  # noqa: PTH113 (long words)
-        return path.suffix in (".sh", ".bash")
-    with path.open("rb") as file:
-        return file.read(2) == b"#!"
-
-
-def _unbuilt(invocation: Invocation, build: Build, runs: list[Record]) -> int:
-    folder = build.original.folder
-    print_outcome(invocation.console.out, build.record, folder.path if folder else None)
-    print_ending(invocation.console, build.record)
-    return _without_a_verdict(invocation, runs)
-
-
-def _without_a_verdict(invocation: Invocation, runs: list[Record]) -> int:
-    invocation.console.notice("a build did not pass, so nothing is compared.")
-    invocation.console.json({"reproducible": False, "files": [], "runs": runs})
-    return EXIT_CODES[runs[-1].status]
+    else:
+        console.notice("a build did not pass, so nothing is compared.")
+    console.json({"reproducible": done.is_reproducible, "files": done.files, "runs": done.runs})
+    return int(not done.is_reproducible) if done.files else EXIT_CODES[done.runs[-1].status]

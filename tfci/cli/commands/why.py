@@ -1,44 +1,28 @@
 """tfci why"""
 
-from tfci.cli.invocation import Invocation
-from tfci.cli.replaying import consent_of, home_of, settings_of
-from tfci.cli.searching import TrialReporter, search
-from tfci.replay.adapt import ReplayOptions
-from tfci.replay.original import Original
+from msgspec.structs import replace
+
+from tfci.cli.console import Console
+from tfci.cli.options import positional, switch
+from tfci.cli.replay_options import ChangeOptions
+from tfci.cli.searching import SearchFlags, TrialReporter, search
+from tfci.replay.options import ReplayOptions
 from tfci.search.two_runs import two_runs
-from tfci.store.records import read_record
+from tfci.session import Session
 from tfci.util.errors import UsageError
 
 
-def execute(invocation: Invocation) -> int:
-    options = invocation.options
+class Options(SearchFlags, ChangeOptions):
+    good: str = positional("GOOD", "a run that passed, in any form that repro takes")
+    bad: str = positional("BAD", "a run that failed")
+    here: bool = switch("use this checkout's files, and search only the rest")
+
+
+def execute(options: Options, session: Session, console: Console) -> int:
     if options.good == options.bad == "-":
         raise UsageError("standard input can hold only one of the runs", "put the other in a file.")
-    choices = ReplayOptions(here=options.here, settings=settings_of(invocation), job=options.job)
-    consent = consent_of(invocation, options.good, options.bad)
-    good, bad = (_located(invocation, each) for each in (options.good, options.bad))
-    _refuse_without_a_failure(good, bad)
-    reporter = TrialReporter(invocation.console)
-    with two_runs(good, bad, choices, home_of(invocation), reporter, consent) as subject:
-        is_outside_git = subject.clone is None
-        return search(invocation, subject, reporter, *(["--here"] if is_outside_git else []))
-
-
-def _located(invocation: Invocation, wanted: str) -> Original:
-    """`last` passes over trials, so that the same command resumes a search."""
-    for run in invocation.store.runs() if wanted == "last" else ():
-        if not read_record(run.record_file).is_trial:
-            wanted = run.id
-            break
-    return invocation.locator.original(wanted, invocation.options.job)
-
-
-def _refuse_without_a_failure(good: Original, bad: Original) -> None:
-    first, second = (each.recipe.outcome and each.recipe.outcome.status for each in (good, bad))
-    if second == "passed":
-        raise UsageError(
-            "BAD passed, so there is no failure to explain",
-            "the run that failed comes second: swap them."
-            if first == "failed"
-            else "`tfci diff` shows what differs between any two runs.",
-        )
+    changes = ReplayOptions(here=options.here, settings=options.settings, job=options.job)
+    consent = options.consent(console, options.good, options.bad)
+    session = replace(session, reporter=TrialReporter(console))
+    with two_runs(session, options.good, options.bad, changes, consent) as subject:
+        return search(subject, options, session, console)

@@ -1,17 +1,13 @@
 """What is said of a site that was built."""
 
-from pathlib import Path
-
 from tfci.cli.console import Console
-from tfci.cli.invocation import Invocation
 from tfci.dashboard.build import SiteOptions, SiteUpdate
 from tfci.dashboard.found import Skipped
 
 _MOST_SKIPS_LISTED = 20
 
 
-def report(invocation: Invocation, request: SiteOptions, built: SiteUpdate, url: str) -> None:
-    console = invocation.console
+def report(console: Console, site: SiteOptions, built: SiteUpdate, url: str) -> None:
     warn_of_skipped(console, built.skipped)
     if not built.runs:
         console.notice("there are no runs to show. `tfci run JOB` makes one.")
@@ -22,7 +18,7 @@ def report(invocation: Invocation, request: SiteOptions, built: SiteUpdate, url:
     console.out.line(f"{built.runs} run(s) ({changes or 'no change'}): ", (url, "bold"))
     skipped = [{"file": each.found.address, "reason": each.reason} for each in built.skipped]
     console.json(
-        {"folder": str(request.folder), "url": url, "runs": built.runs}
+        {"folder": str(site.folder), "url": url, "runs": built.runs}
         | {"added": len(built.added), "removed": built.removed, "skipped": skipped}
     )
 
@@ -34,8 +30,8 @@ def warn_of_skipped(console: Console, skipped: list[Skipped]) -> None:
         console.warning(f"skipped {len(skipped) - _MOST_SKIPS_LISTED} more; --json lists them all.")
 
 
-def warn_of_publishing(invocation: Invocation, built: SiteUpdate, folder: Path) -> None:
-    console, repository = invocation.console, invocation.repository
+def warn_of_publishing(console: Console, site: SiteOptions, built: SiteUpdate) -> None:
+    folder, repository = site.folder, site.repository
     if private := sum(run.kind == "uncommitted" for run in built.added):
         console.notice(f"{private} new run(s) had uncommitted files, which the site now holds.")
     is_in_checkout = repository and folder.is_relative_to(repository.top)

@@ -2,17 +2,22 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tfci.cli import index_page
 from tfci.cli.console import Console, Span, Stream, harmless, status_span
 from tfci.cli.views import runs
 from tfci.config.matrix import DEFAULT_RUNNER
 from tfci.jobs.cell_process import WorkerEvent
 from tfci.jobs.results import CellResult
+from tfci.jobs.resume import MatrixPlan
 from tfci.model import phrases
-from tfci.model.repro_line import repro_line
+from tfci.model.record import Status
+from tfci.providers.reports import write_reports
+from tfci.run.recipes import repro_line
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -21,15 +26,34 @@ _FIRST_IN_THE_TABLE = ("running", "failed", "error", "waiting")
 
 
 class MatrixView:
-    def __init__(self, console: Console, results: Mapping[str, CellResult], *, logs: bool) -> None:
+    def __init__(self, console: Console, junit: Path | None, *, logs: bool) -> None:
         self._console = console
-        self._results = results
+        self._junit = junit
         self._logs = logs
         self._started: dict[str, float] = {}
         self._told: set[str] = set()
 
+    def planned(self, plan: MatrixPlan) -> None:
+        self._matrix, self._results, release = plan.matrix, plan.results, plan.matrix.release
+        version = f", {release.channel} {release.version}" if release else ""
+        title = f"matrix {plan.matrix.name}, {len(plan.results)} cell(s){version}"
+        self._console.out.line(("tfci: ", "bold"), title)
+
+    def ended(self, status: Status) -> None:
+        console, matrix, results = self._console, self._matrix, list(self._results.values())
+        for each in results:
+            if each.run and not each.reused:
+                index_page.write_if_enabled(console, each.run, matrix.output / each.cell.name)
+        _print_troubles(console, results)
+        runs.heading(console.out, "Cells")
+        print_table(console.out, results)
+        console.out.line()
+        console.out.line(status_span(status), f": {matrix.name}, {tally(results)}")
+        junit = self._junit or matrix.output / "junit.xml"
+        write_reports(matrix.session.reporter, matrix.name, status, results, junit)
+
     @contextmanager
-    def shown(self) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         if not self._console.out.is_terminal:
             yield
             return
@@ -106,13 +130,13 @@ def print_table(out: Stream, results: Iterable[CellResult]) -> None:
     out.table([_row(each) for each in results], "  ")
 
 
-def print_troubles(console: Console, results: Iterable[CellResult]) -> None:
+def _print_troubles(console: Console, results: Iterable[CellResult]) -> None:
     for each in results:
-        if each.status in ("failed", "error") and each.record and each.folder:
+        if each.status in ("failed", "error") and each.record and each.run:
             runs.heading(console.out, each.cell.name)
-            runs.print_end_of_log(console.out, each.folder.log)
-            runs.print_failures(console.out, each.record, each.folder.path)
+            runs.print_end_of_log(console.out, each.run.folder.log)
+            runs.print_failures(console.out, each.record, each.run.folder.path)
             if problem := each.record.error:
                 console.out.line(f"{problem.message}; {problem.hint}")
-            console.out.line((f"whole log: {each.folder.log}", "dim"))
+            console.out.line((f"whole log: {each.run.folder.log}", "dim"))
             console.out.line(repro_line(each.record))

@@ -12,7 +12,9 @@ from tfci.model import phrases
 from tfci.model.phrases import duration, headline, size, step_ending
 from tfci.model.plan import Plan
 from tfci.model.record import Log, Record
-from tfci.model.repro_line import repro_line
+from tfci.registry import INPUT_KINDS
+from tfci.run.recipes import repro_line
+from tfci.sandbox.kinds import describe_sandbox, uses_image
 from tfci.store import logs
 from tfci.store.runs import LOG_FILE, RunFolder
 from tfci.util.plain_text import assignment
@@ -24,24 +26,12 @@ _MOST_LISTED = 20
 
 
 def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
-    rows = [
-        ("job", plan.job),
-        ("envs", ",".join(plan.envs) or "none"),
-        ("source", phrases.source(plan.source)),
-    ]
-    if plan.release:
-        rows.append(("release", f"{plan.release.channel} {plan.release.version}"))
-    rows += [("input", f"{each.path} sha256:{each.sha256}") for each in plan.inputs[:_MOST_LISTED]]
+    rows = [("job", plan.job), ("envs", ",".join(plan.envs) or "none")]
     if plan.replay:
         rows.insert(0, ("replays", f"run {plan.replay.of}" if plan.replay.of else "pasted text"))
-        rows += [("remote", each.remote) for each in plan.source.with_submodules() if each.remote]
-    if is_complete or plan.sandbox.image or plan.sandbox.kind == "host":
-        rows.append(
-            ("sandbox", " ".join([phrases.sandbox(plan.sandbox), *plan.sandbox.docker_args]))
-        )
-    if plan.toolchain:
-        count = f" ({len(plan.toolchain.packages)} packages)" if plan.toolchain.conda else ""
-        rows.append(("tools", " ".join(plan.toolchain.specs) + count))
+    rows += (row for kind in INPUT_KINDS for row in kind.rows(plan))
+    if not is_complete and not plan.sandbox.image and uses_image(plan.sandbox.kind):
+        rows = [row for row in rows if row[0] != "sandbox"]  # the envs have yet to name its image
     if isinstance(plan, Record):
         rows += [("machine", phrases.machine(plan.machine)), ("started", plan.started)]
         rows += [("local", ", ".join(plan.local_settings))] if plan.local_settings else []
@@ -64,6 +54,12 @@ def _print_variables(out: Stream, title: str, variables: Mapping[str, str]) -> N
         heading(out, title)
         for name, value in filled.items():
             out.line("  ", assignment(name, value))
+
+
+def print_start(out: Stream, record: Record) -> None:
+    out.line(("tfci: ", "bold"), f"run {record.id}, ", headline(record))
+    out.line(("tfci: ", "bold"), describe_sandbox(record.sandbox))
+    out.line((repro_line(record), "dim"))
 
 
 def print_end_of_log(out: Stream, log: Path) -> None:

@@ -4,26 +4,26 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tfci.config.project import Project
-from tfci.integrations.bazel.version import VERSION_VARIABLE
+from tfci.integrations.bazel.version import VERSION_VARIABLE, is_workspace, locked_version
 from tfci.model.plan import Replay
-from tfci.sandbox.base import Sandbox, SandboxRequest
+from tfci.sandbox.base import Sandbox
 
 
-def prepare(sandbox: Sandbox, request: SandboxRequest, replay: Replay | None) -> list[str]:
+def prepare(sandbox: Sandbox, replay: Replay | None) -> list[str]:
     """Returns the lines of sh with which bazel.sh starts."""
-    if request.toolchain and request.toolchain.bazel_version:
+    request = sandbox.request
+    if locked_version(request.toolchain):
         return ["choices=bazel"]
     lines = [
         "choices='bazelisk bazel'",
-        _default("BAZELISK_HOME", request.bazel_cache / "bazelisk"),
+        _default("BAZELISK_HOME", request.build_cache / "bazelisk"),
     ]
     if sandbox.tools and not request.image:
         # An assembled image has no certificates where bazelisk looks for them.
         lines.append(_default("SSL_CERT_FILE", sandbox.tools / "ssl/cacert.pem"))
     if replay and replay.bazel_version:
         lines.append(f"export {VERSION_VARIABLE}={shlex.quote(replay.bazel_version)}")
-    if Project(request.root).is_bazel_workspace and (own := callers_bazelisk()):
+    if is_workspace(request.root) and (own := callers_bazelisk()):
         shutil.copy(own, sandbox.slot.scratch / "bazelisk")
     return lines
 

@@ -13,7 +13,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from tfci.model.record import RUNS_TESTS, RemoteUse, TestStatus
+from tfci.integrations.bazel.narrowing import RUNS_TESTS
+from tfci.model.record import RemoteUse, TestStatus
 from tfci.util.plain_text import without_codes
 
 _TEST_STATUSES: dict[str, TestStatus] = {

@@ -1,11 +1,12 @@
 """Whether the project's rc files define each --config that a cell passes to Bazel."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tfci.config.compose import Config
-from tfci.config.shell_code import with_known_values
+from tfci.config.shell_code import shell_code, with_known_values
+from tfci.model.configured import Step
 from tfci.util.errors import did_you_mean
 from tfci.util.files import text_if_any
 
@@ -15,8 +16,9 @@ _IMPORT = re.compile(r"""(?m)^\s*(?:try-)?import\s+["']?([^\s"']+)""")
 _DEFINITION = re.compile(r"(?m)^\s*[\w-]+(?::(\S+))?(.*)")
 
 
-def config_faults(config: Config, code: Mapping[str, str], root: Path) -> Iterator[tuple[str, str]]:
+def config_faults(steps: Sequence[Step], config: Config, root: Path) -> Iterator[tuple[str, str]]:
     """A message and a hint for each."""
+    code = shell_code(steps, root)
     texts = [(config.place(n), value) for n, value in config.values.items() if "BAZEL" in n]
     for place, text in with_known_values(code, config.values).items():
         lines = text.replace("\\\n", " ").splitlines()

@@ -1,28 +1,32 @@
 """Setting up bazel.sh for a run, with the options that follow from its Plan."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
-from tfci.integrations.bazel import bazelisk
+from tfci.config import settings
+from tfci.integrations.bazel import bazelisk, remote
 from tfci.integrations.bazel.policy import policy_option
-from tfci.model.plan import Replay
-from tfci.sandbox.base import Sandbox, SandboxRequest
+from tfci.model.plan import Plan, Replay
+from tfci.sandbox.base import Sandbox
+from tfci.sandbox.kinds import uses_image
 from tfci.util.fingerprint import fingerprint
 
 _SHIM = Path(__file__).with_name("bazel.sh")
 # To Bazel 0 means for ever. tfci ends the server itself then, so this counts only if it is killed.
 _IDLE_SECONDS_IF_NOT_WARM = 60
-SANITIZER_LINKOPTS = ("-fsanitize=address,undefined",)
-SANITIZER_COPTS = (
-    *SANITIZER_LINKOPTS,
+_LINKOPTS = ("-fsanitize=address,undefined",)
+_COPTS = (
+    *_LINKOPTS,
     # Or else undefined behaviour is only printed, and its test passes.
     "-fno-sanitize-recover=all",
     "-fno-omit-frame-pointer",
     "-g1",
 )
+SANITIZER_VARIABLES = {"CFLAGS": _COPTS, "CXXFLAGS": _COPTS, "LDFLAGS": _LINKOPTS}
 _SANITIZER_OPTIONS = (
-    *(f"--copt={flag}" for flag in SANITIZER_COPTS),
-    *(f"--linkopt={flag}" for flag in SANITIZER_LINKOPTS),
+    *(f"--copt={flag}" for flag in _COPTS),
+    *(f"--linkopt={flag}" for flag in _LINKOPTS),
     "--strip=never",
 )
 
@@ -32,9 +36,9 @@ def events_folder(sandbox: Sandbox) -> Path:
 
 
 def install_shim(
-    sandbox: Sandbox, request: SandboxRequest, replay: Replay | None, repro_line: str | None
+    sandbox: Sandbox, plan: Plan, values: Mapping[str, str], repro_line: str | None
 ) -> None:
-    scratch = sandbox.slot.scratch
+    scratch, request, replay = sandbox.slot.scratch, sandbox.request, plan.replay
     for folder in (events_folder(sandbox), scratch / "calls"):
         folder.mkdir()
     for name in ("bazel", "bazelisk"):
@@ -42,17 +46,17 @@ def install_shim(
         shim.write_bytes(_SHIM.read_bytes())
         shim.chmod(0o755)
     startup = [f"--max_idle_secs={request.idle_seconds or _IDLE_SECONDS_IF_NOT_WARM}"]
-    rc_lines = _rc_lines(sandbox, request)
+    rc_lines = _rc_lines(sandbox, plan, values)
     if repro_line:
         rc_lines.append(("build", f"--build_metadata=TFCI_REPRO={repro_line}"))
     if replay:
-        startup += _restrict(sandbox, request, replay)
+        startup += _restrict(sandbox, replay)
         for each in replay.only:
             config = f"tfci_only_{each.call}" if each.patterns else ""
             (scratch / f"only.{each.call}.{each.command}").write_text(f"{config}\n")
             if config:
                 rc_lines.append((f"build:{config}", "--", *each.patterns))
-    _write_lines(scratch / "bazelisk.env", bazelisk.prepare(sandbox, request, replay))
+    _write_lines(scratch / "bazelisk.env", bazelisk.prepare(sandbox, replay))
     _write_lines(scratch / "startup", startup)
     _write_lines(scratch / "bazelrc", [shlex.join(line) for line in rc_lines])
 
@@ -61,39 +65,40 @@ def _write_lines(path: Path, lines: list[str]) -> None:
     path.write_text("".join(f"{line}\n" for line in lines), "utf-8", "surrogateescape")
 
 
-def _disk_cache(sandbox: Sandbox, request: SandboxRequest) -> Path:
+def _disk_cache(sandbox: Sandbox) -> Path:
     # Bazel's keys cover a tool's path and not its contents, so each set of tools has its own.
+    request = sandbox.request
     tools = fingerprint(request.toolchain and request.toolchain.id, sandbox.facts.image_id)
-    return request.bazel_cache / "disk" / tools
+    return request.build_cache / "disk" / tools
 
 
-def _restrict(sandbox: Sandbox, request: SandboxRequest, replay: Replay) -> list[str]:
+def _restrict(sandbox: Sandbox, replay: Replay) -> list[str]:
     """Returns the startup options of a replay."""
-    policy = policy_option(replay, _disk_cache(sandbox, request))
+    policy = policy_option(replay, _disk_cache(sandbox))
     sandbox.slot.empty_home()
     # For a Bazel that is called by its path. bazel.sh reads this file without that line.
     _write_lines(sandbox.slot.home / ".bazelrc", [shlex.join(["startup", policy])])
     (sandbox.slot.scratch / "replay").touch()
     # In Docker, the system's rc file is part of the image.
-    return [policy, "--nohome_rc", *(["--nosystem_rc"] if sandbox.facts.kind == "host" else [])]
+    return [policy, "--nohome_rc", *([] if uses_image(sandbox.facts.kind) else ["--nosystem_rc"])]
 
 
-def _rc_lines(sandbox: Sandbox, request: SandboxRequest) -> list[tuple[str, ...]]:
+def _rc_lines(sandbox: Sandbox, plan: Plan, values: Mapping[str, str]) -> list[tuple[str, ...]]:
     lines: list[tuple[str, ...]] = [
         # The server's debug log has every option's value, secret or not.
         ("startup", "--host_jvm_args=-Djava.util.logging.config.file=/dev/null"),
-        ("common", f"--repository_cache={request.bazel_cache}/downloads"),
+        ("common", f"--repository_cache={sandbox.request.build_cache}/downloads"),
         # With a remote cache, the events would name logs by their address there.
         ("build", "--nobuild_event_json_file_path_conversion"),
     ]
-    if request.disk_cache:
-        lines.append(("build", f"--disk_cache={_disk_cache(sandbox, request)}"))
-    if request.uncached_tests:
+    if settings.DISK_CACHE.is_on(values):
+        lines.append(("build", f"--disk_cache={_disk_cache(sandbox)}"))
+    if plan.repeated:
         lines.append(("test", "--cache_test_results=no"))
-    if request.sanitize:
+    if settings.ASAN.is_on(values):
         lines.append(("build", *_SANITIZER_OPTIONS))
-    if request.remote_options:
-        lines.append(("build", *request.remote_options))
+    if remote_options := remote.bazel_options(plan, values):
+        lines.append(("build", *remote_options))
     if sandbox.tools:
         # With a strict action environment, actions and tests would get the system's tools.
         path = sandbox.variables["PATH"]

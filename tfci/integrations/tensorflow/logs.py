@@ -4,12 +4,11 @@ import codecs
 import re
 
 from tfci.config import settings
+from tfci.config.pass_env import passed_variables
 from tfci.integrations.tensorflow import actions_log
 from tfci.model.outcome import FailedTest, Outcome, failure_of
 from tfci.model.paths import Paths
 from tfci.model.recipe import Recipe
-from tfci.replay.original import Original
-from tfci.run.environment import passed_variables
 from tfci.util.plain_text import without_codes
 
 _GH_PREFIX = re.compile(r"([^\t]*)\t[^\t]*\t\ufeff?(?=\d{4}-\d\d-\d\dT)")  # job, then step
@@ -23,8 +22,10 @@ _FAILED_TEST = re.compile(r"(?m)^(@*[\w.~+-]*//\S+) +(FAILED|TIMEOUT) in ")
 MAX_LINE_LENGTH = 1 << 17  # also Linux's, for one variable
 _HIDDEN = "***"  # how GitHub shows a secret
 
+Invocation = tuple[Recipe, tuple[str, ...]]  # with what was assumed
 
-def read(text: str) -> list[Original]:
+
+def read(text: str) -> list[Invocation]:
     """One for each job in the text that has an invocation, those that failed last."""
     jobs: dict[str, list[str]] = {}
     dates: dict[str, str] = {}
@@ -42,7 +43,7 @@ def read(text: str) -> list[Original]:
     return [found for job in in_order if (found := _invocation(texts[job], dates.get(job)))]
 
 
-def _invocation(text: str, date: str | None) -> Original | None:
+def _invocation(text: str, date: str | None) -> Invocation | None:
     config_script, config_variables = _build_config(text)
     step_script, step_variables = actions_log.tfci_step(text)
     variables = config_variables | step_variables | _console_variables(text)
@@ -71,7 +72,7 @@ def _invocation(text: str, date: str | None) -> Original | None:
         remote_uses=("execution",) if "rbe" in (envs or ()) else (),
         outcome=_outcome(text),
     )
-    return Original(recipe, notes=tuple(notes))
+    return recipe, tuple(notes)
 
 
 def _build_config(text: str) -> tuple[str | None, dict[str, str]]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tfci.integrations.base import StepWatcher
 from tfci.util import files
 from tfci.util.errors import UsageError
 
@@ -34,11 +35,12 @@ def refuse_programs(names: Sequence[str], shims: Path) -> None:
         (shims / name).chmod(0o755)
 
 
-class Relay:
-    def __init__(self, programs: Mapping[str, str], shims: Path, caller: Mapping[str, str]) -> None:
-        self._programs = programs
-        self._caller = caller
-        self._shims = shims
+class Relay(StepWatcher):
+    def __post_init__(self) -> None:
+        programs = self._programs = find_programs(
+            self.recorder.record.host_programs, self.session.caller
+        )
+        shims = self._shims = self.sandbox.slot.shims
         self._calls = shims.parent / "relay"
         self._running: dict[Path, subprocess.Popen[bytes]] = {}
         self._calls.mkdir()
@@ -46,8 +48,7 @@ class Relay:
             shutil.copyfile(_STAND_IN, shims / name)
             (shims / name).chmod(0o755)
 
-    def serve(self) -> None:
-        """Never waits, so that a time limit or Ctrl-C still ends the step."""
+    def tick(self, step: str) -> None:
         for ready in self._calls.glob("*.ready") if self._programs else ():
             ready.unlink()
             self._running[ready] = self._start(ready)
@@ -69,7 +70,7 @@ class Relay:
             return subprocess.Popen(
                 [self._programs[name], *arguments],
                 cwd=folder,
-                env=self._caller,
+                env=self.session.caller,
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,

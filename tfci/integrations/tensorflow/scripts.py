@@ -12,8 +12,6 @@ from tfci.model.configured import Step
 from tfci.model.plan import BASE_REF
 
 EXTRA_ENVS = "TF_ANY_EXTRA_ENV"
-# They hold times and ids, so they would make every replay differ.
-BY_PRODUCTS = ("profile.json.gz", "**/sponge_log.xml")
 HOST_PROGRAMS = ("gcloud", "gsutil", "twine")
 
 _FOLDER = "ci/official/"

@@ -8,7 +8,7 @@ from typing import IO
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.replay.original import Original
+from tfci.model.plan import Source
 from tfci.util.errors import InfrastructureError, UsageError
 
 # Only these, because other artifacts can be gigabytes of wheels.
@@ -22,47 +22,49 @@ _WITHOUT_GH = "Without gh, copy the end of the log from the page into `tfci repr
 _GH_NEEDS_LOGIN = 4
 
 
-class Page(Struct, frozen=True):
+class ActionsRun(Struct, frozen=True):
     repository: str  # HOST/OWNER/NAME
     run: str
     attempt: str | None
     job: str | None
 
+    @property
+    def title(self) -> str:
+        return f"Asking gh for run {self.run} of {self.repository}"
 
-def parse_url(url: str) -> Page | None:
-    match = _URL.fullmatch(url)
-    return Page(*match.groups()) if match else None
+    @property
+    def is_one_job(self) -> bool:
+        return self.job is not None
 
+    def download_log(self, destination: Path) -> None:
+        which = ["--job", self.job] if self.job else [self.run]
+        which += ["--attempt", self.attempt] if self.attempt else []
+        with destination.open("wb") as log:
+            _require(_gh(self, "view", *which, "--log", stdout=log))
 
-def download_log(page: Page, destination: Path) -> None:
-    which = ["--job", page.job] if page.job else [page.run]
-    which += ["--attempt", page.attempt] if page.attempt else []
-    with destination.open("wb") as log:
-        _require(_gh(page, "view", *which, "--log", stdout=log))
+    def download_bundles(self, folder: Path) -> None:
+        """A run may have none, or they have expired: then the log has to do."""
+        folder.mkdir()
+        _gh(self, "download", self.run, "--pattern", BUNDLE_ARTIFACTS, "--dir", str(folder))
 
-
-def download_bundles(page: Page, folder: Path) -> None:
-    """A run may have none, or they have expired: then the log has to do."""
-    folder.mkdir()
-    _gh(page, "download", page.run, "--pattern", BUNDLE_ARTIFACTS, "--dir", str(folder))
-
-
-def with_source(original: Original, page: Page) -> Original:
-    """Fills in what the log did not say."""
-    source = original.recipe.source
-    source = replace(source, remote=source.remote or f"https://{page.repository}")
-    if source.commit is None:
-        answer = _require(_gh(page, "view", page.run, "--json=headSha", "--jq=.headSha"))
-        source = replace(source, commit=answer.decode().strip())
-        original = original.noting(
+    def completed(self, source: Source) -> tuple[Source, tuple[str, ...]]:
+        source = replace(source, remote=source.remote or f"https://{self.repository}")
+        if source.commit:
+            return source, ()
+        answer = _require(_gh(self, "view", self.run, "--json=headSha", "--jq=.headSha"))
+        return replace(source, commit=answer.decode().strip()), (
             "the log names no commit, so this takes the run's head. "
-            "For a pull request, CI may have tested its merge instead."
+            "For a pull request, CI may have tested its merge instead.",
         )
-    return replace(original, recipe=replace(original.recipe, source=source))
+
+
+def parse_url(url: str) -> ActionsRun | None:
+    match = _URL.fullmatch(url)
+    return ActionsRun(*match.groups()) if match else None
 
 
 def _gh(
-    page: Page, *arguments: str, stdout: IO[bytes] | int = subprocess.PIPE
+    page: ActionsRun, *arguments: str, stdout: IO[bytes] | int = subprocess.PIPE
 ) -> "subprocess.CompletedProcess[bytes]":
     command = ["gh", "run", *arguments, "--repo", page.repository]
     try:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tfci.jobs.results import CellResult
-from tfci.model.repro_line import repro_line
+from tfci.run.recipes import repro_line
 from tfci.util.plain_text import without_controls
 
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a larger one whole

@@ -8,13 +8,13 @@ from typing import Any
 import yaml
 
 from tfci.config import settings
+from tfci.config.jobs import cells_of
 from tfci.config.matrix import DEFAULT_RUNNER, Cell, file_name
 from tfci.config.release import is_nightly, is_staged
 from tfci.config.workflows import EVENTS, Workflows
-from tfci.config.workspace import Workspace
-from tfci.jobs.matrix_run import cells_of
 from tfci.providers.github.dashboard_job import dashboard_job
 from tfci.providers.github.steps import STAGING, UPLOAD, Yaml, download_staged, is_trusted, setup
+from tfci.session import Session
 from tfci.util.errors import UsageError
 
 FOLDER = ".github/workflows"
@@ -37,27 +37,25 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
-def workflows(workspace: Workspace) -> dict[str, str]:
+def workflows(session: Session) -> dict[str, str]:
     """By file name: one for each matrix that has triggers, or for each if none has."""
-    defined = workspace.jobs
+    defined = session.checkout.jobs
     return {
         f"tfci-{file_name(name, ())}.yml": HEADER
-        + yaml.dump(
-            _Workflow(workspace, name).document(), None, _Dumper, width=1000, sort_keys=False
-        )
+        + yaml.dump(_Workflow(session, name).document(), None, _Dumper, width=1000, sort_keys=False)
         for name in defined.workflows.triggers or defined.matrices
     }
 
 
 class _Workflow:
-    def __init__(self, workspace: Workspace, name: str) -> None:
+    def __init__(self, session: Session, name: str) -> None:
         if "${{" in name:
             raise UsageError(f"GitHub would evaluate the name '{name}'", "rename that matrix.")
         self._name = name
-        self._workspace = workspace
-        self._settings: Workflows = workspace.jobs.workflows
-        self._cells = {cell.name: cell for cell in cells_of(workspace, name)}
-        config = workspace.compose(next(iter(self._cells.values())).selection)
+        self._defined = session.checkout.jobs
+        self._settings: Workflows = self._defined.workflows
+        self._cells = {cell.name: cell for cell in cells_of(self._defined, name)}
+        config = session.compose(session.checkout, next(iter(self._cells.values())).selection)
         self._output_folder = settings.OUTPUT_DIR.text(config.values)
         self._is_nightly = is_nightly(config)
         self._publishes = is_staged(config)
@@ -116,9 +114,7 @@ class _Workflow:
         is_plain = first.runner == DEFAULT_RUNNER
         options = '--only "cell=$CELL" --logs --no-publish'
         options += "" if is_plain else f" --runner {first.runner}"
-        secrets = sorted(
-            {n for step in self._workspace.jobs.jobs[first.job].steps for n in step.secrets}
-        )
+        secrets = sorted({n for step in self._defined.jobs[first.job].steps for n in step.secrets})
         keep = {
             "name": "tfci-${{ matrix.cell }}.${{ github.run_attempt }}",
             "path": f"{STAGING}/*/*/${{{{ matrix.runs }}}}",

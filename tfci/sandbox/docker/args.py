@@ -8,8 +8,9 @@ from typing import Any
 from msgspec import Struct
 
 from tfci.model.configured import VARIABLE_NAME
-from tfci.model.plan import Limits
+from tfci.model.plan import Limits, SandboxSpec
 from tfci.util.errors import UsageError, did_you_mean
+from tfci.util.masking import Secrets
 from tfci.util.sizes import parse_size
 
 
@@ -124,6 +125,15 @@ OPTIONS = {
 }
 _ALIASES = {"-e": "--env", "-m": "--memory", "-v": "--volume", "--net": "--network"}
 _ALWAYS_ON = ("--init", "--rm")
+_DEVICES = ("--device", "--gpus")
+_PRIVILEGES = ("--cap-add", "--group-add", "--privileged", "--runtime", "--security-opt")
+_PLAIN_VALUES = {
+    "--network": ("none", "bridge", "default"),
+    "--ipc": ("none", "private", "shareable"),
+    "--privileged": ("false",),
+    "--runtime": ("runc",),
+    "--security-opt": ("no-new-privileges", "no-new-privileges=true", "no-new-privileges:true"),
+}
 
 
 def parse_docker_args(words: Sequence[str], place: str = "TFCI_DOCKER_ARGS") -> DockerOptions:
@@ -198,3 +208,20 @@ def split_options(
                 f"{place}: {given} needs a value", f"write it as in {name}={OPTIONS[name].example}."
             )
         yield name, value
+
+
+def docker_words(spec: SandboxSpec, secrets: Secrets) -> tuple[str, ...]:
+    return tuple(secrets.refill(" ".join(spec.docker_args)).split())
+
+
+def permissions_for(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each option that gives more than a plain container, after the permission that it needs."""
+    for name, value in split_options(words):
+        if value in _PLAIN_VALUES.get(name, ()):
+            continue
+        if mount_source(name, value) is not None:
+            yield "mounts", f"{name} {value}"
+        elif name in _DEVICES or (name, value) == ("--runtime", "nvidia"):
+            yield "devices", f"{name} {value}"
+        elif name in _PRIVILEGES or name in _PLAIN_VALUES:
+            yield "privileges", f"{name} {value}"

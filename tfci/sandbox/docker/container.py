@@ -33,9 +33,9 @@ def container_config(
     request: base.SandboxRequest, image: Image, tools: Path | None, search_path: str, slot: Slot
 ) -> dict[str, Any]:
     """The engine API's description of the container."""
-    request.bazel_cache.mkdir(parents=True, exist_ok=True)
+    request.build_cache.mkdir(parents=True, exist_ok=True)
     mounts = [
-        *(bind(path, path, False) for path in (request.checkout, slot.work, request.bazel_cache)),
+        *(bind(path, path, False) for path in (request.checkout, slot.work, request.build_cache)),
         *(bind(path, path, True) for path in request.read_only),
         *(bind(path, certificate_mount(name), True) for name, path in request.certificates.items()),
         *([bind(tools, TOOLS_MOUNT, True)] if tools else []),

@@ -26,7 +26,7 @@ from tfci.util.errors import InfrastructureError, TransientError, UsageError, is
 from tfci.util.fingerprint import fingerprint
 from tfci.util.folders import Cache
 
-# The same on every machine, which lets Bazel's cache keys be the same too.
+# The same on every machine, which lets a build's cache keys be the same too.
 TOOLS_MOUNT = Path("/opt/tools")
 
 _TOOLS_PLATFORM = "linux/amd64"

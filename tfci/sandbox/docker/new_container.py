@@ -54,7 +54,7 @@ def _mount_targets(host: dict[str, Any]) -> list[str]:
 def _user_lists(
     engine: Engine, container: str, user: str, home: Path, mounted: list[str]
 ) -> dict[str, bytes]:
-    """The image's, with the caller in them: git, Bazel and whoami all ask."""
+    """The image's, with the caller in them: git, Java and whoami all ask."""
     uid, gid = user.split(":")
     name = base.user_name()
     entries = {

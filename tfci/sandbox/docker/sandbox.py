@@ -26,7 +26,7 @@ from tfci.util.errors import InfrastructureError
 from tfci.util.fingerprint import fingerprint
 
 _HELPERS = ("docker/oom.bash", "docker/strays.bash")
-# The witness stays out of the process list, where a step's `pkill -f bazel` would find it.
+# The witness stays out of the process list, where a step's `pkill -f` would find it.
 _RUNS_ITS_INPUT = ("bash", "--norc", "-c", 'IFS= read -r -d "" && eval "$REPLY"', "tfci")
 _LAST_WORD = re.compile(rb"tfci-step (\d+) (tidy|untidy)\n\Z")
 _KILLED = 128 + signal.SIGKILL
@@ -54,7 +54,7 @@ def _configured_image(
 class DockerSandbox:
     def __init__(self, engine: Engine, request: base.SandboxRequest, reporter: Reporter) -> None:
         self._engine = engine
-        self._request = request
+        self.request = request
         self._last_step: _DockerProcess | None = None  # unless a shell came after it
         image = _configured_image(engine, request, reporter)
         installed = self.tools = None
@@ -74,7 +74,7 @@ class DockerSandbox:
         family = fingerprint(
             engine.address, request.root, request.purpose, installed, image.identity
         )
-        self.slot = take_clean_slot(request.cache, family, engine.address, cold=request.cold)
+        self.slot = take_clean_slot(request, family, engine.address)
         try:
             config = container.container_config(request, image, installed, search_path, self.slot)
             warm = container.warm_container(engine, config, self.slot, request.idle_seconds)
@@ -99,12 +99,12 @@ class DockerSandbox:
     def _new_container(self, config: dict[str, Any]) -> str:
         from tfci.sandbox.docker.new_container import start_container
 
-        platform = self._request.spec.platform if self._request.image else None
+        platform = self.request.spec.platform if self.request.image else None
         return start_container(self._engine, config, self.slot, platform)
 
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
-        step = shlex.join(base.step_arguments(self.slot, self._request.root))
-        witness = os.fsencode(f"set -- {step}\n{base.script(*_HELPERS, 'docker/witness.bash')}\0")
+        step = shlex.join(base.step_arguments(self.slot, self.request.root))
+        witness = os.fsencode(f"set -- {step}\n{self._with_helpers('witness')}\0")
         self._last_step = None
         with attempting("start the step"):
             # The step waits for its input, so none of its output is lost with the HTTP header.
@@ -113,13 +113,17 @@ class DockerSandbox:
         self._last_step = _DockerProcess(self, execution)
         return self._last_step
 
+    def _with_helpers(self, name: str) -> str:
+        server = shlex.quote(self.request.server.name)
+        return f"server={server}\n{base.script(*_HELPERS, f'docker/{name}.bash')}"
+
     def interact(self, command: str, variables: Mapping[str, str]) -> int:
         # docker-py has no terminal handling.
         if shutil.which("docker") is None:
             raise InfrastructureError("a shell needs the docker command", "put it on PATH.")
         self._last_step = None
         attached = "-it" if sys.stdin.isatty() else "-i"
-        with base.interactive_arguments(self.slot, self._request.root, command, variables) as words:
+        with base.interactive_arguments(self.slot, self.request.root, command, variables) as words:
             client = ["docker", "exec", attached, self._container, *words]
             env = {**os.environ, "DOCKER_CLI_HINTS": "false"}
             return subprocess.run(client, env=env, check=False).returncode
@@ -144,7 +148,7 @@ class DockerSandbox:
     def _sweep(self) -> bool:
         """Whether the container is fit for another run."""
         try:
-            return self._is_tidy() or self.bash(base.script(*_HELPERS, "docker/sweep.bash")) == 0
+            return self._is_tidy() or self.bash(self._with_helpers("sweep")) == 0
         except InfrastructureError:
             return False
 

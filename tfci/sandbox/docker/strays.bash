@@ -1,5 +1,6 @@
 # Defines find_strays, which lists in `strays` what steps left running in a container, apart from
-# Bazel's servers. processes.py does the same on the host.
+# those whose name starts with $server. processes.py does the same on the host.
+# shellcheck disable=SC2154
 session_of() {
   local stat
   IFS= read -r stat <"/proc/$1/stat" || return
@@ -14,7 +15,7 @@ find_strays() {
   cd /proc || exit
   for pid in [0-9]*; do
     IFS= read -r -d '' program <"$pid/cmdline"
-    if [[ $pid == 1 || $program == 'bazel('* ]] && session_of "$pid"; then
+    if [[ $pid == 1 || $program == "$server"* ]] && session_of "$pid"; then
       spared+="$session "
     fi
   done

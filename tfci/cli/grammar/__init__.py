@@ -1,1 +1,0 @@
-"""Each command's arguments, in a function of its name."""

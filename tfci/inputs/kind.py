@@ -1,0 +1,81 @@
+"""What every kind of input can do. registry.py lists the kinds."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from tfci.inputs.difference import Difference, DifferenceKind, between, unequal
+from tfci.inputs.factor import Cause, CauseKind, Factor
+from tfci.model.paths import Paths
+from tfci.model.plan import Plan
+from tfci.model.recipe import Recipe
+from tfci.model.record import Record
+from tfci.source.git import Repository
+from tfci.util.masking import Secrets
+
+Values = Mapping[str, str | None]
+# A value belongs to the job, to the worker that ran it, or to that one occasion.
+Scope = Literal["job", "worker", "occasion"]
+
+
+class InputKind:
+    """A new kind needs only `fields` and `values`. The rest follows from those by default."""
+
+    fields: tuple[str, ...] = ()  # of Plan. Those of a Step are like `steps.run`
+    in_diff: DifferenceKind = "command"
+    in_why: CauseKind = "input"
+
+    def values(self, plan: Plan, paths: Paths) -> Values:
+        """Its identity, as texts by name. `paths` are those of the machine that made the Plan."""
+        return {}
+
+    def scope(self, name: str) -> Scope:
+        return "job"
+
+    def unrecorded(self, plan: Plan) -> Iterable[str]:
+        """What the run had of this kind, and its Plan or Record does not hold."""
+        return ()
+
+    def differences(self, a: Record, b: Record, git: Repository | None) -> Iterable[Difference]:
+        """`git` has the objects of both sources, as far as they are at hand."""
+        return between(self.in_diff, *(self.values(run, run.machine.paths) for run in (a, b)))
+
+    def factors(self, good: Plan, bad: Plan) -> Iterable[Factor]:
+        """The differences that a trial can take, between two Plans of this machine."""
+        for name, a, b in unequal(self.values(good, Paths()), self.values(bad, Paths())):
+            yield Factor(Cause(kind=self.in_why, name=name, good=a, bad=b))
+
+    def take(self, plan: Plan, good: Plan, bad: Plan, taken: Sequence[Factor]) -> Plan:
+        """The Plan with these of its factors as in `bad`."""
+        own = (name for name in self.fields if taken and "." not in name)
+        return replace(plan, **{name: getattr(bad, name) for name in own})
+
+    def to_recipe(self, plan: Plan, paths: Paths) -> dict[str, Any]:
+        """Its part of a repro line, which leaves out what the commit's files give."""
+        return {name: getattr(plan, name) for name in self.fields if hasattr(Recipe, name)}
+
+    def from_recipe(self, recipe: Recipe) -> dict[str, Any]:
+        """Its fields of a Plan, as far as a repro line has them."""
+        return {name: getattr(recipe, name) for name in self.fields if hasattr(Recipe, name)}
+
+    def check(self, recipe: Recipe, record: Record | None) -> None:
+        """Raises ValueError for a foreign word that could act as an option or leave a folder."""
+
+    def permissions(
+        self, plan: Plan, secrets: Secrets, chosen: Collection[str]
+    ) -> Iterable[tuple[str, str]]:
+        """What a foreign Plan needs consent for, and why. `chosen` names the user's settings."""
+        return ()
+
+    def rows(self, plan: Plan) -> Iterable[tuple[str, str]]:
+        """For `tfci show`."""
+        return ((name, text) for name, text in self.values(plan, Paths()).items() if text)
+
+    def parameters(self, record: Record) -> Mapping[str, object]:
+        """For the provenance's `externalParameters`."""
+        return {name: getattr(record, name) for name in self.fields}
+
+    def dependencies(self, record: Record) -> Iterable[dict[str, object]]:
+        """For its `resolvedDependencies`."""
+        return ()

@@ -1,0 +1,103 @@
+"""The job: its steps, and which of their files count."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from msgspec.structs import replace
+
+from tfci.inputs.checks import TEXT, check_paths, match, require
+from tfci.inputs.difference import Difference
+from tfci.inputs.factor import Cause, Factor
+from tfci.inputs.kind import InputKind, Values
+from tfci.model.configured import VARIABLE_NAME, Step
+from tfci.model.paths import ANYWHERE, Paths, has_stars_in_a_name, stays_within
+from tfci.model.plan import COMMAND_JOB, Plan
+from tfci.model.recipe import Recipe
+from tfci.model.record import Record
+from tfci.source.git import Repository
+from tfci.util.codec import narrowed
+
+_ORDER = "order of the steps"
+
+
+class StepsKind(InputKind):
+    fields = ("job", "steps.name", "steps.run", "steps.secrets", "artifact_globs", "report_globs")
+
+    def values(self, plan: Plan, paths: Paths) -> Values:
+        steps = plan.steps
+        return {
+            "job": plan.job,
+            **{f"step '{step.name}'": paths.move(step.run, ANYWHERE) for step in steps},
+            **{f"secrets of '{s.name}'": " ".join(s.secrets) for s in steps if s.secrets},
+            _ORDER: shlex.join(step.name for step in steps) if steps[1:] else None,
+            "artifacts": shlex.join(plan.artifact_globs),
+            "reports": shlex.join(plan.report_globs) or None,
+        }
+
+    def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
+        are_the_same_steps = {step.name for step in a.steps} == {step.name for step in b.steps}
+        return (d for d in super().differences(a, b, git) if are_the_same_steps or d.name != _ORDER)
+
+    def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
+        if (good.job != bad.job or _commands(good) != _commands(bad)) and not follow_the_files(
+            good, bad
+        ):
+            a, b = (_in_words(each, by_name=good.job != bad.job) for each in (good, bad))
+            name = "job" if good.job != bad.job else "command"
+            yield Factor(Cause(kind="command", name=name, good=a, bad=b))
+
+    def take(self, plan: Plan, good: Plan, bad: Plan, taken: Sequence[Factor]) -> Plan:
+        plan = super().take(plan, good, bad, taken)
+        return replace(plan, steps=bad.steps, upstream=bad.upstream) if taken else plan
+
+    def to_recipe(self, plan: Plan, paths: Paths) -> dict[str, Any]:
+        def brief(step: Step) -> Step:
+            run = paths.move(step.run, ANYWHERE) if plan.job == COMMAND_JOB else ""
+            return replace(narrowed(step, Step), run=run)
+
+        return {"job": plan.job, "steps": tuple(map(brief, plan.steps))}
+
+    def from_recipe(self, recipe: Recipe) -> dict[str, Any]:
+        name = str(recipe.job)
+        script = Step(name=PurePosixPath(name).name, run=shlex.quote(name))
+        return {"job": name, "steps": recipe.steps or (script,), "artifact_globs": ()}
+
+    def check(self, recipe: Recipe, record: Record | None) -> None:
+        match(TEXT, "job or env", recipe.job)
+        require(recipe.id is None or recipe.job is not None, "job")
+        for step in (record or recipe).steps:
+            match(TEXT, "step", step.run)
+            match(VARIABLE_NAME, "secret's name", *step.secrets)
+        if record:
+            require(bool(record.steps), "list of steps")
+            check_paths("artifact", *(each.name for each in (*record.artifacts, *record.reports)))
+            for glob in (*record.artifact_globs, *record.report_globs):
+                is_valid = bool((path := PurePosixPath(glob)).parts) and stays_within(glob)
+                require(is_valid and not has_stars_in_a_name(path), "artifact glob")
+
+    def rows(self, plan: Plan) -> Iterable[tuple[str, str]]:
+        return ()
+
+    def parameters(self, record: Record) -> Mapping[str, object]:
+        steps = [{"name": s.name, "run": s.run, "secrets": s.secrets} for s in record.steps]
+        globs = {"artifacts": record.artifact_globs, "reports": record.report_globs}
+        return {"job": record.job, "steps": steps, **globs}
+
+
+def follow_the_files(good: Plan, bad: Plan) -> bool:
+    """Whether it is one job, whose definition the source changes."""
+    is_one_job = good.job == bad.job != COMMAND_JOB
+    return (
+        is_one_job and _commands(good) != _commands(bad) and good.source.state != bad.source.state
+    )
+
+
+def _commands(plan: Plan) -> list[tuple[object, ...]]:
+    return [(step.name, step.run, step.secrets) for step in plan.steps]
+
+
+def _in_words(plan: Plan, *, by_name: bool) -> str:
+    is_named = by_name and plan.job != COMMAND_JOB
+    return plan.job if is_named else "; ".join(step.run for step in plan.steps)

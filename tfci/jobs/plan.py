@@ -1,0 +1,124 @@
+"""A request in, a whole Plan out. Nothing here has a side effect."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from tfci.config import scripts, settings
+from tfci.config.pass_env import ADDRESSES, BASE, CERTIFICATES, passed_variables
+from tfci.config.release import is_for_the_upload
+from tfci.jobs.request import JobRequest
+from tfci.model.plan import Plan
+from tfci.registry import INTEGRATIONS
+from tfci.run.sandbox_request import configured_sandbox
+from tfci.sandbox.choose import docker_options, sandbox_kind
+from tfci.session import Session
+from tfci.source.snapshot import omissions
+from tfci.toolchain.lock import locked_toolchain
+from tfci.toolchain.specs import requested_specs
+from tfci.worktree import Worktree
+
+T = TypeVar("T")
+
+
+def snapshot_for(session: Session, worktree: Worktree, *requests: JobRequest) -> Worktree:
+    """A snapshot leaves out the files with a secret, so it first learns those of these jobs."""
+    for request in requests:
+        _passed_variables(session, worktree, request)
+    return worktree.with_snapshot(session.secrets)
+
+
+def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
+    """The Worktree has a snapshot, and the files of the jobs that this one needs."""
+    job, config, secrets, project = request.job, request.config, session.secrets, worktree.project
+    specs = requested_specs(config, job.tools)
+    kind = sandbox_kind(config, has_toolchain=bool(specs))
+    toolchain = locked_toolchain(project, specs) if specs else None
+    for integration in INTEGRATIONS:
+        if toolchain and not worktree.is_private:  # nobody can correct an earlier commit
+            integration.check_toolchain(project, toolchain)
+    passed = _passed_variables(session, worktree, request)
+    # Left out of the Plan, they reach neither a step nor a published record.
+    withheld = {n for n in (*passed, *config.origins) if request.release and is_for_the_upload(n)}
+    plan = Plan(
+        job=job.name,
+        envs=config.envs,
+        variables=_without(withheld, config.variables),
+        origins=_without(withheld, config.origins),
+        passed_env=secrets.refer_all(_without(withheld, passed)),
+        date=request.day.isoformat(),
+        source=worktree.source,
+        root=worktree.root,
+        toolchain=toolchain,
+        sandbox=configured_sandbox(kind, config),
+        steps=tuple(
+            replace(
+                step, run=secrets.refer(step.run), timeout=request.options.timeout or step.timeout
+            )
+            for step in job.steps
+        ),
+        artifact_globs=job.artifacts,
+        warnings=tuple(
+            f"{name} is for the upload, so no step of a release gets it."
+            for name in sorted(withheld & passed.keys())
+        ),
+        job_tools=job.tools,
+        release=request.release,
+        report_globs=job.reports,
+        inputs=tuple(worktree.needed),
+        repeated=request.repeated,
+    )
+    for integration in INTEGRATIONS:
+        plan = integration.complete(plan, config, project, session)
+    given = {*passed, *plan.passed_env, *config.variables}
+    warnings = (*config.warnings, *_warnings(session, worktree, request, given), *plan.warnings)
+    return replace(plan, warnings=(*warnings, *omissions(plan.source)))
+
+
+def _passed_variables(session: Session, worktree: Worktree, request: JobRequest) -> dict[str, str]:
+    """The secrets learn from them, and from the steps."""
+    job, config, caller = request.job, request.config, session.caller
+    globs = (*worktree.jobs.pass_env, *job.pass_env, *request.options.pass_env)
+    passed = passed_variables(caller, globs)
+    kind = sandbox_kind(config, has_toolchain=bool(settings.TOOLS.words(config.values)))
+    for name, value in docker_options(kind, config).env.items():
+        if value is not None or name in caller:
+            passed[name] = caller[name] if value is None else value
+    proxies = [caller.get(name, "") for name in ADDRESSES]
+    session.secrets.learn(passed.items())
+    session.secrets.learn_within([*passed.values(), *proxies, *(step.run for step in job.steps)])
+    return passed
+
+
+def _without(names: Collection[str], table: Mapping[str, T]) -> dict[str, T]:
+    return {name: value for name, value in table.items() if name not in names}
+
+
+def _warnings(
+    session: Session, worktree: Worktree, request: JobRequest, given: set[str]
+) -> Iterator[str]:
+    job, values, caller = request.job, request.config.values, set(session.caller)
+    for step in job.steps:
+        texts = scripts.scripts_of(step, worktree.project.root)
+        scripts.refuse_windows_script(step, texts)
+        reaching = {
+            *BASE,
+            *ADDRESSES,
+            *CERTIFICATES,
+            *(given - session.secrets.declared),
+            *step.secrets,
+        }
+        yield from scripts.dropped_variables(step, texts, caller - reaching)
+        for name in sorted(set(step.secrets) - caller - given):
+            yield f"step '{step.name}' asks for the secret {name}, which is not set."
+    if job.tools and not settings.TOOLS.words(values):
+        yield (
+            f"{settings.TOOLS.name} is empty, so tfci does not install the tools of job "
+            f"'{job.name}' either. A platform such as linux_x86 sets it."
+        )
+    if (image := settings.HOST_IMAGE.text(values)) and "@" not in image:
+        yield (
+            f"{settings.HOST_IMAGE.name} has no digest, so a replay takes whatever {image} means "
+            "by then. Write it as NAME@sha256:DIGEST."
+        )

@@ -1,0 +1,90 @@
+"""The one operation that plans and runs a job, after the jobs that it needs."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from tfci.jobs.plan import plan_job, snapshot_for
+from tfci.jobs.request import JobRequest
+from tfci.model.plan import NeededArtifact, Plan
+from tfci.model.record import Artifact, Record
+from tfci.run.runner import RunOptions, run_plan
+from tfci.session import Session
+from tfci.store.runs import Run
+from tfci.worktree import Worktree
+
+
+class Pipeline(Struct, frozen=True, kw_only=True):
+    """How a job and those that it needs are run."""
+
+    options: RunOptions = RunOptions()
+    finished: dict[str, Run] = {}  # by job. A needed job that is not here runs, and is added
+    adapt: Callable[[Plan], Plan] = lambda plan: plan
+    ended: Callable[[Run], None] = lambda run: None
+
+
+class NeededJobDidNotPass(Exception):
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+
+def run_job(session: Session, worktree: Worktree, request: JobRequest, pipeline: Pipeline) -> Run:
+    """Raises NeededJobDidNotPass."""
+    with planned(session, worktree, request, pipeline) as (plan, ready):
+        run = run_plan(pipeline.adapt(plan), session, ready, pipeline.options)
+    try:
+        if request.staging and run.record.steps[0].started and run.record.status != "interrupted":
+            run = request.staging.stage(run)
+    finally:
+        pipeline.ended(run)
+    return run
+
+
+@contextmanager
+def planned(
+    session: Session, worktree: Worktree, request: JobRequest, pipeline: Pipeline
+) -> Iterator[tuple[Plan, Worktree]]:
+    """Runs the needed jobs, and gives the job's Plan with the Worktree that it is of."""
+    if request.job.needs or request.staging:
+        session.store.hold()
+    if not pipeline.finished.keys() >= {*request.job.needs}:
+        plan_job(session, snapshot_for(session, worktree, request), request)  # to fail early
+    needed = [_passed_run(name, session, worktree, request, pipeline) for name in request.job.needs]
+    with tempfile.TemporaryDirectory() as scratch:
+        files = {
+            as_input(run.record, a): run.fetch(a, Path(scratch))
+            for run in needed
+            for a in run.record.artifacts
+        }
+        worktree = snapshot_for(session, worktree.but(needed=files), request)
+        plan = plan_job(session, worktree, request)
+        for warning in () if worktree.is_private else plan.warnings:
+            session.reporter.warning(warning)
+        yield plan, worktree
+
+
+def _passed_run(
+    name: str, session: Session, worktree: Worktree, request: JobRequest, pipeline: Pipeline
+) -> Run:
+    if name not in pipeline.finished:
+        session.reporter.notice(f"'{request.job.name}' needs '{name}', which runs first.")
+        needed = replace(request, job=worktree.jobs.jobs[name], repeated=False)
+        without_a_shell = replace(
+            pipeline, options=replace(pipeline.options, shell_on_failure=False)
+        )
+        pipeline.finished[name] = run_job(session, worktree, needed, without_a_shell)
+    if (run := pipeline.finished[name]).record.status != "passed":
+        raise NeededJobDidNotPass(run)
+    return run
+
+
+def as_input(record: Record, artifact: Artifact) -> NeededArtifact:
+    return NeededArtifact(job=record.job, run=record.id, **asdict(artifact))
+
+
+def inputs_from(records: Sequence[Record]) -> tuple[NeededArtifact, ...]:
+    return tuple(as_input(record, artifact) for record in records for artifact in record.artifacts)

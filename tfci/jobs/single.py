@@ -1,0 +1,74 @@
+"""One job in the user's checkout: as a run, a series of runs, or a shell."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from tfci.config.jobs import Job
+from tfci.jobs.output_folder import output_folder
+from tfci.jobs.request import JobOptions, JobRequest, ReleaseOptions, request_job
+from tfci.jobs.run import NeededJobDidNotPass, Pipeline, planned, run_job
+from tfci.model.configured import Step
+from tfci.model.record import Record
+from tfci.run.runner import RunOptions
+from tfci.run.shell import open_shell
+from tfci.session import Session
+from tfci.store.runs import Run, RunFolder
+from tfci.util.errors import UsageError
+
+
+def pipeline_for(
+    session: Session,
+    request: JobRequest,
+    given: Iterable[tuple[Record, RunFolder | None]],
+    ended: Callable[[Run], None],
+    *,
+    shell_on_failure: bool = False,
+) -> Pipeline:
+    """The `given` runs stand for jobs that it needs."""
+    output = output_folder(session.checkout.project.root, request.config)
+    options = RunOptions(output=output, shell_on_failure=shell_on_failure)
+    finished = {record.job: _as_needed(request.job, record, folder) for record, folder in given}
+    return Pipeline(options=options, finished=finished, ended=ended)
+
+
+def _as_needed(job: Job, record: Record, folder: RunFolder | None) -> Run:
+    if record.job not in job.needs:
+        raise UsageError(
+            f"--input: run {record.id} is of '{record.job}', which is not needed",
+            f"'{job.name}' needs {', '.join(job.needs) or 'no job'}.",
+        )
+    is_whole = folder and all((folder.artifacts / a.name).is_file() for a in record.artifacts)
+    if record.status != "passed" or not folder or not is_whole:
+        raise UsageError(
+            f"--input: run {record.id} did not pass, or its artifacts are not here",
+            "give a run of this checkout, or a bundle from `tfci export --artifacts`.",
+        )
+    return Run(record, folder)
+
+
+def run_series(
+    session: Session, request: JobRequest, pipeline: Pipeline, repeat: int | None
+) -> Iterator[Run]:
+    """It stops at a run that neither passes nor fails, and at a needed job that does not pass."""
+    request = replace(request, repeated=bool(repeat))
+    for number in range(1, (repeat or 1) + 1):
+        if repeat:
+            session.reporter.notice(f"run {number} of {repeat}.")
+        try:
+            run = run_job(session, session.checkout, request, pipeline)
+        except NeededJobDidNotPass as needed:
+            yield needed.run
+            return
+        yield run
+        if run.record.status not in ("passed", "failed"):
+            return
+
+
+def shell_in_checkout(session: Session, envs: str | None) -> int:
+    step = Step(name="shell", run="")
+    request = request_job(
+        session, session.checkout, Job("shell", (step,)), JobOptions(envs=envs), ReleaseOptions()
+    )
+    with planned(session, session.checkout, request, Pipeline()) as (plan, worktree):
+        return open_shell(plan, step, session, worktree)

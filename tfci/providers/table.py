@@ -1,0 +1,6 @@
+"""The CI services, by the name that `tfci workflow` takes."""
+
+from tfci.providers.base import Provider
+from tfci.providers.github.provider import GitHub
+
+PROVIDERS: dict[str, Provider] = {"github": GitHub()}

@@ -1,0 +1,116 @@
+"""`tfci matrix`: running the chosen cells, and publishing them if they complete a release."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from tfci.config import settings
+from tfci.config.jobs import cells_of
+from tfci.config.release import is_staged
+from tfci.jobs import selection
+from tfci.jobs.check import likely_faults
+from tfci.jobs.matrix_run import MatrixRun
+from tfci.jobs.request import ReleaseOptions
+from tfci.jobs.results import overall
+from tfci.jobs.resume import MatrixPlan
+from tfci.jobs.scheduler import Concurrency, MatrixWatcher, Scheduler
+from tfci.model.record import Status
+from tfci.release import contents
+from tfci.session import Session
+from tfci.util import files
+from tfci.util.errors import TfciError, UsageError, as_tfci_error
+
+if TYPE_CHECKING:  # it loads twine
+    from tfci.release.publish import Publication, Publisher
+
+
+class MatrixOptions(Struct, frozen=True, kw_only=True):
+    name: str
+    envs: str | None
+    only: list[str]
+    runners: list[str]
+    shard: tuple[int, int] | None
+    release: ReleaseOptions
+    concurrency: Concurrency
+    resume: bool
+    dry_run: bool
+    publish: bool
+    partial: bool
+
+
+class MatrixResult(Struct, frozen=True):
+    plan: MatrixPlan
+    status: Status | None = None  # None after a dry run
+    publication: "Publication | None" = None
+    error: TfciError | None = None  # from publishing
+
+
+def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher) -> MatrixResult:
+    if options.partial and (options.shard or not options.publish):
+        raise UsageError("--partial publishes, and --shard and --no-publish do not", "drop one.")
+    cells = cells_of(session.checkout.jobs, options.name)
+    chosen = selection.for_runners(selection.only(cells, options.only), options.runners)
+    chosen = selection.shard(chosen, *options.shard) if options.shard else chosen
+    matrix = MatrixRun(
+        session, options.name, options.envs, options.release, claim=not options.dry_run
+    )
+    plan = MatrixPlan(matrix, chosen, options.runners, resume=options.resume)
+    publisher = _publisher(matrix, options)  # first, so that a mistake wastes no build
+    watcher.planned(plan)
+    _warn(plan, options)
+    if options.dry_run:
+        return MatrixResult(plan)
+    session.store.hold()
+    files.make_ignored(matrix.output.parent)
+    interrupted = Scheduler(plan, options.concurrency, watcher).run()
+    status: Status = "interrupted" if interrupted else overall(plan.results.values())
+    watcher.ended(status)
+    if publisher and status != "passed":
+        session.reporter.notice(
+            "nothing is published. --resume runs only the cells that have not passed."
+        )
+    elif publisher and matrix.release:
+        try:
+            found = contents.of_matrix(matrix, matrix.release, chosen if options.partial else cells)
+            if found.lacking and not options.partial and (options.only or options.runners):
+                session.reporter.notice(
+                    f"nothing is published: {len(found.lacking)} other required cell(s) have yet "
+                    "to pass. --resume --partial publishes the chosen cells as the whole release."
+                )
+                return MatrixResult(plan, status)
+            found.refuse_if_lacking(f"run `tfci matrix {shlex.quote(options.name)} --resume`.")
+            return MatrixResult(plan, status, publisher.publish(found))
+        except (TfciError, OSError) as raised:
+            error = as_tfci_error(raised)
+            return MatrixResult(plan, "failed" if error.exit_code == 1 else "error", error=error)
+    return MatrixResult(plan, status)
+
+
+def _publisher(matrix: MatrixRun, options: MatrixOptions) -> "Publisher | None":
+    """None if this command only stages."""
+    switches = (
+        each.text(matrix.config.values) for each in (settings.FINAL_ENABLE, settings.INDEX_ENABLE)
+    )
+    is_on = is_staged(matrix.config) and not {"1", "auto"}.isdisjoint(switches)
+    if not (matrix.release and is_on and options.publish) or options.shard or options.dry_run:
+        return None
+    from tfci.release.publish import Publisher
+
+    publisher = Publisher(matrix.session, matrix.config, matrix.release)
+    publisher.refuse_if_taken(matrix.staging.commit)
+    return publisher
+
+
+def _warn(plan: MatrixPlan, options: MatrixOptions) -> None:
+    matrix, warnings = plan.matrix, []
+    for cell in (each.cell for each in plan.results.values() if each.status == "waiting"):
+        faults = likely_faults(matrix.request(cell), plan.worktree.project.root)
+        warnings += [*plan.plans[cell.name].warnings, *(f"{message}." for message, _ in faults)]
+    if options.shard and matrix.release and matrix.staging.output_folder:
+        warnings.append(
+            f"this shard is staged in {matrix.staging.top}, where no other sees it. "
+            "Give all shards one --staging; or one --date, and copy their folders together."
+        )
+    for warning in dict.fromkeys(warnings):
+        matrix.session.reporter.warning(warning)

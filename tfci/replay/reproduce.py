@@ -1,0 +1,64 @@
+"""Replaying a run to its verdict, or to a shell."""
+
+from msgspec import Struct
+
+from tfci.inputs.difference import Difference
+from tfci.model.record import REMOTE_USES
+from tfci.replay.comparison import compare
+from tfci.replay.fit import MissingResource
+from tfci.replay.locate import Locator
+from tfci.replay.options import ReplayOptions
+from tfci.replay.original import Original
+from tfci.replay.replayer import Consent, Replayer
+from tfci.replay.verdict import Verdict, judge
+from tfci.run.runner import RunOptions, run_plan
+from tfci.run.shell import open_shell
+from tfci.session import Session
+from tfci.store.runs import Run
+
+
+class Reproduction(Struct, frozen=True):
+    run: Run
+    verdict: Verdict
+    differences: list[Difference]
+    missing: tuple[MissingResource, ...]
+
+
+def begin_replay(
+    session: Session, wanted: str, options: ReplayOptions
+) -> tuple[Original, Replayer]:
+    original = Locator(session).original(wanted, options.job)
+    replayer = Replayer(session, original, options)
+    for note in replayer.original.notes:
+        session.reporter.notice(note)
+    return original, replayer
+
+
+def reproduce(
+    original: Original, replayer: Replayer, consent: Consent, options: RunOptions
+) -> Reproduction:
+    """`original` is as it was given, before the Replayer settled what it leaves open."""
+    session = replayer.session
+    with replayer.prepared(consent) as (replay, worktree):
+        run = run_plan(replay.plan, session, worktree, options)
+        repositories = [each for each in (worktree.repository, session.repository) if each]
+        replayed = Original.of_record(run.record, run.folder)
+        found = compare(original, replayed, repositories) if run.record.steps[0].started else []
+    if replayer.variables_changed:
+        hashes = original.recipe.variables_hash, replayed.recipe.variables_hash
+        found.insert(0, Difference("variable", "the hash of all variables", *hashes))
+    for use in replayed.recipe.remote_uses:
+        if use not in original.recipe.remote_uses:
+            session.reporter.notice(
+                f"dropped {REMOTE_USES[use]}, which an rc file or a script turns on."
+            )
+    verdict = judge(original.recipe.outcome, run.record, replay.lacks)
+    return Reproduction(run, verdict, found, replay.lacks)
+
+
+def shell_in_replay(replayer: Replayer, consent: Consent) -> int:
+    outcome = replayer.original.recipe.outcome
+    with replayer.prepared(consent) as (replay, worktree):
+        steps = replay.plan.steps
+        failed = (step for step in steps if outcome and step.name == outcome.step)
+        return open_shell(replay.plan, next(failed, steps[0]), replayer.session, worktree)

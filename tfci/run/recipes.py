@@ -1,0 +1,33 @@
+"""A run as a Recipe and a repro line, and the checks on one from elsewhere."""
+
+from tfci.inputs.checks import match
+from tfci.model.outcome import outcome_of
+from tfci.model.paths import ANYWHERE
+from tfci.model.plan import Plan
+from tfci.model.recipe import Hardware, Recipe
+from tfci.model.record import RUN_ID, Machine, Record
+from tfci.model.repro_line import line_of
+from tfci.registry import INPUT_KINDS
+from tfci.util.errors import UsageError
+
+
+def recipe_of(plan: Plan, machine: Machine) -> Recipe:
+    parts = {k: v for kind in INPUT_KINDS for k, v in kind.to_recipe(plan, machine.paths).items()}
+    if isinstance(plan, Record):
+        parts |= {"id": plan.id, "outcome": outcome_of(plan)}
+    return Recipe(**parts, paths=ANYWHERE, hardware=Hardware.of(machine))
+
+
+def repro_line(record: Record) -> str:
+    return line_of(recipe_of(record, record.machine))
+
+
+def check_run(recipe: Recipe, record: Record | None, name: str) -> None:
+    try:
+        match(RUN_ID, "id", recipe.id)
+        for kind in INPUT_KINDS:
+            kind.check(recipe, record)
+    except ValueError as problem:
+        raise UsageError(
+            f"cannot use {name}: {problem}", "it is damaged or was tampered with; get it again."
+        ) from None

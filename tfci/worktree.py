@@ -1,0 +1,75 @@
+"""A Worktree: the files that a run uses, in the user's checkout or in a private clone."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tfci.config.project import Project
+from tfci.util.masking import Secrets
+
+if TYPE_CHECKING:  # `tfci env` needs none of these
+    from tfci.config.jobs import JobsFile
+    from tfci.model.plan import NeededArtifact, Source
+    from tfci.source.git import Repository
+    from tfci.source.snapshot import Snapshot
+
+
+class Worktree(Struct, frozen=True, dict=True):
+    project: Project
+    snapshot: "Snapshot | None" = None  # what its files were when a Plan was made of them
+    is_private: bool = False  # whether only tfci writes there, so that the snapshot stays true
+    needed: "Mapping[NeededArtifact, Path]" = {}
+    foreign_pack: Path | None = None  # git objects that came with the original of a replay
+    copy: Path | None = None  # where steps run in place of the repository's own folder
+
+    @classmethod
+    def of_clone(cls, project: Project, clone: "Repository", source: "Source") -> "Worktree":
+        from tfci.source.snapshot import Snapshot
+
+        worktree = cls(project, Snapshot(source), is_private=True)
+        vars(worktree)["repository"] = clone
+        return worktree
+
+    @cached_property
+    def repository(self) -> "Repository | None":
+        from tfci.source.git import Repository
+
+        return Repository.containing(self.project.root)
+
+    @cached_property
+    def jobs(self) -> "JobsFile":
+        from tfci.config.jobs import load_jobs
+
+        return load_jobs(self.project)
+
+    @property
+    def top(self) -> Path:
+        return self.repository.top if self.repository else self.project.root
+
+    @property
+    def root(self) -> str:
+        """The project's folder within the repository."""
+        return self.project.root.relative_to(self.top).as_posix()
+
+    @property
+    def source(self) -> "Source":
+        assert self.snapshot
+        return self.snapshot.source
+
+    def with_snapshot(self, secrets: Secrets) -> "Worktree":
+        """Of the files as they are now, less those that have one of the secrets."""
+        from tfci.source.snapshot import take_snapshot
+
+        if self.is_private:
+            return self
+        return self.but(snapshot=take_snapshot(self.repository, secrets))
+
+    def but(self, **changes: Any) -> "Worktree":
+        """Unlike `replace`, it keeps what was read already."""
+        changed = replace(self, **changes)
+        vars(changed).update(vars(self))
+        return changed
