@@ -53,6 +53,10 @@ class Session(Struct, frozen=True, dict=True):
         checkout = self.checkout_if_any
         return Store.of_checkout(checkout.project.root) if checkout else Store.outside_projects()
 
+    @cached_property
+    def _composed(self) -> dict[str, Config]:
+        return {}
+
     def selection(self, worktree: Worktree, chosen: str | None) -> str:
         """The value of TFCI: the one chosen with -e, else the caller's, else the project's."""
         return chosen if chosen is not None else self.caller.get("TFCI") or worktree.jobs.default
@@ -60,9 +64,14 @@ class Session(Struct, frozen=True, dict=True):
     def compose(
         self,
         worktree: Worktree,
-        selection: str,
+        envs: str | None,
         evaluate: bash.Evaluator = bash.evaluate,
     ) -> Config:
+        """The user's own checkout evaluates each selection once."""
+        selection = self.selection(worktree, envs)
+        if worktree is self.checkout_if_any and selection in self._composed:
+            return self._composed[selection]
+
         def declare_secrets() -> None:
             self.secrets.declared |= worktree.jobs.secret_names()
             self.secrets.learn(self.caller.items())
@@ -78,4 +87,6 @@ class Session(Struct, frozen=True, dict=True):
             lines[:hidden] = [f"({hidden} lines before)"]
         for line in lines:
             self.reporter.aside(f"env | {line}")
+        if worktree is self.checkout_if_any:
+            self._composed[selection] = config
         return config

@@ -31,7 +31,8 @@ _BAZELISK_SHA256 = "77f7c13dbf204458e671ef05775089e9be95cfe894ec167bc8dadc72994c
 _INSTALL = """
 import json, os, pathlib, sys
 from tfci.util.folders import Cache
-from tfci.model.plan import CondaPackage, Toolchain
+from tfci.model.plan import CondaPackage
+from tfci.model.plan import Toolchain
 from tfci.toolchain import conda
 pin, folder = json.loads(sys.argv[1]), pathlib.Path(sys.argv[2])
 file = "{name}-{version}-{build}.conda".format(**pin)

@@ -84,15 +84,15 @@ def load_jobs(project: Project) -> JobsFile:
     if document is None:
         return JobsFile()
     top = document.mapping([*FILE_KEYS])
-    jobs = {name: _job(name, node) for name, node in _named(top, "jobs").items()}
-    needs = _needs(jobs, _named(top, "jobs"))
-    matrices = read_matrices(_named(top, "matrices"), needs)
+    jobs = {name: _job(name, node) for name, node in top["jobs"].mapping().items()}
+    needs = _needs(jobs, top["jobs"].mapping())
+    matrices = read_matrices(top["matrices"].mapping(), needs)
     default = ""
     if node := top.get("default"):
         default = ",".join(node.texts()) if node.is_list else node.text()
     return JobsFile(
         default=default,
-        pass_env=_texts(top, "pass_env"),
+        pass_env=top["pass_env"].texts(),
         jobs=jobs,
         matrices=matrices,
         version_file=_version_file(top["version_file"]) if "version_file" in top else "VERSION",
@@ -128,18 +128,6 @@ def _needs(jobs: Mapping[str, Job], nodes: Mapping[str, Node]) -> dict[str, tupl
     return needs
 
 
-def _named(keys: Mapping[str, Node], key: str) -> dict[str, Node]:
-    return keys[key].mapping() if key in keys else {}
-
-
-def _items(keys: Mapping[str, Node], key: str) -> list[Node]:
-    return keys[key].items() if key in keys else []
-
-
-def _texts(keys: Mapping[str, Node], key: str) -> tuple[str, ...]:
-    return tuple(item.text() for item in _items(keys, key))
-
-
 def _job(name: str, node: Node) -> Job:
     keys = node.mapping([*JOB_KEYS], required=["steps"])
     steps: dict[str, Step] = {}
@@ -149,7 +137,7 @@ def _job(name: str, node: Node) -> Job:
             raise item.error(f"job '{name}' has two steps named '{step.name}'", "rename one.")
     if not steps:
         raise node.error(f"job '{name}' has no steps", "add one, such as `- run: make test`.")
-    for item in (*_items(keys, "artifacts"), *_items(keys, "reports")):
+    for item in (*keys["artifacts"].items(), *keys["reports"].items()):
         glob = PurePosixPath(item.text())
         if not stays_within(item.text()) or not glob.parts or "$" in item.text():
             raise item.error(
@@ -158,18 +146,18 @@ def _job(name: str, node: Node) -> Job:
             )
         if has_stars_in_a_name(glob):
             raise item.error(f"'{glob}' has ** inside a name", 'write it as in "**/*.whl".')
-    for item in _items(keys, "tools"):
+    for item in keys["tools"].items():
         if not re.fullmatch(TOOL_SPEC, item.text()):
             raise item.error(f"'{item.text()}' is not a package", TOOL_SPEC_HINT)
     return Job(
         name=name,
         steps=tuple(steps.values()),
-        artifacts=_texts(keys, "artifacts") if "artifacts" in keys else EVERYTHING,
-        pass_env=_texts(keys, "pass_env"),
-        description=keys["description"].text() if "description" in keys else "",
-        tools=_texts(keys, "tools"),
-        needs=tuple(dict.fromkeys(_texts(keys, "needs"))),
-        reports=_texts(keys, "reports"),
+        artifacts=keys["artifacts"].texts() if "artifacts" in keys else EVERYTHING,
+        pass_env=keys["pass_env"].texts(),
+        description=keys.text("description", ""),
+        tools=keys["tools"].texts(),
+        needs=tuple(dict.fromkeys(keys["needs"].texts())),
+        reports=keys["reports"].texts(),
     )
 
 
@@ -180,17 +168,17 @@ def _step(node: Node, number: int) -> Step:
         timeout = parse_duration(limit.text())
         if timeout is None:
             raise limit.error(f"'{limit.text()}' is not a time", DURATION_HINT)
-    for item in _items(keys, "secrets"):
+    for item in keys["secrets"].items():
         if not re.fullmatch(VARIABLE_NAME, item.text()):
             raise item.error(
                 "an item of 'secrets' is not a variable's name",
                 "list names only; the values come from the caller's environment.",
             )
     return Step(
-        name=keys["name"].text() if "name" in keys else f"step {number}",
+        name=keys.text("name", f"step {number}"),
         run=keys["run"].text(),
         timeout=timeout,
-        secrets=_texts(keys, "secrets"),
+        secrets=keys["secrets"].texts(),
     )
 
 

@@ -113,34 +113,30 @@ def _matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
                 f"unknown job '{item.text()}'",
                 did_you_mean(item.text(), needs) + "A matrix names jobs of this file.",
             )
-    axes = (
-        {name: each.texts() for name, each in keys["axes"].mapping().items()}
-        if "axes" in keys
-        else {}
-    )
+    axes = {name: each.texts() for name, each in keys["axes"].mapping().items()}
     if not 0 < math.prod(map(len, axes.values())) <= MAX_CELLS:
         raise keys["axes"].error(
             f"{node.what} must have 1 to {MAX_CELLS} cells", "check the length of each axis."
         )
     known = {"job": keys["jobs"].texts(), **axes}
-    runners = keys["runners"].mapping() if "runners" in keys else {}
+    runners = keys["runners"].mapping()
     for label, rules in runners.items():
         if not re.fullmatch(r"\w[\w.-]*", label, re.ASCII):
             raise rules.error(f"'{label}' is not a runner's label", "use a word such as gpu.")
     return Matrix(
         jobs=keys["jobs"].texts(),
         axes=axes,
-        envs=keys["envs"].texts() if "envs" in keys else (),
-        exclude=_rules(keys.get("exclude"), known),
-        optional=_rules(keys.get("optional"), known),
+        envs=keys["envs"].texts(),
+        exclude=_rules(keys["exclude"], known),
+        optional=_rules(keys["optional"], known),
         runners={label: _rules(rules, known) for label, rules in runners.items()},
         needs=needs,
     )
 
 
-def _rules(node: Node | None, known: Rule) -> tuple[Rule, ...]:
+def _rules(node: Node, known: Rule) -> tuple[Rule, ...]:
     rules = []
-    for item in node.items() if node else ():
+    for item in node.items():
         rule = {}
         for key, given in item.mapping(list(known)).items():
             rule[key] = given.texts() if given.is_list else (given.text(),)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -36,201 +36,148 @@ class Setting(Struct, frozen=True):
 SETTINGS: dict[str, Setting] = {}
 
 
-def _add(setting: Setting) -> Setting:
-    SETTINGS[setting.name] = setting
-    return setting
+def _add(name: str, meaning: str, *more: Any, **named: Any) -> Setting:
+    return SETTINGS.setdefault(name, Setting(name, meaning, *more, **named))
 
 
 PYTHON_VERSION = _add(
-    Setting("TFCI_PYTHON_VERSION", "The Python in the toolchain, such as `3.11`.", selects="Python")
+    "TFCI_PYTHON_VERSION", "The Python in the toolchain, such as `3.11`.", selects="Python"
 )
 TOOLS = _add(
-    Setting(
-        "TFCI_TOOLS",
-        "conda-forge packages and `pypi:` wheels for the toolchain. "
-        "If empty, the image's or the host's own tools.",
-        "list",
-    )
+    "TFCI_TOOLS",
+    "conda-forge packages and `pypi:` wheels for the toolchain. "
+    "If empty, the image's or the host's own tools.",
+    "list",
 )
 TOOLS_CHANNEL = _add(
-    Setting(
-        "TFCI_TOOLS_CHANNEL",
-        "The channel that packages come from: a name, or the URL of a mirror.",
-        default="conda-forge",
-    )
+    "TFCI_TOOLS_CHANNEL",
+    "The channel that packages come from: a name, or the URL of a mirror.",
+    default="conda-forge",
 )
 DOCKER_ENABLE = _add(
-    Setting(
-        "TFCI_DOCKER_ENABLE",
-        "`1` is Docker or an error. `auto` is Docker if an engine answers, else the host.",
-        "switch",
-        also_accepts=("auto",),
-    )
+    "TFCI_DOCKER_ENABLE",
+    "`1` is Docker or an error. `auto` is Docker if an engine answers, else the host.",
+    "switch",
+    also_accepts=("auto",),
 )
 DOCKER_IMAGE = _add(
-    Setting("TFCI_DOCKER_IMAGE", "The image. If empty, tfci assembles one from the toolchain.")
+    "TFCI_DOCKER_IMAGE", "The image. If empty, tfci assembles one from the toolchain."
 )
-DOCKER_PULL = _add(
-    Setting("TFCI_DOCKER_PULL_ENABLE", "Pull the image even if the engine has it.", "switch")
-)
-DOCKER_ARGS = _add(
-    Setting("TFCI_DOCKER_ARGS", "Options of `docker run`, such as `--memory 4g`.", "list")
-)
-REBUILD = _add(
-    Setting("TFCI_DOCKER_REBUILD_ENABLE", "First build the image, with BuildKit.", "switch")
-)
+DOCKER_PULL = _add("TFCI_DOCKER_PULL_ENABLE", "Pull the image even if the engine has it.", "switch")
+DOCKER_ARGS = _add("TFCI_DOCKER_ARGS", "Options of `docker run`, such as `--memory 4g`.", "list")
+REBUILD = _add("TFCI_DOCKER_REBUILD_ENABLE", "First build the image, with BuildKit.", "switch")
 REBUILD_ARGS = _add(
-    Setting("TFCI_DOCKER_REBUILD_ARGS", "Options of `docker build`, and its folder.", "list")
+    "TFCI_DOCKER_REBUILD_ARGS", "Options of `docker build`, and its folder.", "list"
 )
-REBUILD_UPLOAD = _add(
-    Setting("TFCI_DOCKER_REBUILD_UPLOAD_ENABLE", "Push the image after that.", "switch")
-)
+REBUILD_UPLOAD = _add("TFCI_DOCKER_REBUILD_UPLOAD_ENABLE", "Push the image after that.", "switch")
 HOST_IMAGE = _add(
-    Setting(
-        "TFCI_HOST_IMAGE",
-        "The image of the CI container that tfci itself is in. The run starts no other container, "
-        "and a replay runs in this image.",
-    )
+    "TFCI_HOST_IMAGE",
+    "The image of the CI container that tfci itself is in. The run starts no other container, "
+    "and a replay runs in this image.",
 )
 GPU_ENABLE = _add(
-    Setting(
-        "TFCI_GPU_ENABLE",
-        "`auto` passes this machine's NVIDIA GPUs into the container, if it has any. "
-        "`1` also makes a missing GPU an error.",
-        "switch",
-        also_accepts=("auto",),
-    )
+    "TFCI_GPU_ENABLE",
+    "`auto` passes this machine's NVIDIA GPUs into the container, if it has any. "
+    "`1` also makes a missing GPU an error.",
+    "switch",
+    also_accepts=("auto",),
 )
 IDLE_SECONDS = _add(
-    Setting(
-        "TFCI_IDLE_SECONDS",
-        "How long an unused container or Bazel server stays warm. `0` ends it with the run.",
-        "seconds",
-        "900",
-    )
+    "TFCI_IDLE_SECONDS",
+    "How long an unused container or Bazel server stays warm. `0` ends it with the run.",
+    "seconds",
+    "900",
 )
 ENV_TIMEOUT = _add(
-    Setting(
-        "TFCI_ENV_TIMEOUT_SECONDS",
-        "How long all env files together may take. Only the caller can set it.",
-        "seconds",
-        "20",
-    )
+    "TFCI_ENV_TIMEOUT_SECONDS",
+    "How long all env files together may take. Only the caller can set it.",
+    "seconds",
+    "20",
 )
 OUTPUT_DIR = _add(
-    Setting("TFCI_OUTPUT_DIR", "Where artifacts and `script.log` appear.", default="build_output")
+    "TFCI_OUTPUT_DIR", "Where artifacts and `script.log` appear.", default="build_output"
 )
 INDEX_HTML = _add(
-    Setting("TFCI_INDEX_HTML_ENABLE", "Write the run's page there too, as `index.html`.", "switch")
+    "TFCI_INDEX_HTML_ENABLE", "Write the run's page there too, as `index.html`.", "switch"
 )
 DISK_CACHE = _add(
-    Setting(
-        "TFCI_BAZEL_DISK_CACHE_ENABLE",
-        "Give every Bazel call a disk cache, shared by runs with the same toolchain and image.",
-        "switch",
-    )
+    "TFCI_BAZEL_DISK_CACHE_ENABLE",
+    "Give every Bazel call a disk cache, shared by runs with the same toolchain and image.",
+    "switch",
 )
 ASAN = _add(
-    Setting(
-        "TFCI_BAZEL_ASAN_ENABLE",
-        "Give every Bazel build the flags of the address and undefined-behaviour sanitizers. "
-        "Outside a Bazel workspace they go into `CFLAGS`, `CXXFLAGS` and `LDFLAGS`.",
-        "switch",
-    )
+    "TFCI_BAZEL_ASAN_ENABLE",
+    "Give every Bazel build the flags of the address and undefined-behaviour sanitizers. "
+    "Outside a Bazel workspace they go into `CFLAGS`, `CXXFLAGS` and `LDFLAGS`.",
+    "switch",
 )
-RBE = _add(Setting("TFCI_BAZEL_RBE_ENABLE", "Send Bazel's actions to the executor.", "switch"))
-CACHE_READ = _add(Setting("TFCI_BAZEL_REMOTE_CACHE_ENABLE", "Read the remote cache.", "switch"))
+RBE = _add("TFCI_BAZEL_RBE_ENABLE", "Send Bazel's actions to the executor.", "switch")
+CACHE_READ = _add("TFCI_BAZEL_REMOTE_CACHE_ENABLE", "Read the remote cache.", "switch")
 CACHE_PUSH = _add(
-    Setting(
-        "TFCI_BAZEL_REMOTE_CACHE_PUSH_ENABLE", "Write local results to that cache too.", "switch"
-    )
+    "TFCI_BAZEL_REMOTE_CACHE_PUSH_ENABLE", "Write local results to that cache too.", "switch"
 )
 REMOTE_EXECUTOR = _add(
-    Setting("TFCI_REMOTE_EXECUTOR", "A Remote Execution API service, as `grpcs://HOST:PORT`.")
+    "TFCI_REMOTE_EXECUTOR", "A Remote Execution API service, as `grpcs://HOST:PORT`."
 )
 REMOTE_CACHE = _add(
-    Setting("TFCI_REMOTE_CACHE", "A gRPC or HTTP cache for Bazel. If empty, the executor's own.")
+    "TFCI_REMOTE_CACHE", "A gRPC or HTTP cache for Bazel. If empty, the executor's own."
 )
-REMOTE_INSTANCE = _add(Setting("TFCI_REMOTE_INSTANCE", "The instance's name on both."))
+REMOTE_INSTANCE = _add("TFCI_REMOTE_INSTANCE", "The instance's name on both.")
 REMOTE_PROPERTIES = _add(
-    Setting(
-        "TFCI_REMOTE_PROPERTIES",
-        "Platform properties, as `NAME=VALUE`. `{toolchain}` stands for the toolchain's id.",
-        "list",
-    )
+    "TFCI_REMOTE_PROPERTIES",
+    "Platform properties, as `NAME=VALUE`. `{toolchain}` stands for the toolchain's id.",
+    "list",
 )
 REMOTE_HELPER = _add(
-    Setting("TFCI_REMOTE_CREDENTIAL_HELPER", "The program that gives Bazel credentials for both.")
+    "TFCI_REMOTE_CREDENTIAL_HELPER", "The program that gives Bazel credentials for both."
 )
 RELEASE_CHANNEL = _add(
-    Setting(
-        "TFCI_RELEASE_CHANNEL",
-        "Makes the run part of a release. `nightly` and `versions` are the shipped envs' names.",
-        selects="release channel",
-    )
+    "TFCI_RELEASE_CHANNEL",
+    "Makes the run part of a release. `nightly` and `versions` are the shipped envs' names.",
+    selects="release channel",
 )
 BASE_VERSION = _add(
-    Setting("TFCI_BASE_VERSION", "The project's version. If empty, that in its `version_file`.")
+    "TFCI_BASE_VERSION", "The project's version. If empty, that in its `version_file`."
 )
 NIGHTLY_VERSION = _add(
-    Setting(
-        "TFCI_NIGHTLY_UPDATE_VERSION_ENABLE", "End the release's version in `.devDATE`.", "switch"
-    )
+    "TFCI_NIGHTLY_UPDATE_VERSION_ENABLE", "End the release's version in `.devDATE`.", "switch"
 )
-STAGING_ENABLE = _add(
-    Setting("TFCI_ARTIFACT_STAGING_GCS_ENABLE", "Stage the run for publishing.", "switch")
-)
+STAGING_ENABLE = _add("TFCI_ARTIFACT_STAGING_GCS_ENABLE", "Stage the run for publishing.", "switch")
 STAGING_URI = _add(
-    Setting(
-        "TFCI_ARTIFACT_STAGING_GCS_URI",
-        "A folder, or a `file`, `s3` or `gs` URL. If empty, `staging` in the output folder.",
-    )
+    "TFCI_ARTIFACT_STAGING_GCS_URI",
+    "A folder, or a `file`, `s3` or `gs` URL. If empty, `staging` in the output folder.",
 )
-FINAL_ENABLE = _add(
-    Setting("TFCI_ARTIFACT_FINAL_GCS_ENABLE", "Publish to a folder or bucket.", "switch")
-)
+FINAL_ENABLE = _add("TFCI_ARTIFACT_FINAL_GCS_ENABLE", "Publish to a folder or bucket.", "switch")
 FINAL_URI = _add(
-    Setting(
-        "TFCI_ARTIFACT_FINAL_GCS_URI",
-        "That folder or URL. If empty, `published/CHANNEL` in the output folder.",
-    )
+    "TFCI_ARTIFACT_FINAL_GCS_URI",
+    "That folder or URL. If empty, `published/CHANNEL` in the output folder.",
 )
 INDEX_ENABLE = _add(
-    Setting(
-        "TFCI_ARTIFACT_FINAL_PYPI_ENABLE",
-        "Publish to a package index. `auto` does so if twine's arguments or variables name one.",
-        "switch",
-        also_accepts=("auto",),
-    )
+    "TFCI_ARTIFACT_FINAL_PYPI_ENABLE",
+    "Publish to a package index. `auto` does so if twine's arguments or variables name one.",
+    "switch",
+    also_accepts=("auto",),
 )
-INDEX_ARGS = _add(Setting("TFCI_ARTIFACT_FINAL_PYPI_ARGS", "Options of `twine upload`.", "list"))
+INDEX_ARGS = _add("TFCI_ARTIFACT_FINAL_PYPI_ARGS", "Options of `twine upload`.", "list")
 INDEX_URL = _add(
-    Setting(
-        "TFCI_ARTIFACT_FINAL_PYPI_INDEX_URL",
-        "Where pip reads that index. If empty, `simple/` at the upload's address.",
-    )
+    "TFCI_ARTIFACT_FINAL_PYPI_INDEX_URL",
+    "Where pip reads that index. If empty, `simple/` at the upload's address.",
 )
 OF_A_RELEASE = (
     *(RELEASE_CHANNEL, BASE_VERSION, NIGHTLY_VERSION, STAGING_ENABLE, STAGING_URI),
     *(FINAL_ENABLE, FINAL_URI, INDEX_ENABLE, INDEX_ARGS, INDEX_URL),
 )
-_add(Setting("TFCI_BAZEL_BAZELRC_ARGS", "For scripts: Bazel's startup options.", "list"))
-_add(Setting("TFCI_BAZEL_COMMON_ARGS", "For scripts: options for each build and test.", "list"))
+_add("TFCI_BAZEL_BAZELRC_ARGS", "For scripts: Bazel's startup options.", "list")
+_add("TFCI_BAZEL_COMMON_ARGS", "For scripts: options for each build and test.", "list")
 _add(
-    Setting(
-        "TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX",
-        "For scripts: the start of the `.bazelrc` configs that name this platform's targets.",
-        selects="platform",
-    )
+    "TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX",
+    "For scripts: the start of the `.bazelrc` configs that name this platform's targets.",
+    selects="platform",
 )
-_add(
-    Setting(
-        "TFCI_PYCPP_SWAP_TO_BUILD_ENABLE", "For scripts: build the tests and stop there.", "switch"
-    )
-)
-_add(Setting("TFCI_WHL_AUDIT_PLAT", "For scripts: the platform tag that a wheel must fit."))
-_add(Setting("TFCI_WHL_SIZE_LIMIT", "For scripts: a wheel's greatest size, such as `5M`."))
-_add(Setting("TFCI_LIB_SUFFIX", "For scripts: the end of a library archive's name."))
+_add("TFCI_PYCPP_SWAP_TO_BUILD_ENABLE", "For scripts: build the tests and stop there.", "switch")
+_add("TFCI_WHL_AUDIT_PLAT", "For scripts: the platform tag that a wheel must fit.")
+_add("TFCI_WHL_SIZE_LIMIT", "For scripts: a wheel's greatest size, such as `5M`.")
+_add("TFCI_LIB_SUFFIX", "For scripts: the end of a library archive's name.")
 
 # tfci sets these for each step, so they are never part of a configuration.
 ROOT_VARIABLE = "TFCI_GIT_DIR"

@@ -43,13 +43,12 @@ class Command(Struct, frozen=True):
         return Assignment(env=self.env.name, file=self.file, line=self.line, value=write.value)
 
 
-class Trace:
-    def __init__(self) -> None:
-        self.commands: list[Command] = []
-        self.exported: dict[str, str] = {}
-        self.output = ""
-        self.position = -1  # of the last env that started
-        self.complete = False
+class Trace(Struct):
+    commands: list[Command] = []
+    exported: dict[str, str] = {}
+    output: str = ""
+    position: int = -1  # of the last env that started
+    complete: bool = False
 
     def writes(self) -> Iterator[tuple[Command, Write]]:
         return ((command, write) for command in self.commands for write in command.writes)

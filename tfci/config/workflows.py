@@ -37,11 +37,11 @@ class Workflows(Struct, frozen=True, kw_only=True):
 def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
     texts = ["command", "setup", "branch", "runs_on"]
     keys = node.mapping([*WORKFLOW_KEYS])
-    for item in keys["secrets"].items() if "secrets" in keys else ():
+    for item in keys["secrets"].items():
         if not re.fullmatch(VARIABLE_NAME, item.text()):
             raise item.error("an item of 'secrets' is not a variable's name", "list names only.")
-    triggers = keys["triggers"].mapping() if "triggers" in keys else {}
-    shown = keys["dashboard"].items() if "dashboard" in keys else []
+    triggers = keys["triggers"].mapping()
+    shown = keys["dashboard"].items()
     for name, place in [*triggers.items(), *((item.text(), item) for item in shown)]:
         if name not in matrices:
             raise place.error(
@@ -49,7 +49,7 @@ def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
                 did_you_mean(name, matrices)
                 + "`triggers` and `dashboard` name this file's matrices.",
             )
-    pages = keys["pages"].text().lower() if "pages" in keys else "true"
+    pages = keys.text("pages", "true").lower()
     if pages not in ("true", "false"):
         raise keys["pages"].error(f"'pages' is '{pages}'", "give true or false.")
     for events in triggers.values():
@@ -61,7 +61,7 @@ def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
                 )
     return Workflows(
         **{name: keys[name].text() for name in texts if name in keys},
-        secrets=keys["secrets"].texts() if "secrets" in keys else (),
+        secrets=keys["secrets"].texts(),
         triggers={name: events.texts() for name, events in triggers.items()},
         dashboard=keys["dashboard"].texts() if "dashboard" in keys else None,
         pages=pages == "true",

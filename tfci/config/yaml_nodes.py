@@ -56,10 +56,10 @@ class Node(Struct, frozen=True):
 
     def mapping(
         self, allowed: Collection[str] | None = None, required: Collection[str] = ()
-    ) -> dict[str, "Node"]:
+    ) -> "Keys":
         if self.raw.value != "" and not isinstance(self.raw, yaml.MappingNode):
             raise self.error(f"{self.what} must be a mapping", "write it as `key: value` lines.")
-        found: dict[str, Node] = {}
+        found = Keys()
         for raw_key, value in self.raw.value:
             key = Node(self.file, "a key", raw_key)
             name = key.text()
@@ -75,6 +75,16 @@ class Node(Struct, frozen=True):
             if name not in found:
                 raise self.error(f"{self.what} has no '{name}'", f"add `{name}:` to it.")
         return found
+
+
+class Keys(dict[str, Node]):
+    """A key that is left out reads as an empty list or mapping."""
+
+    def __missing__(self, key: str) -> Node:
+        return Node("", key, yaml.ScalarNode("", ""))
+
+    def text(self, key: str, default: str) -> str:
+        return self[key].text() if key in self else default
 
 
 class _PastALimit(Exception):

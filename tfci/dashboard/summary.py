@@ -56,7 +56,7 @@ def results_of(record: Record) -> dict[str, TestStatus]:
 def summarise(record: Record, digest: str, fullness: int) -> Summary:
     source, results = record.source, results_of(record)
     has_changes = any(each.changes for each in source.with_submodules())
-    values = identity(record, record.machine.paths, ("job", "worker"))
+    values = identity(record.portable, ("job", "worker"))
     related = {each.run for each in record.inputs} | {record.replay.of if record.replay else None}
     return Summary(
         id=record.id,

@@ -25,7 +25,7 @@ def check_up(session: Session, envs: str | None) -> Iterator[Diagnosis]:
     sandbox, needs_gpu = SandboxSpec(kind="auto"), False
     try:
         if checkout := session.checkout_if_any:
-            config = session.compose(checkout, session.selection(checkout, envs))
+            config = session.compose(checkout, envs)
             kind = sandbox_kind(config, bool(settings.TOOLS.text(config.values)))
             sandbox = configured_sandbox(kind, config)
             needs_gpu = bool(sandbox.limits.gpus) or settings.GPU_ENABLE.is_on(config.values)

@@ -10,9 +10,8 @@ from tfci.config import settings
 from tfci.inputs.checks import match
 from tfci.inputs.difference import Difference
 from tfci.inputs.factor import Cause, Factor
-from tfci.inputs.kind import InputKind, Scope, Values
+from tfci.inputs.kind import InputKind, Values
 from tfci.inputs.variables import origin_of
-from tfci.model.paths import Paths
 from tfci.model.plan import Plan, SandboxSpec
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -33,13 +32,11 @@ _SETTINGS = tuple(
 
 class ImageKind(InputKind):
     fields = tuple(f"sandbox.{n}" for n in ("kind", "image", "pins", "platform", "docker_args"))
+    scopes = {"": "worker"}
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         spec = plan.sandbox
         return {"sandbox": spec.kind, "image": (*spec.identities(), spec.image)[0]}
-
-    def scope(self, name: str) -> Scope:
-        return "worker"
 
     def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
         first, second = a.sandbox, b.sandbox
@@ -71,7 +68,7 @@ class ImageKind(InputKind):
     def take(self, plan: Plan, good: Plan, bad: Plan, taken: Sequence[Factor]) -> Plan:
         return replace(plan, sandbox=bad.sandbox) if taken else plan
 
-    def to_recipe(self, plan: Plan, paths: Paths) -> dict[str, Any]:
+    def to_recipe(self, plan: Plan) -> dict[str, Any]:
         spec = narrowed(plan.sandbox, SandboxSpec)
         return {"sandbox": replace(spec, docker_args=(), pins=plan.sandbox.identities())}
 

@@ -1,34 +1,30 @@
 """The limits on a container's memory, CPUs and GPUs, and on each step's time."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict, replace
 
 from tfci.inputs.factor import Cause, Factor
-from tfci.inputs.kind import InputKind, Scope, Values
+from tfci.inputs.kind import InputKind, Values
 from tfci.model import phrases
 from tfci.model.configured import Step
-from tfci.model.paths import Paths
 from tfci.model.plan import Plan
-from tfci.model.record import Record
 
 
 class LimitsKind(InputKind):
     """The container's come from TFCI_DOCKER_ARGS, so a trial takes them as its options."""
 
     fields = ("sandbox.limits", "steps.timeout")
+    scopes = {"^(?!time of )": "worker"}
     in_diff = "limit"
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         given = {n: v for n, v in asdict(plan.sandbox.limits).items() if v is not None}
         sizes = {
             n: f"{v / 2**20:.12g} MiB" for n, v in given.items() if n in ("memory", "shm_size")
         }
         times = {_time_of(step): f"{step.timeout} s" for step in plan.steps if step.timeout}
         return {name: str(value) for name, value in given.items()} | sizes | times
-
-    def scope(self, name: str) -> Scope:
-        return "job" if name.startswith("time of ") else "worker"
 
     def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
         first, second = _timeouts(good), _timeouts(bad)
@@ -43,12 +39,6 @@ class LimitsKind(InputKind):
         }
         steps = (replace(s, timeout=times.get(_time_of(s), s.timeout)) for s in plan.steps)
         return replace(plan, steps=tuple(steps))
-
-    def rows(self, plan: Plan) -> Iterable[tuple[str, str]]:
-        return ()
-
-    def parameters(self, record: Record) -> Mapping[str, object]:
-        return {"limits": self.values(record, Paths())}
 
 
 def _time_of(step: Step) -> str:

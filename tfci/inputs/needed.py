@@ -1,11 +1,10 @@
 """The artifacts that a run gets from the jobs that its own job needs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from tfci.inputs.checks import check_paths
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind, Values
-from tfci.model.paths import Paths
 from tfci.model.plan import Plan
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -16,7 +15,7 @@ _MOST_SHOWN = 20
 class NeededKind(InputKind):
     fields = ("inputs",)
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         return {f"input {each.path}": f"sha256:{each.sha256}" for each in plan.inputs}
 
     def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
@@ -34,9 +33,6 @@ class NeededKind(InputKind):
 
     def rows(self, plan: Plan) -> Iterator[tuple[str, str]]:
         return (("input", f"{i.path} sha256:{i.sha256}") for i in plan.inputs[:_MOST_SHOWN])
-
-    def parameters(self, record: Record) -> Mapping[str, object]:
-        return {}
 
     def dependencies(self, record: Record) -> Iterator[dict[str, object]]:
         return ({"name": each.path, "digest": {"sha256": each.sha256}} for each in record.inputs)

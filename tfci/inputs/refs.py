@@ -8,7 +8,6 @@ from tfci.inputs.checks import match
 from tfci.inputs.difference import unequal
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind, Values
-from tfci.model.paths import Paths
 from tfci.model.plan import BASE_REF, GIT_OBJECT_ID, Plan
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -17,7 +16,7 @@ from tfci.model.record import Record
 class RefsKind(InputKind):
     fields = ("refs",)
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         return {f"ref {name}": commit for name, commit in plan.refs.items()}
 
     def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:

@@ -1,15 +1,13 @@
 """The day of a run, and the release that it is part of. Steps get both as variables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 
 from tfci.config import settings
 from tfci.inputs.checks import match, require
-from tfci.inputs.factor import Cause, Factor
-from tfci.inputs.kind import InputKind, Scope, Values
+from tfci.inputs.kind import InputKind, Values
 from tfci.model.configured import RELEASE_CHANNEL
-from tfci.model.paths import Paths
 from tfci.model.plan import Plan
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -17,17 +15,11 @@ from tfci.model.record import Record
 
 class DateKind(InputKind):
     fields = ("date",)
-    in_diff = "machine"
+    in_diff, in_why, name_in_why = "machine", "variable", settings.DATE_VARIABLE
+    scopes = {"": "occasion"}
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         return {"date": plan.date}
-
-    def scope(self, name: str) -> Scope:
-        return "occasion"
-
-    def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
-        if (a := good.date) != (b := bad.date):
-            yield Factor(Cause(kind="variable", name=settings.DATE_VARIABLE, good=a, bad=b))
 
     def check(self, recipe: Recipe, record: Record | None) -> None:
         is_valid = (recipe.id, recipe.date) == (None, None)
@@ -35,23 +27,14 @@ class DateKind(InputKind):
             is_valid = date.fromisoformat(recipe.date or "").isoformat() == recipe.date
         require(is_valid, "date")
 
-    def rows(self, plan: Plan) -> Iterable[tuple[str, str]]:
-        return ()
-
 
 class ReleaseKind(InputKind):
     fields = ("release",)
+    in_why, name_in_why = "variable", settings.VERSION_VARIABLE
+    scopes = {"": "occasion"}
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         return {"version": plan.release.version if plan.release else None}
-
-    def scope(self, name: str) -> Scope:
-        return "occasion"
-
-    def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
-        if good.release != bad.release:
-            a, b = (each.release.version if each.release else None for each in (good, bad))
-            yield Factor(Cause(kind="variable", name=settings.VERSION_VARIABLE, good=a, bad=b))
 
     def check(self, recipe: Recipe, record: Record | None) -> None:
         if recipe.release:
@@ -61,3 +44,6 @@ class ReleaseKind(InputKind):
     def rows(self, plan: Plan) -> Iterator[tuple[str, str]]:
         if plan.release:
             yield "release", f"{plan.release.channel} {plan.release.version}"
+
+    def parameters(self, record: Record) -> dict[str, object]:
+        return {"release": record.release}

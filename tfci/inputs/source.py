@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from tfci.inputs.checks import check_paths, match
 from tfci.inputs.difference import Difference
 from tfci.inputs.factor import Factor
-from tfci.inputs.kind import InputKind, Scope, Values
+from tfci.inputs.kind import InputKind, Values
 from tfci.inputs.source_diff import source_differences
 from tfci.model import phrases
-from tfci.model.paths import Paths
 from tfci.model.plan import GIT_OBJECT_ID, Plan, Source
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -22,14 +21,12 @@ _MOST_CHANGES_IN_A_LINE = 3
 
 class SourceKind(InputKind):
     fields = ("source", "root")
+    scopes = {"^(commit|branch)$": "occasion"}
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         source = plan.source
         files = {"files": source.tree, "submodules": str(source.state[1:])}
         return {"commit": source.commit, "branch": source.branch, "root": plan.root, **files}
-
-    def scope(self, name: str) -> Scope:
-        return "occasion" if name in ("commit", "branch") else "job"
 
     def unrecorded(self, plan: Plan) -> Iterator[str]:
         for each in plan.source.with_submodules():
@@ -44,7 +41,7 @@ class SourceKind(InputKind):
     def factors(self, good: Plan, bad: Plan) -> Iterable[Factor]:
         return ()  # commits and patches take a clone, so search/two_runs.py makes those
 
-    def to_recipe(self, plan: Plan, paths: Paths) -> dict[str, Any]:
+    def to_recipe(self, plan: Plan) -> dict[str, Any]:
         return {"source": _brief(plan.source), "root": plan.root}
 
     def check(self, recipe: Recipe, record: Record | None) -> None:

@@ -1,7 +1,7 @@
 """The job: its steps, and which of their files count."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,7 +12,7 @@ from tfci.inputs.difference import Difference
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind, Values
 from tfci.model.configured import VARIABLE_NAME, Step
-from tfci.model.paths import ANYWHERE, Paths, has_stars_in_a_name, stays_within
+from tfci.model.paths import has_stars_in_a_name, stays_within
 from tfci.model.plan import COMMAND_JOB, Plan
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -25,11 +25,11 @@ _ORDER = "order of the steps"
 class StepsKind(InputKind):
     fields = ("job", "steps.name", "steps.run", "steps.secrets", "artifact_globs", "report_globs")
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         steps = plan.steps
         return {
             "job": plan.job,
-            **{f"step '{step.name}'": paths.move(step.run, ANYWHERE) for step in steps},
+            **{f"step '{step.name}'": step.run for step in steps},
             **{f"secrets of '{s.name}'": " ".join(s.secrets) for s in steps if s.secrets},
             _ORDER: shlex.join(step.name for step in steps) if steps[1:] else None,
             "artifacts": shlex.join(plan.artifact_globs),
@@ -52,12 +52,11 @@ class StepsKind(InputKind):
         plan = super().take(plan, good, bad, taken)
         return replace(plan, steps=bad.steps, upstream=bad.upstream) if taken else plan
 
-    def to_recipe(self, plan: Plan, paths: Paths) -> dict[str, Any]:
-        def brief(step: Step) -> Step:
-            run = paths.move(step.run, ANYWHERE) if plan.job == COMMAND_JOB else ""
-            return replace(narrowed(step, Step), run=run)
-
-        return {"job": plan.job, "steps": tuple(map(brief, plan.steps))}
+    def to_recipe(self, plan: Plan) -> dict[str, Any]:
+        steps = (
+            replace(narrowed(s, Step), run=s.run * (plan.job == COMMAND_JOB)) for s in plan.steps
+        )
+        return {"job": plan.job, "steps": tuple(steps)}
 
     def from_recipe(self, recipe: Recipe) -> dict[str, Any]:
         name = str(recipe.job)
@@ -76,14 +75,6 @@ class StepsKind(InputKind):
             for glob in (*record.artifact_globs, *record.report_globs):
                 is_valid = bool((path := PurePosixPath(glob)).parts) and stays_within(glob)
                 require(is_valid and not has_stars_in_a_name(path), "artifact glob")
-
-    def rows(self, plan: Plan) -> Iterable[tuple[str, str]]:
-        return ()
-
-    def parameters(self, record: Record) -> Mapping[str, object]:
-        steps = [{"name": s.name, "run": s.run, "secrets": s.secrets} for s in record.steps]
-        globs = {"artifacts": record.artifact_globs, "reports": record.report_globs}
-        return {"job": record.job, "steps": steps, **globs}
 
 
 def follow_the_files(good: Plan, bad: Plan) -> bool:

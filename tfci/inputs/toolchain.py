@@ -1,13 +1,12 @@
 """The locked toolchain."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 
 from tfci.config import settings
 from tfci.inputs.difference import Difference, between
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind, Values
 from tfci.inputs.variables import origin_of
-from tfci.model.paths import Paths
 from tfci.model.plan import Plan
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -22,13 +21,13 @@ _SETTINGS = (settings.PYTHON_VERSION.name, settings.TOOLS.name)
 class ToolchainKind(InputKind):
     fields = ("toolchain", "job_tools")
 
-    def values(self, plan: Plan, paths: Paths) -> Values:
+    def values(self, plan: Plan) -> Values:
         return {"toolchain": plan.toolchain.id if plan.toolchain else None}
 
     def differences(self, a: Plan, b: Plan, git: Repository | None) -> list[Difference]:
         """Those that either asks for by name come first."""
         found = [*between("tool", _versions(a), _versions(b))]
-        found = found or [*between("tool", self.values(a, Paths()), self.values(b, Paths()))]
+        found = found or [*between("tool", self.values(a), self.values(b))]
         return sorted(found, key=lambda each: each.name not in _asked_for(a, b))
 
     def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
@@ -65,9 +64,6 @@ class ToolchainKind(InputKind):
         if plan.toolchain:
             count = f" ({len(plan.toolchain.packages)} packages)" if plan.toolchain.conda else ""
             yield "tools", " ".join(plan.toolchain.specs) + count
-
-    def parameters(self, record: Record) -> Mapping[str, object]:
-        return {}
 
     def dependencies(self, record: Record) -> Iterable[dict[str, object]]:
         packages = record.toolchain.packages if record.toolchain else ()

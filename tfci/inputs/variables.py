@@ -1,7 +1,7 @@
 """The variables: those that the envs compose, and those that pass from the caller."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -11,10 +11,9 @@ from tfci.inputs.checks import TEXT, match
 from tfci.inputs.difference import Difference, on_one_side, unequal
 from tfci.inputs.editor import BY_THE_REPLAY, PlanEditor
 from tfci.inputs.factor import Cause, Factor
-from tfci.inputs.kind import InputKind, Scope
+from tfci.inputs.kind import InputKind
 from tfci.inputs.options import OptionPair, has, pairs_in, rendered
 from tfci.model.configured import VARIABLE_NAME, Assignment
-from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import Plan
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -32,27 +31,22 @@ CHANGES_NO_RESULT = {
     )
 }
 _NAMES_A_RUN = r"(RUN|BUILD|JOB|PIPELINE|INVOCATION)_(ID|NUMBER|ATTEMPT|URL)$"
-_OF_A_CI_SERVICE = r"(GITHUB|RUNNER|ACTIONS|CI|BUILDKITE|KOKORO)_"
-_OF_A_WORKER = r"TFCI_(DOCKER_(ENABLE|ARGS)|HOST_IMAGE|GPU_ENABLE|REMOTE_\w+)$"
 _BY_THE_CALLER = Assignment(env=None, file=None, line=None, value=None)
 
 
 class VariablesKind(InputKind):
     fields = ("envs", "variables", "passed_env", "origins")
+    scopes = {
+        rf"{_NAMES_A_RUN}|^(GITHUB|RUNNER|ACTIONS|CI|BUILDKITE|KOKORO)_": "occasion",
+        f"^({'|'.join(CHANGES_NO_RESULT)})$": "occasion",
+        r"^TFCI_(DOCKER_(ENABLE|ARGS)|HOST_IMAGE|GPU_ENABLE|REMOTE_\w+)$": "worker",
+    }
 
-    def values(self, plan: Plan, paths: Paths) -> dict[str, str]:
-        return paths.move_all(plan.passed_env | plan.variables, ANYWHERE)
-
-    def scope(self, name: str) -> Scope:
-        is_incidental = re.search(_NAMES_A_RUN, name) or re.match(_OF_A_CI_SERVICE, name)
-        if is_incidental or name in CHANGES_NO_RESULT:
-            return "occasion"
-        return "worker" if re.match(_OF_A_WORKER, name) else "job"
+    def values(self, plan: Plan) -> dict[str, str]:
+        return plan.passed_env | plan.variables
 
     def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
-        for name, first, second in sorted(
-            unequal(*(self.values(r, r.machine.paths) for r in (a, b)))
-        ):
+        for name, first, second in sorted(unequal(self.values(a), self.values(b))):
             if re.search(_NAMES_A_RUN, name) and name not in (*a.variables, *b.variables):
                 continue
             details: tuple[str, ...] = ()
@@ -63,7 +57,7 @@ class VariablesKind(InputKind):
             )
 
     def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
-        for name, a, b in sorted(unequal(self.values(good, Paths()), self.values(bad, Paths()))):
+        for name, a, b in sorted(unequal(self.values(good), self.values(bad))):
             pairs = enumerate(pairs_in(name, a or "", b or ""))
             parts = [
                 _option(good, bad, name, n, each) for n, each in pairs if each.good != each.bad
@@ -76,20 +70,20 @@ class VariablesKind(InputKind):
         """Whole variables are taken with each Factor's `variables`. This mixes their options."""
         for name in {each.variables[0] for each in taken if each.part is not None}:
             chosen = {each.part for each in taken if each.variables == (name,)}
-            pairs = pairs_in(name, *(self.values(p, Paths()).get(name, "") for p in (good, bad)))
+            pairs = pairs_in(name, *(self.values(p).get(name, "") for p in (good, bad)))
             if len(chosen) < sum(each.good != each.bad for each in pairs):
-                has_it = bad if name in self.values(bad, Paths()) else good
+                has_it = bad if name in self.values(bad) else good
                 plan = _with_value(
                     with_variables_of(has_it, [name], plan), name, rendered(pairs, chosen)
                 )
         return plan
 
-    def to_recipe(self, plan: Plan, paths: Paths) -> dict[str, Any]:
+    def to_recipe(self, plan: Plan) -> dict[str, Any]:
         return {
             "envs": plan.envs,
-            "overrides": {name: paths.move(v, ANYWHERE) for name, v in plan.overrides.items()},
-            "passed_env": paths.move_all(plan.passed_env, ANYWHERE),
-            "variables_hash": variables_hash(plan, paths),
+            "overrides": plan.overrides,
+            "passed_env": plan.passed_env,
+            "variables_hash": variables_hash(plan),
         }
 
     def from_recipe(self, recipe: Recipe) -> dict[str, Any]:
@@ -107,17 +101,15 @@ class VariablesKind(InputKind):
             match(VARIABLE_NAME, "variable's name", *table)
             match(TEXT, "value", *table.values())
 
-    def rows(self, plan: Plan) -> Iterable[tuple[str, str]]:
-        return ()
-
     def parameters(self, record: Record) -> Mapping[str, object]:
         return {"envs": record.envs, "variables": record.variables, "passedEnv": record.passed_env}
 
 
-def variables_hash(plan: Plan, paths: Paths) -> str:
-    """Equal on every machine, and whichever secrets the caller has."""
-    values = paths.move_all(plan.variables, ANYWHERE)
-    return fingerprint({n: v for n, value in values.items() if (v := without_references(value))})
+def variables_hash(plan: Plan) -> str:
+    """Of a portable Plan. It is equal whichever secrets the caller has."""
+    return fingerprint(
+        {n: v for n, value in plan.variables.items() if (v := without_references(value))}
+    )
 
 
 def with_variables_of(other: Plan, names: Collection[str], plan: Plan) -> Plan:

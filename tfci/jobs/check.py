@@ -1,19 +1,16 @@
 """What would go wrong in a project's cells, as far as that shows before anything runs."""
 
-import functools
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tfci.config.jobs import cells_of
 from tfci.config.matrix import Cell
-from tfci.config.release import release_of
 from tfci.config.shell_code import script_faults
 from tfci.jobs.output_folder import output_folder
 from tfci.jobs.plan import plan_job
-from tfci.jobs.request import JobRequest
+from tfci.jobs.request import JobOptions, JobRequest, request_job
 from tfci.registry import INTEGRATIONS
 from tfci.session import Session
 from tfci.util import clock
@@ -41,7 +38,8 @@ def likely_faults(request: JobRequest, root: Path) -> Iterator[tuple[str, str]]:
 
 def check(session: Session, matrix: str | None) -> CheckReport:
     """Without a matrix: every one, and each job with the default envs."""
-    checkout, day = session.checkout.with_snapshot(session.secrets), clock.today()
+    checkout, day = session.checkout, clock.today()
+    snapshot = checkout.with_snapshot(session.secrets)
     defined, project = checkout.jobs, checkout.project
     names = [matrix] if matrix else defined.matrices
     cells = {f"{name}/{cell.name}": cell for name in names for cell in cells_of(defined, name)}
@@ -49,16 +47,15 @@ def check(session: Session, matrix: str | None) -> CheckReport:
         cells[job] = Cell(job=job, values={}, selection=defined.default)
     problems: dict[str, CheckProblem] = {}
     warnings: list[str] = []
-    compose = functools.cache(lambda selection: session.compose(checkout, selection))
     for label, cell in cells.items():
         faults: list[tuple[str, str]] = []
         try:
-            config = compose(cell.selection)
-            request = JobRequest(job=defined.jobs[cell.job], config=config, day=day)
+            request = request_job(
+                session, checkout, defined.jobs[cell.job], JobOptions(envs=cell.selection), day
+            )
             faults += likely_faults(request, project.root)
-            output_folder(project.root, config)
-            release = release_of(project, defined.version_file, config, day, 0)
-            warnings += plan_job(session, checkout, replace(request, release=release)).warnings
+            output_folder(project.root, request.config)
+            warnings += plan_job(session, snapshot, request).warnings
         except UsageError as error:
             faults.append((error.message, error.hint))
         for message, hint in faults:

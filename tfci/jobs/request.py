@@ -1,7 +1,7 @@
 """What is asked for: a job, its composed envs, and the day and release that it belongs to."""
 
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -41,6 +41,7 @@ class JobRequest(Struct, frozen=True, kw_only=True):
     job: Job
     config: Config
     day: date
+    respin: int = 0
     release: Release | None = None
     options: JobOptions = JobOptions()
     staging: "Staging | None" = None  # where its run goes
@@ -56,35 +57,37 @@ def selection_for(job: Job, options: JobOptions, session: Session, worktree: Wor
 
 
 def request_job(
+    session: Session, worktree: Worktree, job: Job, options: JobOptions, day: date, respin: int = 0
+) -> JobRequest:
+    config = session.compose(worktree, selection_for(job, options, session, worktree))
+    release = release_of(worktree.project, worktree.jobs.version_file, config, day, respin)
+    return JobRequest(
+        job=job, config=config, day=day, respin=respin, release=release, options=options
+    )
+
+
+def request_in_checkout(
     session: Session,
-    worktree: Worktree,
     job: Job,
     options: JobOptions,
-    release: ReleaseOptions,
+    given: ReleaseOptions,
     *,
-    stages: bool = False,
+    stages: Literal["always", "releases", "never"] = "never",
+    claim: bool = False,
 ) -> JobRequest:
-    """With `stages`, a release's run is staged, and the first of a nightly fixes its day."""
-    selection = selection_for(job, options, session, worktree)
-    config = session.compose(worktree, selection)
-    day, respin, staging = release.day or clock.today(), 0, None
-    stages = stages and is_staged(config)
-    is_release = settings.RELEASE_CHANNEL.text(config.values) or release.respin
-    if is_release and not worktree.is_private:  # an earlier commit takes no part in staging
+    """Its day and respin are those of this commit's release. `claim` fixes a nightly's day."""
+    checkout, day, respin, staging = session.checkout, given.day or clock.today(), 0, None
+    config = session.compose(checkout, selection_for(job, options, session, checkout))
+    is_kept = stages == "always" or (stages == "releases" and is_staged(config))
+    if is_kept or settings.RELEASE_CHANNEL.text(config.values) or given.respin:
         from tfci.jobs.staging import Staging
 
-        staging = Staging.of(session, config, release.staging)
-        day, respin = staging.day_and_respin(config, release, claim=stages)
-    elif release.staging:
+        staging = Staging.of(session, config, given.staging)
+        day, respin = staging.day_and_respin(config, given, claim=claim and is_kept)
+    elif given.staging:
         raise UsageError(
             "--staging is for a release, and this run is not part of one",
             "add the env nightly_upload or versions_upload.",
         )
-    return JobRequest(
-        job=job,
-        config=config,
-        day=day,
-        release=release_of(worktree.project, worktree.jobs.version_file, config, day, respin),
-        options=options,
-        staging=staging if stages else None,
-    )
+    request = request_job(session, checkout, job, options, day, respin)
+    return replace(request, staging=staging) if is_kept else request

@@ -29,10 +29,9 @@ class MatrixPlan:
         cells = [*chosen]
         for cell in cells:
             cells += [matrix.cells[name] for name in cell.needs if name not in self._chosen]
+        self.requests = {cell.name: matrix.request(cell) for cell in cells}
         checkout = matrix.session.checkout
-        self.worktree: Worktree = snapshot_for(
-            matrix.session, checkout, *map(matrix.request, cells)
-        )
+        self.worktree: Worktree = snapshot_for(matrix.session, checkout, *self.requests.values())
         self._paths = describe_machine(checkout.project.root).paths
         for cell in chosen:
             self._add(cell)
@@ -43,7 +42,7 @@ class MatrixPlan:
             needed = [self._add(matrix.cells[name]) for name in cell.needs]
             inputs = inputs_from([each.record for each in needed if each.record])
             plan = replace(
-                plan_job(matrix.session, self.worktree, matrix.request(cell)), inputs=inputs
+                plan_job(matrix.session, self.worktree, self.requests[cell.name]), inputs=inputs
             )
             self.plans[cell.name] = plan
             may_reuse = (self._resume or cell.name not in self._chosen) and all(
@@ -53,7 +52,7 @@ class MatrixPlan:
         return self.results[cell.name]
 
     def _earlier(self, cell: Cell, plan: Plan) -> CellResult | None:
-        run = self.matrix.staging.newest(self.matrix.request(cell))
+        run = self.matrix.staging.newest(self.requests[cell.name])
         if (
             run is None
             or run.record.status != "passed"

@@ -42,7 +42,7 @@ class Concurrency(Struct, frozen=True, kw_only=True):
 class Scheduler:
     def __init__(self, plan: MatrixPlan, concurrency: Concurrency, watcher: MatrixWatcher) -> None:
         """It updates the plan's results."""
-        self._matrix = plan.matrix
+        self._plan = plan
         self._results = plan.results
         self._alone = _cells_that_run_alone(plan) if concurrency.jobs > 1 else set()
         self._concurrency = concurrency
@@ -85,7 +85,7 @@ class Scheduler:
         return len(together) <= (self._concurrency.jobs if may_share else 1)
 
     def _start(self, result: CellResult) -> None:
-        cell, matrix = result.cell, self._matrix
+        cell, matrix = result.cell, self._plan.matrix
         options = RunOptions(output=matrix.output / cell.name, keep_warm=False)
         needed = {each.cell.job: each.run for each in map(self._results.__getitem__, cell.needs)}
         session = replace(matrix.session, reporter=None)  # the cell has its own
@@ -93,7 +93,8 @@ class Scheduler:
         context = multiprocessing.get_context("spawn")
         reader, writer = context.Pipe(duplex=False)
         process = context.Process(
-            target=work, args=(cell, session, matrix.request(cell), options, needed, writer)
+            target=work,
+            args=(cell, session, self._plan.requests[cell.name], options, needed, writer),
         )
         with stop_signals_blocked():  # until the worker has its handlers
             process.start()

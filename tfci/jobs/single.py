@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tfci.config.jobs import Job
 from tfci.jobs.output_folder import output_folder
-from tfci.jobs.request import JobOptions, JobRequest, ReleaseOptions, request_job
+from tfci.jobs.request import JobOptions, JobRequest, request_job
 from tfci.jobs.run import NeededJobDidNotPass, Pipeline, planned, run_job
 from tfci.model.configured import Step
 from tfci.model.record import Record
@@ -14,6 +14,7 @@ from tfci.run.runner import RunOptions
 from tfci.run.shell import open_shell
 from tfci.session import Session
 from tfci.store.runs import Run, RunFolder
+from tfci.util import clock
 from tfci.util.errors import UsageError
 
 
@@ -68,7 +69,7 @@ def run_series(
 def shell_in_checkout(session: Session, envs: str | None) -> int:
     step = Step(name="shell", run="")
     request = request_job(
-        session, session.checkout, Job("shell", (step,)), JobOptions(envs=envs), ReleaseOptions()
+        session, session.checkout, Job("shell", (step,)), JobOptions(envs=envs), clock.today()
     )
     with planned(session, session.checkout, request, Pipeline()) as (plan, worktree):
         return open_shell(plan, step, session, worktree)

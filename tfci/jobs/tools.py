@@ -27,10 +27,9 @@ def lock_tools(session: Session, envs: str | None, *, upgrade: bool, prune: bool
     }
     for cell in (cell for matrix in defined.matrices.values() for cell in matrix.cells()):
         jobs_of.setdefault(cell.selection, set()).add(cell.job)
-    configs = {selection: session.compose(checkout, selection) for selection in jobs_of}
     # No tools stands for scripts and commands.
     needs = [
-        (configs[selection], tools)
+        (session.compose(checkout, selection), tools)
         for selection, names in jobs_of.items()
         for tools in [(), *(defined.jobs[name].tools for name in sorted(names))]
     ]
@@ -42,7 +41,7 @@ def lock_tools(session: Session, envs: str | None, *, upgrade: bool, prune: bool
 def install_tools(session: Session, envs: str | None, job: str | None) -> tuple[Toolchain, Path]:
     """For a remote worker, which mounts the folder where a container has it."""
     checkout = session.checkout
-    config = session.compose(checkout, session.selection(checkout, envs))
+    config = session.compose(checkout, envs)
     if not (
         specs := requested_specs(config, named_job(checkout, job, Path.cwd()).tools if job else ())
     ):

@@ -1,12 +1,15 @@
 """A Plan: all that a run will do, as frozen data in which secrets are named references."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tfci.model.configured import Assignment, Step
+from tfci.model.paths import Paths
 from tfci.util.fingerprint import fingerprint
 
+P = TypeVar("P", bound="Plan")
 ChangeKind = Literal["modified", "added", "deleted", "untracked"]
 SandboxKind = Literal["docker", "host", "auto"]
 Omission = Literal["size", "secret", "unreadable"]
@@ -183,6 +186,16 @@ class Plan(Struct, frozen=True, kw_only=True):
     refs: dict[str, str] = {}  # the commits of refs that they name
     inputs: tuple[NeededArtifact, ...] = ()
     repeated: bool = False  # whether it is one of `run --repeat`, so that no test result is cached
+
+    def moved(self: P, theirs: Paths, ours: Paths) -> P:
+        """The caller's shell put the paths into a command. Those in a job are meant as written."""
+        steps = self.steps
+        if self.job == COMMAND_JOB:
+            steps = tuple(replace(step, run=theirs.move(step.run, ours)) for step in steps)
+        variables, passed = (
+            theirs.move_all(each, ours) for each in (self.variables, self.passed_env)
+        )
+        return replace(self, variables=variables, passed_env=passed, steps=steps)
 
     @property
     def overrides(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from tfci.model.plan import (
     SandboxSpec,
     Source,
 )
-from tfci.model.record import Machine, RemoteUse
+from tfci.model.record import RemoteUse
 
 
 class Hardware(Struct, frozen=True, kw_only=True):
@@ -20,10 +20,6 @@ class Hardware(Struct, frozen=True, kw_only=True):
     memory: int = 0
     free_disk: int = 0
     gpus: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, machine: Machine) -> "Hardware":
-        return cls(**{name: getattr(machine, name) for name in cls.__struct_fields__})
 
 
 class Recipe(Struct, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.configured import Step
-from tfci.model.paths import Paths
+from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import Plan, SandboxSpec
 from tfci.util.errors import INTERRUPTED
 
@@ -149,6 +149,11 @@ class Record(Plan, frozen=True, kw_only=True):
     local_settings: tuple[str, ...] = ()  # what steered Bazel from outside the recorded tree
     retries: tuple[Retry, ...] = ()  # of a pull or an install; never of a step
     error: Problem | None = None
+
+    @property
+    def portable(self) -> "Record":
+        """With values that are equal on every machine."""
+        return self.moved(self.machine.paths, ANYWHERE)
 
     def ended(self, status: Status) -> "Record":
         """A step that was still running ends the same way as the run."""

@@ -27,15 +27,16 @@ if TYPE_CHECKING:  # it loads twine
 
 class MatrixOptions(Struct, frozen=True, kw_only=True):
     name: str
-    envs: str | None
+    selection: str | None  # more envs
     only: list[str]
-    runners: list[str]
+    runner: list[str]
     shard: tuple[int, int] | None
-    release: ReleaseOptions
-    concurrency: Concurrency
+    of_the_release: ReleaseOptions
+    jobs: int
+    fail_fast: bool
     resume: bool
     dry_run: bool
-    publish: bool
+    no_publish: bool
     partial: bool
 
 
@@ -47,15 +48,16 @@ class MatrixResult(Struct, frozen=True):
 
 
 def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher) -> MatrixResult:
-    if options.partial and (options.shard or not options.publish):
+    if options.partial and (options.shard or options.no_publish):
         raise UsageError("--partial publishes, and --shard and --no-publish do not", "drop one.")
+    runners = [label for text in options.runner for label in text.split(",")]
     cells = cells_of(session.checkout.jobs, options.name)
-    chosen = selection.for_runners(selection.only(cells, options.only), options.runners)
+    chosen = selection.for_runners(selection.only(cells, options.only), runners)
     chosen = selection.shard(chosen, *options.shard) if options.shard else chosen
     matrix = MatrixRun(
-        session, options.name, options.envs, options.release, claim=not options.dry_run
+        session, options.name, options.selection, options.of_the_release, claim=not options.dry_run
     )
-    plan = MatrixPlan(matrix, chosen, options.runners, resume=options.resume)
+    plan = MatrixPlan(matrix, chosen, runners, resume=options.resume)
     publisher = _publisher(matrix, options)  # first, so that a mistake wastes no build
     watcher.planned(plan)
     _warn(plan, options)
@@ -63,7 +65,9 @@ def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher)
         return MatrixResult(plan)
     session.store.hold()
     files.make_ignored(matrix.output.parent)
-    interrupted = Scheduler(plan, options.concurrency, watcher).run()
+    interrupted = Scheduler(
+        plan, Concurrency(jobs=options.jobs, fail_fast=options.fail_fast), watcher
+    ).run()
     status: Status = "interrupted" if interrupted else overall(plan.results.values())
     watcher.ended(status)
     if publisher and status != "passed":
@@ -73,7 +77,7 @@ def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher)
     elif publisher and matrix.release:
         try:
             found = contents.of_matrix(matrix, matrix.release, chosen if options.partial else cells)
-            if found.lacking and not options.partial and (options.only or options.runners):
+            if found.lacking and not options.partial and (options.only or runners):
                 session.reporter.notice(
                     f"nothing is published: {len(found.lacking)} other required cell(s) have yet "
                     "to pass. --resume --partial publishes the chosen cells as the whole release."
@@ -93,7 +97,7 @@ def _publisher(matrix: MatrixRun, options: MatrixOptions) -> "Publisher | None":
         each.text(matrix.config.values) for each in (settings.FINAL_ENABLE, settings.INDEX_ENABLE)
     )
     is_on = is_staged(matrix.config) and not {"1", "auto"}.isdisjoint(switches)
-    if not (matrix.release and is_on and options.publish) or options.shard or options.dry_run:
+    if not (matrix.release and is_on) or options.no_publish or options.shard or options.dry_run:
         return None
     from tfci.release.publish import Publisher
 
@@ -105,7 +109,7 @@ def _publisher(matrix: MatrixRun, options: MatrixOptions) -> "Publisher | None":
 def _warn(plan: MatrixPlan, options: MatrixOptions) -> None:
     matrix, warnings = plan.matrix, []
     for cell in (each.cell for each in plan.results.values() if each.status == "waiting"):
-        faults = likely_faults(matrix.request(cell), plan.worktree.project.root)
+        faults = likely_faults(plan.requests[cell.name], plan.worktree.project.root)
         warnings += [*plan.plans[cell.name].warnings, *(f"{message}." for message, _ in faults)]
     if options.shard and matrix.release and matrix.staging.output_folder:
         warnings.append(

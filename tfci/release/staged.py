@@ -4,11 +4,10 @@ import shlex
 from collections.abc import Sequence
 
 from tfci.config import settings
-from tfci.config.release import release_of
+from tfci.config.jobs import Job
 from tfci.jobs import selection
 from tfci.jobs.matrix_run import MatrixRun
-from tfci.jobs.request import ReleaseOptions
-from tfci.jobs.staging import Staging
+from tfci.jobs.request import JobOptions, ReleaseOptions, request_in_checkout
 from tfci.release import contents
 from tfci.release.publish import Publication, Publisher
 from tfci.session import Session
@@ -26,7 +25,6 @@ def publish_staged(
     *,
     dry_run: bool,
 ) -> Publication:
-    checkout = session.checkout
     if name := name or _the_release_matrix(session):
         matrix = MatrixRun(session, name, envs, given, claim=False)
         if matrix.release is None:
@@ -40,11 +38,10 @@ def publish_staged(
     elif only:
         raise UsageError("--only chooses cells, and no matrix is a release", "leave it out.")
     else:
-        config = session.compose(checkout, session.selection(checkout, envs))
-        staging = Staging.of(session, config, given.staging)
-        day, respin = staging.day_and_respin(config, given, claim=False)
-        release = release_of(checkout.project, checkout.jobs.version_file, config, day, respin)
-        if release is None:
+        options = JobOptions(envs=envs)
+        request = request_in_checkout(session, Job("any", ()), options, given, stages="always")
+        config, staging, release = request.config, request.staging, request.release
+        if release is None or staging is None:
             raise UsageError(
                 "neither a matrix nor the selection in TFCI is a release", _NO_RELEASE_HINT
             )

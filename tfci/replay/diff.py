@@ -8,10 +8,12 @@ from tfci.model.record import Record
 from tfci.registry import INPUT_KINDS
 from tfci.replay.result_diff import result_differences
 from tfci.source.git import Repository
+from tfci.util.codec import narrowed
 
 
 def differences(a: Record, b: Record, git: Repository | None) -> list[Difference]:
     """`git` has the objects of both sources, unless they are equal."""
+    a, b = a.portable, b.portable
     unlike: dict[str, str | None] = {} if a.sandbox.kind == b.sandbox.kind else {"Docker": None}
     found = [*between("machine", machine_facts(a) | unlike, machine_facts(b) | unlike)]
     found += (each for kind in INPUT_KINDS for each in kind.differences(a, b, git))
@@ -39,7 +41,7 @@ def hardware_facts(hardware: Hardware) -> dict[str, str | None]:
 
 def machine_facts(record: Record) -> dict[str, str | None]:
     machine = record.machine
-    return hardware_facts(Hardware.of(machine)) | {
+    return hardware_facts(narrowed(machine, Hardware)) | {
         "CPUs": str(machine.cpus),
         "system": machine.system,
         "kernel": machine.kernel,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tfci.model.configured import Step
 from tfci.model.paths import Paths
-from tfci.model.plan import COMMAND_JOB, Plan, Source
+from tfci.model.plan import Plan, Source
 from tfci.model.recipe import Recipe
 from tfci.model.record import Machine, Record
 from tfci.run.recipes import recipe_of
@@ -53,15 +53,8 @@ class Original(Struct, frozen=True):
         """The recorded Plan, with the paths of another machine."""
         if (plan := self.plan) is None:
             return None
-        theirs = self.paths
-        steps = [narrowed(step, Step) for step in plan.steps]
-        return replace(
-            narrowed(plan, Plan),
-            variables=theirs.move_all(plan.variables, paths),
-            passed_env=theirs.move_all(plan.passed_env, paths),
-            steps=self._moved(steps, theirs, paths),
-            warnings=(),
-        )
+        steps = tuple(narrowed(step, Step) for step in plan.steps)
+        return replace(narrowed(plan, Plan), steps=steps, warnings=()).moved(self.paths, paths)
 
     def recipe_at(self, paths: Paths) -> Recipe:
         recipe = self.recipe
@@ -69,14 +62,8 @@ class Original(Struct, frozen=True):
             recipe,
             overrides=recipe.paths.move_all(recipe.overrides, paths),
             passed_env=recipe.paths.move_all(recipe.passed_env, paths),
-            steps=self._moved(recipe.steps, recipe.paths, paths),
+            steps=tuple(replace(s, run=recipe.paths.move(s.run, paths)) for s in recipe.steps),
         )
-
-    def _moved(self, steps: Sequence[Step], theirs: Paths, ours: Paths) -> tuple[Step, ...]:
-        """The caller's shell put the paths into a command. Those in a job are meant as written."""
-        if self.recipe.job != COMMAND_JOB:
-            return tuple(steps)
-        return tuple(replace(step, run=theirs.move(step.run, ours)) for step in steps)
 
     def packs(self) -> list[Path]:
         own = self.folder.packs(self.plan.source) if self.folder and self.plan else []

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tfci.config import bash
 from tfci.config.jobs import Job
 from tfci.inputs.variables import variables_hash
-from tfci.model.paths import Paths
+from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import Plan, Source
 from tfci.registry import INTEGRATIONS
 from tfci.replay import clones, recompose
@@ -141,7 +141,10 @@ class Replayer:
     def _compare_variables(self, paths: Paths, *plans: Plan) -> None:
         """The line may be that of a replay, whose variables were adapted already."""
         recorded = self.original.recipe.variables_hash
-        if self.original.plan or recorded in (None, *(variables_hash(p, paths) for p in plans)):
+        if self.original.plan or recorded in (
+            None,
+            *(variables_hash(p.moved(paths, ANYWHERE)) for p in plans),
+        ):
             return
         self.variables_changed = True
         self.session.reporter.warning(

@@ -8,14 +8,16 @@ from tfci.model.recipe import Hardware, Recipe
 from tfci.model.record import RUN_ID, Machine, Record
 from tfci.model.repro_line import line_of
 from tfci.registry import INPUT_KINDS
+from tfci.util.codec import narrowed
 from tfci.util.errors import UsageError
 
 
 def recipe_of(plan: Plan, machine: Machine) -> Recipe:
-    parts = {k: v for kind in INPUT_KINDS for k, v in kind.to_recipe(plan, machine.paths).items()}
+    portable = plan.moved(machine.paths, ANYWHERE)
+    parts = {k: v for kind in INPUT_KINDS for k, v in kind.to_recipe(portable).items()}
     if isinstance(plan, Record):
         parts |= {"id": plan.id, "outcome": outcome_of(plan)}
-    return Recipe(**parts, paths=ANYWHERE, hardware=Hardware.of(machine))
+    return Recipe(**parts, paths=ANYWHERE, hardware=narrowed(machine, Hardware))
 
 
 def repro_line(record: Record) -> str:

@@ -201,7 +201,6 @@ class _Runner(Struct):
                 self._run.warn(f"nothing in $TFCI_OUTPUT_DIR matches the artifact glob '{glob}'.")
 
     def _fail(self, error: TfciError) -> None:
-        problem = Problem(
-            message=self._run.secrets.mask(error.message), hint=self._run.secrets.mask(error.hint)
-        )
+        mask = self._run.secrets.mask
+        problem = Problem(message=mask(error.message), hint=mask(error.hint))
         self._run.record = replace(self._run.record.ended("error"), error=problem)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tfci.config.jobs import Job
 from tfci.jobs.plan import plan_job
-from tfci.jobs.request import JobOptions, JobRequest, ReleaseOptions, request_job
+from tfci.jobs.request import JobOptions, JobRequest, request_job
 from tfci.jobs.run import NeededJobDidNotPass, Pipeline, run_job
 from tfci.model.plan import Plan, Source
 from tfci.replay import clones
@@ -44,9 +44,7 @@ def commit_range(
     def open_commit(commit: str) -> tuple[Worktree, JobRequest]:
         source = Source(remote=remote_of(checkout), commit=commit)
         worktree = clones.check_out(session, top, session.checkout.root, source, None)
-        return worktree, request_job(
-            session, worktree, find_job(worktree), options, ReleaseOptions(day=day)
-        )
+        return worktree, request_job(session, worktree, find_job(worktree), options, day)
 
     def run(state: State, shape: Callable[[Plan], Plan]) -> Run:
         return _run(session, *open_commit(state.commit), shape)

@@ -89,8 +89,14 @@ def may_have_unfinished_runs(root: Path | None) -> bool:
     return any(all_stores().glob(f"{_readable(root) if root else 'no'}-*/running/*"))
 
 
-class Store(Struct, frozen=True):
-    folder: Path
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.commits = folder / "commits"
+        self.changes = folder / "changes"
+        self.runs_folder = folder / "runs"
+        self.searches = folder / "searches"
+        self.running = folder / "running"  # a file for each unfinished run, locked while it lives
 
     @classmethod
     def of_checkout(cls, root: Path) -> "Store":
@@ -100,27 +106,6 @@ class Store(Struct, frozen=True):
     def outside_projects(cls) -> "Store":
         """For replays that start from no checkout."""
         return cls(all_stores() / "no-project")
-
-    @property
-    def commits(self) -> Path:
-        return self.folder / "commits"
-
-    @property
-    def changes(self) -> Path:
-        return self.folder / "changes"
-
-    @property
-    def runs_folder(self) -> Path:
-        return self.folder / "runs"
-
-    @property
-    def searches(self) -> Path:
-        return self.folder / "searches"
-
-    @property
-    def running(self) -> Path:
-        """Has a file for each unfinished run, which stays locked while its process lives."""
-        return self.folder / "running"
 
     @contextmanager
     def new_run(self, started: "datetime") -> Iterator[RunFolder]:

@@ -15,7 +15,7 @@ class Options(EnvOptions):
 
 def execute(options: Options, session: Session, console: Console) -> int:
     checkout, name = session.checkout, options.explain
-    config = session.compose(checkout, session.selection(checkout, options.selection))
+    config = session.compose(checkout, options.selection)
     known = {*config.origins, *SETTINGS}
     if name is not None and name not in known:
         raise UsageError(

@@ -9,10 +9,10 @@ from tfci.cli.options import EnvOptions, option, positional, repeated, switch
 from tfci.cli.views.matrices import MatrixView, print_table
 from tfci.cli.views.releases import print_publication
 from tfci.jobs.resume import MatrixPlan
-from tfci.jobs.scheduler import Concurrency
 from tfci.model.record import EXIT_CODES
 from tfci.release.matrix import MatrixOptions, run_matrix
 from tfci.session import Session
+from tfci.util.codec import narrowed
 
 
 class Options(CellOptions, JunitOption, EnvOptions):
@@ -34,19 +34,7 @@ class Options(CellOptions, JunitOption, EnvOptions):
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
-    wanted = MatrixOptions(
-        name=options.name,
-        envs=options.selection,
-        only=options.only,
-        runners=[label for text in options.runner for label in text.split(",")],
-        shard=options.shard,
-        release=options.of_the_release,
-        concurrency=Concurrency(jobs=options.jobs, fail_fast=options.fail_fast),
-        resume=options.resume,
-        dry_run=options.dry_run,
-        publish=not options.no_publish,
-        partial=options.partial,
-    )
+    wanted = narrowed(options, MatrixOptions)
     result = run_matrix(session, wanted, MatrixView(console, options.junit, logs=options.logs))
     document = _document(result.plan)
     if result.status is None:

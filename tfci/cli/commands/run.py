@@ -17,7 +17,7 @@ from tfci.cli.single_run import shown_pipeline
 from tfci.cli.values import count
 from tfci.cli.views import runs
 from tfci.jobs.plan import plan_job, snapshot_for
-from tfci.jobs.request import request_job
+from tfci.jobs.request import request_in_checkout
 from tfci.jobs.single import run_series
 from tfci.model.record import EXIT_CODES
 from tfci.providers import SUMMARY_VARIABLES
@@ -31,10 +31,15 @@ class Options(TargetOptions, InputOption, JunitOption, VersionOptions, ShellOpti
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
-    checkout, stages = session.checkout, not options.dry_run and not options.repeat
+    checkout, is_kept = session.checkout, not options.dry_run and not options.repeat
     job = options.job_in(checkout, Path.cwd())
-    request = request_job(
-        session, checkout, job, options.of_the_job, options.of_the_release, stages=stages
+    request = request_in_checkout(
+        session,
+        job,
+        options.of_the_job,
+        options.of_the_release,
+        stages="releases" if is_kept else "never",
+        claim=True,
     )
     pipeline = shown_pipeline(
         session, console, request, options.input, shell=options.wants_shell(console)

@@ -7,7 +7,7 @@ from tfci.cli.replay_options import ConsentOptions
 from tfci.cli.single_run import shown_pipeline
 from tfci.cli.views.rebuilds import print_reports
 from tfci.cli.views.runs import print_ending, print_outcome
-from tfci.jobs.request import JobOptions, request_job
+from tfci.jobs.request import JobOptions, request_in_checkout
 from tfci.model.record import EXIT_CODES
 from tfci.release.verify import job_to_verify, verify_job, verify_run
 from tfci.replay.locate import Locator
@@ -22,7 +22,7 @@ def execute(options: Options, session: Session, console: Console) -> int:
     wanted, consent = options.target, options.consent(console, options.target)
     if job := job_to_verify(session, wanted):
         envs = JobOptions(envs=options.selection)
-        request = request_job(session, session.checkout, job, envs, options.of_the_release)
+        request = request_in_checkout(session, job, envs, options.of_the_release)
         done = verify_job(
             session, request, shown_pipeline(session, console, request, options.input), consent
         )

@@ -32,15 +32,14 @@ _MOST_OTHER_ERRORS = 10
 _ERROR = re.compile(r"(?m)^(?:\([\d:. -]+\) )?ERROR: (.*(?:\n(?:[ \t]|Error).*){0,20})")
 
 
-class TestEvents:
-    def __init__(self) -> None:
-        self.status: TestStatus = "skipped"  # until an event says that it ran
-        self.seconds: float = 0
-        self.attempts: int = 0
-        self.cached = False
-        self.is_lost = False  # to a remote service that failed
-        self.log: Path | None = None  # of the last attempt that failed
-        self.reports: list[Path | None] = []  # the XML of each attempt
+class TestEvents(Struct):
+    status: TestStatus = "skipped"  # until an event says that it ran
+    seconds: float = 0
+    attempts: int = 0
+    cached: bool = False
+    is_lost: bool = False  # to a remote service that failed
+    log: Path | None = None  # of the last attempt that failed
+    reports: list[Path | None] = []  # the XML of each attempt
 
 
 class FailedAction(Struct, frozen=True):
@@ -49,19 +48,18 @@ class FailedAction(Struct, frozen=True):
     output: Path | None
 
 
-class CallEvents:
-    def __init__(self) -> None:
-        self.command: str | None = None
-        self.version: str | None = None
-        self.targets: list[str] = []
-        self.exit_code: int | None = None
-        self.actions: dict[str, int] = {}
-        self.tests: dict[str, TestEvents] = {}
-        self.failed_actions: list[FailedAction] = []
-        self.console_errors: list[str] = []
-        self.rc_files: list[Path] = []
-        self.remote: list[RemoteUse] = []
-        self.complete = False
+class CallEvents(Struct):
+    command: str | None = None
+    version: str | None = None
+    targets: list[str] = []
+    exit_code: int | None = None
+    actions: dict[str, int] = {}
+    tests: dict[str, TestEvents] = {}
+    failed_actions: list[FailedAction] = []
+    console_errors: list[str] = []
+    rc_files: list[Path] = []
+    remote: list[RemoteUse] = []
+    complete: bool = False
 
     def errors_beside_actions(self) -> list[str]:
         """Such as a broken BUILD file, for which only Bazel's console has the details."""

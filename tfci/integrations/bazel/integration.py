@@ -22,7 +22,6 @@ from tfci.integrations.bazel.version import BAZEL_VERSION, VERSION_VARIABLE, loc
 from tfci.integrations.bazel.watcher import BazelWatcher
 from tfci.model.configured import Step
 from tfci.model.outcome import FailedTest, Outcome, failure_of
-from tfci.model.paths import Paths
 from tfci.model.plan import Plan, Toolchain
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -139,7 +138,7 @@ class Bazel(Integration):
     def take(self, plan: Plan, good: Plan, bad: Plan, taken: Sequence[Factor]) -> Plan:
         return _pinned(plan, _pin_of(bad)) if taken else plan
 
-    def to_recipe(self, plan: Plan, paths: Paths) -> dict[str, Any]:
+    def to_recipe(self, plan: Plan) -> dict[str, Any]:
         if not isinstance(plan, Record):
             return {"only": plan.narrowed_to, "bazel_version": _pin_of(plan)}
         versions = {call.version for call in plan.bazel_calls if call.version}

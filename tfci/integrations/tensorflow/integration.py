@@ -1,6 +1,6 @@
 """The part of TensorFlow's scripts in planning and running a job."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
@@ -15,7 +15,6 @@ from tfci.integrations.tensorflow.relay import Relay, find_programs, refuse_prog
 from tfci.integrations.tensorflow.scripts import EXTRA_ENVS, HOST_PROGRAMS, Scripts
 from tfci.model.plan import Plan
 from tfci.model.recipe import Recipe
-from tfci.model.record import Record
 from tfci.sandbox import home_links
 from tfci.sandbox.base import Sandbox
 from tfci.sandbox.kinds import uses_image
@@ -94,6 +93,3 @@ class TensorFlow(Integration):
         from tfci.integrations.tensorflow import logs
 
         return logs.read(text)
-
-    def parameters(self, record: Record) -> Mapping[str, object]:
-        return {}
