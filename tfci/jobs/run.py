@@ -38,7 +38,7 @@ def run_job(session: Session, worktree: Worktree, request: JobRequest, pipeline:
         run = run_plan(pipeline.adapt(plan), session, ready, pipeline.options)
     try:
         if request.staging and run.record.steps[0].started and run.record.status != "interrupted":
-            run = request.staging.stage(run)
+            run = request.staging.stage(run, ready.repository)
     finally:
         pipeline.ended(run)
     return run

@@ -23,7 +23,9 @@ from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.run.recipes import check_run, recipe_of
 from tfci.session import Session
+from tfci.source.git import Repository
 from tfci.source.packs import PackReader
+from tfci.source.unpushed import unpushed_packs
 from tfci.store import bundle
 from tfci.store.place import Place
 from tfci.store.records import read_record
@@ -129,14 +131,17 @@ class Staging(Struct, frozen=True):
         elif self.top.local and not self.top.local.exists():
             files.make_ignored(self.top.local)
 
-    def stage(self, run: Run) -> StagedRun:
+    def stage(self, run: Run, repository: Repository | None) -> StagedRun:
         record, folder = run.record, run.folder
         self._prepare()
         place = self._runs(record.release) / file_name(record.job, record.envs) / folder.path.name
         for artifact in record.artifacts if record.status == "passed" else ():
             (place / "artifacts" / artifact.name).write(folder.artifacts / artifact.name)
         with tempfile.TemporaryDirectory() as scratch:
-            pack = PackReader(Path(scratch)).gather(record.source, folder.packs(record.source))
+            commits = unpushed_packs(repository, record.source, Path(scratch)) if repository else ()
+            pack = PackReader(Path(scratch)).gather(
+                record.source, folder.packs(record.source, commits)
+            )
             bundle.write_bundle(record, folder, pack, Path(scratch, STAGED_BUNDLE), artifacts=False)
             (place / STAGED_BUNDLE).write(Path(scratch, STAGED_BUNDLE))
         return StagedRun(record, folder, place)

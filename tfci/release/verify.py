@@ -85,7 +85,7 @@ def verify_run(session: Session, original: Original, given: str, consent: Consen
             f"run {record.id} has no artifacts from a passed build, so nothing can be compared",
             "verify a job that passes and puts files into $TFCI_OUTPUT_DIR.",
         )
-    if record.source.changes and not original.packs():
+    if record.source.changes and not original.packs(session.repository):
         # A published record has no source pack, so it is worth as much as a repro line.
         _refuse_tracked_changes(record)
         commit = record.source.commit

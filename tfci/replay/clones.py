@@ -63,4 +63,4 @@ def stored_snapshot(session: Session, checkout: Repository) -> tuple[Source, lis
                 f"--here goes without your changes to {', '.join(paths)}: "
                 "they are too big to record, unreadable, or hold a secret."
             )
-    return snapshot.source, store.packs(snapshot.source)
+    return snapshot.source, store.packs(snapshot.source, commits=())

@@ -21,7 +21,8 @@ def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> lis
     with pack_reader(repositories) as reader:
         git = None
         if a.record or source.tree:
-            git = reader.to_compare(source, b.record.source, a.packs() + b.packs())
+            checkout = repositories[-1] if repositories else None
+            git = reader.to_compare(source, b.record.source, a.packs(checkout) + b.packs(checkout))
         if a.record:
             return differences(a.record, b.record, git)
         found = source_differences(source, b.record.source, git)

@@ -1,11 +1,15 @@
 """Writing a run as a bundle, with what no remote has of its source."""
 
+import tempfile
 from pathlib import Path
 
+from tfci.model.plan import Source
 from tfci.replay.original import Original
 from tfci.session import Session
-from tfci.source.packs import pack_reader
+from tfci.source.packs import PackReader
+from tfci.source.unpushed import unpushed_packs
 from tfci.store.bundle import write_bundle
+from tfci.store.runs import RunFolder
 from tfci.util.errors import UsageError
 
 
@@ -20,11 +24,24 @@ def export(
     elif destination.exists() and not destination.is_file():
         raise UsageError(f"-o: {destination} is not a plain file", "give a file's name.")
     destination.parent.mkdir(parents=True, exist_ok=True)
-    with pack_reader() as reader:
-        gathered = reader.gather(record.source, original.packs())
+    with tempfile.TemporaryDirectory() as scratch:
+        packs = _packs(session, record.source, original.folder, Path(scratch))
+        gathered = PackReader(Path(scratch)).gather(record.source, packs)
         write_bundle(record, original.folder, gathered, destination, artifacts=artifacts)
     if record.source.changes and not gathered:
         session.reporter.warning(
             "the run's uncommitted changes are not at hand, so the bundle lacks them."
         )
     return destination, gathered is not None
+
+
+def _packs(session: Session, source: Source, folder: RunFolder | None, scratch: Path) -> list[Path]:
+    if folder is None or folder.path.parent != session.store.runs_folder:
+        return folder.packs(source) if folder else []
+    commits = unpushed_packs(session.repository, source, scratch)
+    stored = (session.store.commits / f"{each.commit}.pack" for each in source.with_submodules())
+    # A commit that was pushed since may have gone to a fork, which the bundle's reader cannot know.
+    is_pushed_since = {pack.name for pack in stored if pack.exists()} - {
+        p.name for p in commits or ()
+    }
+    return folder.packs(source, None if is_pushed_since else commits)

@@ -1,6 +1,7 @@
 """Finding, by their hashes, the other jobs' artifacts that a replayed run was given."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from tfci.model.plan import NeededArtifact
@@ -12,7 +13,7 @@ from tfci.util.errors import UsageError
 
 def find_inputs(original: Original, store: Store) -> dict[NeededArtifact, Path]:
     def places(wanted: NeededArtifact) -> Iterator[Path]:
-        for run in [*filter(None, [original.folder]), *store.runs()]:
+        for run in chain(filter(None, [original.folder]), store.runs(wanted.run), store.runs()):
             yield from (run.inputs / wanted.path, run.artifacts / wanted.name)
 
     def find(wanted: NeededArtifact) -> Path:

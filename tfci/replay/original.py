@@ -12,6 +12,8 @@ from tfci.model.plan import Plan, Source
 from tfci.model.recipe import Recipe
 from tfci.model.record import Machine, Record
 from tfci.run.recipes import recipe_of
+from tfci.source.git import Repository
+from tfci.source.unpushed import has_commits
 from tfci.store.runs import RunFolder
 from tfci.util.codec import narrowed
 from tfci.util.errors import UsageError
@@ -65,8 +67,12 @@ class Original(Struct, frozen=True):
             steps=tuple(replace(s, run=recipe.paths.move(s.run, paths)) for s in recipe.steps),
         )
 
-    def packs(self) -> list[Path]:
-        own = self.folder.packs(self.plan.source) if self.folder and self.plan else []
+    def packs(self, checkout: Repository | None) -> list[Path]:
+        """Those that have what the user's checkout lacks of its source."""
+        own = []
+        if self.folder and self.plan:
+            source = self.plan.source
+            own = self.folder.packs(source, () if has_commits(checkout, source) else None)
         return list(dict.fromkeys((*own, *self.more_packs)))
 
 

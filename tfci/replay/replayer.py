@@ -81,7 +81,7 @@ class Replayer:
             yield replay, worktree
 
     def _check_out(self, scratch: Path) -> Worktree:
-        source, packs = self.original.recipe.source, self.original.packs()
+        source, packs = self.original.recipe.source, self.original.packs(self.session.repository)
         if self._in_place:
             return self.session.checkout.with_snapshot(self.session.secrets)
         if self._options.here and self._user.repository:

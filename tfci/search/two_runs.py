@@ -116,7 +116,13 @@ class _TwoRuns:
         if clone is None or self._choices.here:
             return _End(original, draft, "", {}, [])
         head = clone.commits_of(["HEAD"]).get("HEAD", "")
-        return _End(original, draft, head, patches_of(clone, draft.plan.source), original.packs())
+        return _End(
+            original,
+            draft,
+            head,
+            patches_of(clone, draft.plan.source),
+            original.packs(self._session.repository),
+        )
 
     def _history(self) -> History:
         good, bad, clone = self._good.head, self._bad.head, self._clone

@@ -8,12 +8,15 @@ from tfci.source.git import Repository
 from tfci.util import files
 
 MAX_COMMITS_MB = 100
+_MOST_BASES = 500
+# A pull request's merge is on the remote only for a while, so pull/* does not count.
+_UNPUSHED = ("--not", "--exclude=pull/*", "--remotes")
 
 
 def keep_unpushed(repository: Repository, source: Source, packs: Path) -> Iterator[str]:
     """Writes `packs`/COMMIT.pack for the checkout and its submodules, and yields warnings.
 
-    A pack leaves out what earlier packs in the folder already hold.
+    A pack leaves out what the packs of its ancestors and of recent commits hold.
     """
     for submodule in source.submodules:
         if nested := Repository.containing(repository.top / submodule.path):
@@ -21,14 +24,18 @@ def keep_unpushed(repository: Repository, source: Source, packs: Path) -> Iterat
     pack = packs / f"{source.commit}.pack"
     if source.commit is None or pack.exists():
         return
-    revisions = "".join([f"{source.commit}\n", *(f"^{old.stem}\n" for old in packs.glob("*.pack"))])
+    nearest = repository.git("rev-list", f"--max-count={_MOST_BASES}", source.commit, *_UNPUSHED)
+    if not nearest:
+        return
+    # The reflog has what was amended or rebased. Listing the folder would cost more with each run.
+    recent = repository.git("rev-list", "-g", f"--max-count={_MOST_BASES}", "HEAD", check=False)
+    bases = (each for each in (nearest + recent).split() if (packs / f"{each}.pack").exists())
+    revisions = "".join([f"{source.commit}\n", *(f"^{each}\n" for each in bases)])
 
     def list_objects(*options: str) -> str:
-        # A pull request's merge is on the remote only for a while, so pull/* does not count.
-        unpushed = ("--stdin", "--not", "--exclude=pull/*", "--remotes")
         lenient = ("--ignore-missing", "--missing=allow-promisor")
         return repository.git(
-            "rev-list", "--objects", *lenient, *options, *unpushed, stdin=revisions
+            "rev-list", "--objects", *lenient, *options, "--stdin", *_UNPUSHED, stdin=revisions
         )
 
     size = int(list_objects("--disk-usage"))
@@ -41,3 +48,23 @@ def keep_unpushed(repository: Repository, source: Source, packs: Path) -> Iterat
         packs.mkdir(parents=True, exist_ok=True)
         with files.replacing(pack) as draft:
             draft.write_bytes(repository.pack(list_objects()))
+
+
+def has_commits(repository: Repository | None, source: Source) -> bool:
+    """Whether a checkout can stand in for the store's packs of commits, of which there are many."""
+    if repository is None or (source.commit and not repository.has(source.commit)):
+        return False
+    folders = ((repository.top / each.path, each.source) for each in source.submodules)
+    return all(
+        top.is_dir() and has_commits(Repository.containing(top), sub) for top, sub in folders
+    )
+
+
+def unpushed_packs(
+    repository: Repository | None, source: Source, scratch: Path
+) -> list[Path] | None:
+    """Made anew from a checkout, and so whole by themselves. None if it cannot give them."""
+    if repository is None or not has_commits(repository, source):
+        return None
+    warnings = list(keep_unpushed(repository, source, scratch / "commits"))
+    return None if warnings else sorted(scratch.glob("commits/*.pack"))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,11 +55,11 @@ class RunFolder(Struct, frozen=True):
     def source_pack(self) -> Path:
         return self.path / SOURCE_FILE
 
-    def packs(self, source: "Source") -> list[Path]:
+    def packs(self, source: "Source", commits: Sequence[Path] | None = None) -> list[Path]:
         """The files that may hold what no remote has of the run's source."""
         own = [self.source_pack] if self.source_pack.is_file() else []
         is_in_store = self.path.parent.name == "runs"
-        return own + (Store(self.path.parents[1]).packs(source) if is_in_store else [])
+        return own + (Store(self.path.parents[1]).packs(source, commits) if is_in_store else [])
 
     def save(self, record: "Record") -> None:
         files.write_atomically(self.record_file, codec.to_line_a_key(record))
@@ -133,15 +133,14 @@ class Store:
                 with files.replacing(self.changes / name) as draft:
                     draft.write_bytes(pack)
 
-    def packs(self, source: "Source") -> list[Path]:
+    def packs(self, source: "Source", commits: Sequence[Path] | None = None) -> list[Path]:
+        """`commits` stand in for its own packs of commits, which are slow to read once many."""
         changes = [self.changes / each.changes_pack for each in source.with_submodules()]
-        return [*filter(Path.is_file, changes), *sorted(self.commits.glob("*.pack"))]
+        commits = sorted(self.commits.glob("*.pack")) if commits is None else commits
+        return [*filter(Path.is_file, changes), *commits]
 
-    def runs(self) -> list[RunFolder]:
+    def runs(self, id_start: str = "") -> Iterator[RunFolder]:
         """Newest first."""
-        return list(self._runs(""))
-
-    def _runs(self, id_start: str) -> Iterator[RunFolder]:
         names = os.listdir(self.runs_folder) if self.runs_folder.exists() else []  # noqa: PTH208
         for name in sorted(names, reverse=True):
             if name[0] != "." and name.rpartition("-")[2].startswith(id_start):
@@ -151,8 +150,8 @@ class Store:
     def find(self, wanted: str) -> RunFolder | None:
         """The run with an id or a prefix of one, or the `last`."""
         if wanted == "last":
-            return next(self._runs(""), None)
-        found = list(self._runs(wanted))
+            return next(self.runs(), None)
+        found = list(self.runs(wanted))
         if len(found) > 1:
             raise UsageError(
                 f"{len(found)} runs start with '{wanted}'", "give more of the id from `tfci runs`."

@@ -1,5 +1,7 @@
 """tfci runs"""
 
+from itertools import islice
+
 from tfci.cli.console import Console, status_span
 from tfci.cli.options import BaseOptions, option
 from tfci.cli.values import count
@@ -15,7 +17,7 @@ class Options(BaseOptions):
 
 def execute(options: Options, session: Session, console: Console) -> int:
     entries, rows = [], []
-    for folder in session.store.runs()[: options.limit]:
+    for folder in islice(session.store.runs(), options.limit):
         try:
             record = read_record(folder.record_file)
         except UsageError as error:
