@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tfci.config import settings
 from tfci.dashboard.build import SiteOptions, SiteUpdate, build
 from tfci.dashboard.sources import source_at
+from tfci.jobs.output_folder import output_folder
 from tfci.replay.download import is_url
 from tfci.session import Session
 from tfci.store.abandoned import close_abandoned
@@ -42,7 +42,7 @@ def site_options(
         files.hold(folder)
     else:
         root = session.checkout_if_any.project.root if session.checkout_if_any else Path.cwd()
-        folder = files.make_ignored(root / settings.OUTPUT_DIR.default).resolve() / "dashboard"
+        folder = files.make_ignored(output_folder(root)) / "dashboard"
     for source in sources:
         if source.local and source.local.is_relative_to(folder):
             raise UsageError(

@@ -4,6 +4,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from tfci.config import settings
+from tfci.model.paths import globs_without_a_file
 from tfci.model.plan import Source
 from tfci.model.record import Record
 
@@ -12,8 +13,10 @@ def fault_of(record: Record) -> str | None:
     """Why a run that passed has still not made its part of a release."""
     if record.release is None:
         return None
-    if record.unmatched_globs:
-        return f"it made no file that matches '{record.unmatched_globs[0]}'"
+    # An earlier tfci took a link or an empty folder for a match.
+    names = [each.name for each in (*record.artifacts, *record.reports)]
+    for glob in record.unmatched_globs or globs_without_a_file(record.artifact_globs, names):
+        return f"it made no file that matches '{glob}'"
     for name in (each.name for each in record.artifacts if each.name.endswith(".whl")):
         try:
             version = parse_wheel_filename(name.rpartition("/")[2])[1]

@@ -1,18 +1,35 @@
 """The folder that a checkout's runs deliver their logs and artifacts to."""
 
+import functools
 from pathlib import Path
 
 from tfci.config import settings
 from tfci.config.compose import Config
+from tfci.source.git import tracked_in
 from tfci.util.errors import UsageError
 
+_KEEP_A_FOLDER_IN_GIT = {".gitignore", ".gitkeep", ".keep"}
 
-def output_folder(root: Path, config: Config) -> Path:
-    name = settings.OUTPUT_DIR.text(config.values)
+
+def output_folder(root: Path, config: Config | None = None) -> Path:
+    """Raises UsageError if the folder is not free for that."""
+    return _checked(root, settings.OUTPUT_DIR.text(config.values if config else {}))
+
+
+@functools.cache  # each cell asks
+def _checked(root: Path, name: str) -> Path:
     folder = (root / name).resolve()
+    hint = f"set {settings.OUTPUT_DIR.name} to a folder of its own, such as _build_output."
     if root.is_relative_to(folder) or folder.is_file():
         raise UsageError(
-            f"'{name}' cannot be the output folder: it is a file, or it holds the project",
-            f"set {settings.OUTPUT_DIR.name} to a folder of its own, such as build_output.",
+            f"'{name}' cannot be the output folder: it is a file, or it holds the project", hint
+        )
+    if ".git" in folder.parts[len(root.parts) if folder.is_relative_to(root) else 0 :]:
+        raise UsageError(f"'{name}' cannot be the output folder: it is git's own", hint)
+    if tracked := next((n for n in tracked_in(folder) if n not in _KEEP_A_FOLDER_IN_GIT), None):
+        raise UsageError(
+            f"'{name}' cannot be the output folder: git tracks {tracked} there, which tfci would "
+            "hide from git and could overwrite",
+            hint,
         )
     return folder

@@ -9,6 +9,7 @@ from tfci.config import scripts, settings
 from tfci.config.pass_env import ADDRESSES, BASE, CERTIFICATES, passed_variables
 from tfci.config.release import is_for_the_upload
 from tfci.jobs.request import JobRequest
+from tfci.model.masked import masked
 from tfci.model.plan import Plan
 from tfci.registry import INTEGRATIONS
 from tfci.run.sandbox_request import configured_sandbox
@@ -73,7 +74,7 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         plan = integration.complete(plan, config, project, session)
     given = {*passed, *plan.passed_env, *config.variables}
     warnings = (*config.warnings, *_warnings(session, worktree, request, given), *plan.warnings)
-    return replace(plan, warnings=(*warnings, *omissions(plan.source)))
+    return masked(replace(plan, warnings=(*warnings, *omissions(plan.source))), secrets)
 
 
 def _passed_variables(session: Session, worktree: Worktree, request: JobRequest) -> dict[str, str]:

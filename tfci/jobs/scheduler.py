@@ -17,6 +17,7 @@ from tfci.jobs.resume import MatrixPlan
 from tfci.model.record import Status
 from tfci.registry import INTEGRATIONS
 from tfci.run.runner import RunOptions
+from tfci.store.delivery import make_folder
 from tfci.util.signals import noting_stop_signals, stop_signals_blocked
 
 _SIGNAL_POLL_SECONDS = 0.1
@@ -86,6 +87,7 @@ class Scheduler:
 
     def _start(self, result: CellResult) -> None:
         cell, matrix = result.cell, self._plan.matrix
+        make_folder(matrix.output / cell.name, matrix.session.reporter.notice)
         options = RunOptions(output=matrix.output / cell.name, keep_warm=False)
         needed = {each.cell.job: each.run for each in map(self._results.__getitem__, cell.needs)}
         session = replace(matrix.session, reporter=None)  # the cell has its own

@@ -1,7 +1,8 @@
 """Paths as text, and moving one machine's paths within values to another's."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -15,6 +16,22 @@ def stays_within(name: str) -> bool:
 def has_stars_in_a_name(glob: PurePosixPath) -> bool:
     """pathlib takes ** only as a whole part."""
     return any("**" in part and part != "**" for part in glob.parts)
+
+
+def globs_without_a_file(globs: Iterable[str], names: Collection[str]) -> list[str]:
+    """A file counts for a glob that matches it or a folder above it. `**` alone asks for none."""
+    asked = (glob for glob in globs if glob != "**")
+    return [
+        g for g in asked if not any(_covers(PurePosixPath(g).parts, n.split("/")) for n in names)
+    ]
+
+
+def _covers(glob: Sequence[str], name: Sequence[str]) -> bool:
+    if not glob or not name:
+        return not glob
+    if glob[0] == "**":
+        return any(_covers(glob[1:], name[start:]) for start in range(len(name)))
+    return fnmatchcase(name[0], glob[0]) and _covers(glob[1:], name[1:])
 
 
 class Paths(Struct, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tfci.config import bash
 from tfci.config.jobs import Job
 from tfci.inputs.variables import variables_hash
+from tfci.model.masked import masked
 from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import Plan, Source
 from tfci.registry import INTEGRATIONS
@@ -98,7 +99,9 @@ class Replayer:
         whole = self.original.plan_at(paths) or self._recompose(worktree, paths, host_allowed)
         replay = adapter.adapt(whole, is_complete=True, host_allowed=host_allowed)
         self._compare_variables(paths, whole, replay.plan)
-        plan = replace(replay.plan, source=worktree.source, root=self._root)
+        plan = replace(
+            replay.plan, source=masked(worktree.source, self._user.secrets), root=self._root
+        )
         if plan.toolchain and not plan.toolchain.conda:
             plan = replace(plan, toolchain=locked_toolchain(project, plan.toolchain.specs))
         other_code = bool(options.here or options.commit)

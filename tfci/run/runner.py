@@ -13,8 +13,9 @@ from msgspec.structs import asdict, replace
 
 import tfci
 from tfci.config import settings
+from tfci.model.masked import masked
 from tfci.model.plan import Plan
-from tfci.model.record import Artifact, Problem, Record, SandboxFacts, StepResult
+from tfci.model.record import Machine, Problem, Record, SandboxFacts, StepResult
 from tfci.registry import INTEGRATIONS
 from tfci.run.preparation import copy_inputs, prepare_sandbox
 from tfci.run.recipes import repro_line
@@ -26,7 +27,8 @@ from tfci.sandbox.base import Sandbox, SandboxRequest
 from tfci.sandbox.machine import describe_machine
 from tfci.session import Session
 from tfci.source.unpushed import keep_unpushed
-from tfci.store import outputs
+from tfci.store.delivery import deliver
+from tfci.store.outputs import collect_outputs
 from tfci.store.recorder import Recorder
 from tfci.store.runs import Run
 from tfci.util import clock, files
@@ -49,7 +51,12 @@ def run_plan(plan: Plan, session: Session, worktree: Worktree, options: RunOptio
     with session.cache.use(), _placed(plan, session, worktree) as placed:
         request = sandbox_request(plan, session, placed, keep_warm=options.keep_warm)
         with session.store.new_run(started) as folder:
-            record = _new_record(plan, folder.id, started, worktree.project.root)
+            record = _new_record(
+                plan,
+                folder.id,
+                started,
+                masked(describe_machine(worktree.project.root), session.secrets),
+            )
             recorder = Recorder(record, folder, session.secrets, session.reporter)
             return Run(_Runner(recorder, session, placed, request, options).to_the_end(), folder)
 
@@ -70,7 +77,7 @@ def _placed(plan: Plan, session: Session, worktree: Worktree) -> Iterator[Worktr
         yield worktree.but(copy=folder)
 
 
-def _new_record(plan: Plan, run_id: str, started: datetime, root: Path) -> Record:
+def _new_record(plan: Plan, run_id: str, started: datetime, machine: Machine) -> Record:
     planned = asdict(plan)
     planned["sandbox"] = SandboxFacts(**asdict(plan.sandbox))
     planned["steps"] = tuple(StepResult(**asdict(each)) for each in plan.steps)
@@ -80,7 +87,7 @@ def _new_record(plan: Plan, run_id: str, started: datetime, root: Path) -> Recor
         id=run_id,
         status="running",
         started=clock.timestamp(started),
-        machine=describe_machine(root),
+        machine=machine,
     )
 
 
@@ -90,7 +97,7 @@ class _Runner(Struct):
     _worktree: Worktree
     _request: SandboxRequest
     _options: RunOptions
-    _kept: tuple[Artifact, ...] = ()  # under their real names
+    _kept: dict[str, Path] = {}  # by their real names
     _start: float = field(default_factory=time.monotonic)
 
     def to_the_end(self) -> Record:
@@ -101,7 +108,13 @@ class _Runner(Struct):
             if self._options.output and self._run.record.steps[0].started:
                 with self._noting_trouble():
                     line = repro_line(self._run.record)
-                    outputs.deliver(self._run.folder, self._kept, self._options.output, line)
+                    deliver(
+                        self._run.folder,
+                        self._kept,
+                        self._options.output,
+                        line,
+                        self._session.reporter.notice,
+                    )
         finally:
             self._save_as_ended()
         return self._run.record
@@ -184,21 +197,8 @@ class _Runner(Struct):
                 self._run.reporter.warning(f"{error.message}: {error.hint}")
 
     def _keep_outputs(self, sandbox: Sandbox) -> None:
-        record, output, mask = self._run.record, sandbox.slot.output, self._run.secrets.mask
-        globs = record.artifact_globs
-        of_reports = [glob for each in INTEGRATIONS for glob in each.by_products(record)]
-        folder, warn = self._run.folder, self._run.warn
-        self._kept = outputs.collect_artifacts(output, (*globs, *of_reports), folder, warn)
-        reports = {path for glob in of_reports for path in output.glob(glob)}
-        masked = {output / each.name: replace(each, name=mask(each.name)) for each in self._kept}
-        self._run.update(
-            artifacts=tuple(each for path, each in masked.items() if path not in reports),
-            reports=tuple(each for path, each in masked.items() if path in reports),
-        )
-        if self._run.record.status == "passed":
-            self._run.update(unmatched_globs=tuple(outputs.unmatched_globs(output, globs)))
-            for glob in self._run.record.unmatched_globs:
-                self._run.warn(f"nothing in $TFCI_OUTPUT_DIR matches the artifact glob '{glob}'.")
+        reports = [glob for each in INTEGRATIONS for glob in each.by_products(self._run.record)]
+        self._kept = collect_outputs(sandbox.slot.output, reports, self._run)
 
     def _fail(self, error: TfciError) -> None:
         mask = self._run.secrets.mask

@@ -119,6 +119,18 @@ class Repository(Struct, frozen=True):
         return _git(self.top, "pack-objects", "--quiet", "--stdout", stdin=objects, env=env)
 
 
+def tracked_in(folder: Path) -> list[str]:
+    """The files below a folder that the repository around it tracks, whether or not they exist."""
+    nearest = files.nearest_existing(folder)
+    if not nearest.is_dir() or not any(
+        (each / ".git").exists() for each in (nearest, *nearest.parents)
+    ):
+        return []
+    within = folder.relative_to(nearest).as_posix()
+    listed = _git(nearest, "ls-files", "-z", "--", f":(literal){within}", check=False)
+    return [name.removeprefix(f"{within}/") for name in os.fsdecode(listed).split("\0")[:-1]]
+
+
 def _git(
     folder: Path,
     *arguments: str,

@@ -48,6 +48,8 @@ def _describe(repository: Repository, packs: dict[str, bytes], secrets: Secrets)
     return replace(
         source,
         subject=source.subject and secrets.mask(source.subject),
+        # With a reference in it, it would be no branch's name.
+        branch=None if _is_secret(source.branch or "", secrets) else source.branch,
         tree=_write_tree(repository, source, kept, packs) if kept else source.tree,
         commit_tree=source.tree if changes else None,
         changes=tuple(changes),
@@ -97,7 +99,10 @@ def _within_limits(
     marked = {}
     for change in sorted(changes, key=lambda each: sizes[each.path] or 0):
         path, size = top / change.path, sizes[change.path]
-        if size is None:
+        name = change.path if change.kind in ("added", "untracked") else ""
+        if _is_secret(name + (f"\0{path.readlink()}" if path.is_symlink() else ""), secrets):
+            change = _omit(change, "secret")
+        elif size is None:
             if path.is_dir() and not path.is_symlink() and change.kind == "untracked":
                 change = change if change.path in submodule_paths else _omit(change, "unreadable")
         elif size > room:
@@ -110,6 +115,11 @@ def _within_limits(
             room -= size
         marked[change.path] = change
     return [marked[change.path] for change in changes]
+
+
+def _is_secret(name: str, secrets: Secrets) -> bool:
+    data = os.fsencode(name)
+    return secrets.appear_in(data) and secrets.without_short_ones().appear_in(data)
 
 
 def _contents(path: Path) -> bytes:

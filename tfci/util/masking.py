@@ -1,14 +1,12 @@
 """Replacing secrets with named references, and putting them back."""
 
-import base64
 import itertools
-import json
 import os
 import re
-import urllib.parse
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from tfci.util.secrets import SHORTEST_RECOGNISED, is_secret, secrets_within
+from tfci.util.spellings import spellings
 from tfci.util.stream_mask import StreamMask
 
 _REFERENCE = re.compile(r"<secret:[^<>\s]*>")
@@ -43,7 +41,7 @@ class Secrets:
         self._values = {_ESCAPED: _LOOKALIKE}
 
     def add(self, name: str, value: str) -> None:
-        for form, spelling in _spellings(value):
+        for form, spelling in spellings(value):
             encoded = os.fsencode(spelling)
             if spelling.strip() and encoded not in self._references:
                 reference = self._unused_reference(re.sub(r"\W", "_", name) + form)
@@ -79,6 +77,21 @@ class Secrets:
     def appear_in(self, data: bytes) -> bool:
         return any(value in data for value in self._references)
 
+    def without_short_ones(self, *, in_xml: bool = False) -> "Secrets":
+        """For names and structured files, which a secret such as `1` would wreck."""
+        copy = Secrets()
+        for value, reference in self._references.items():
+            if len(value) >= SHORTEST_RECOGNISED:
+                copy._references[value] = b"&lt;%b&gt;" % reference[1:-1] if in_xml else reference
+        return copy
+
+    def mask_again(self, text: str) -> str:
+        """For a text that may have references already."""
+        pieces = re.split(f"({_REFERENCE.pattern})", text)
+        return "".join(
+            each if number % 2 else self.mask(each) for number, each in enumerate(pieces)
+        )
+
     def stream(self) -> StreamMask:
         return StreamMask(self._references)
 
@@ -98,21 +111,3 @@ class Secrets:
 
     def refill(self, text: str) -> str:
         return _REFERENCE.sub(lambda match: self._values.get(match[0], match[0]), text)
-
-
-def _spellings(value: str) -> Iterator[tuple[str, str]]:
-    """A secret as it is, and as the usual tools print it."""
-    yield "", value
-    yield ":trimmed", value.strip()
-    if len(value) < SHORTEST_RECOGNISED:
-        return
-    raw = os.fsencode(value)
-    yield ":url", urllib.parse.quote(raw, safe="")
-    yield ":json", json.dumps(value)[1:-1]
-    yield ":quoted", re.sub(r'(["$`\\])', r"\\\1", value)  # by `declare -p`
-    yield ":quoted", value.replace("'", r"'\''")  # by `set -x`
-    # Only whole groups of three bytes encode the same whatever follows them.
-    yield ":base64", base64.b64encode(raw[: len(raw) // 3 * 3]).decode()
-    for line in value.splitlines():
-        if len(line.strip()) >= SHORTEST_RECOGNISED:
-            yield ":line", line.strip()

@@ -65,7 +65,7 @@ class BazelResults:
             BazelCall(
                 step=step,
                 command=call.command,
-                version=call.version,
+                version=call.version and self._secrets.without_short_ones().mask(call.version),
                 targets=tuple(map(mask, call.targets)),
                 exit_code=call.exit_code,
                 actions=call.actions,

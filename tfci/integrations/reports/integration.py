@@ -15,7 +15,7 @@ MAX_REPORT_MB = 100
 
 class _ReportsWatcher(StepWatcher):
     def __post_init__(self) -> None:
-        self._globs = self.recorder.record.report_globs
+        self._globs = [*map(self.recorder.secrets.refill, self.recorder.record.report_globs)]
         self._folders = self.sandbox.slot.output, self.sandbox.request.root
         # What is there already is an earlier run's.
         self._seen = {path: _stamp(path) for _, _, path in self._matches()}
