@@ -54,7 +54,7 @@ class MatrixPlan:
     def _earlier(self, cell: Cell, plan: Plan) -> CellResult | None:
         run = self.matrix.staging.newest(self.requests[cell.name])
         if (
-            run is None
+            isinstance(run, str)
             or run.record.status != "passed"
             or fault_of(run.record)
             or not run.is_whole()

@@ -15,6 +15,7 @@ from tfci.model.record import Artifact, Record
 from tfci.run.runner import RunOptions, run_plan
 from tfci.session import Session
 from tfci.store.runs import Run
+from tfci.util.errors import TfciError, as_tfci_error
 from tfci.worktree import Worktree
 
 
@@ -34,11 +35,19 @@ class NeededJobDidNotPass(Exception):
 
 def run_job(session: Session, worktree: Worktree, request: JobRequest, pipeline: Pipeline) -> Run:
     """Raises NeededJobDidNotPass."""
+    staging = request.staging
+    options = replace(pipeline.options, before_the_steps=staging and staging.begin)
     with planned(session, worktree, request, pipeline) as (plan, ready):
-        run = run_plan(pipeline.adapt(plan), session, ready, pipeline.options)
+        run = run_plan(pipeline.adapt(plan), session, ready, options)
     try:
-        if request.staging and run.record.steps[0].started and run.record.status != "interrupted":
-            run = request.staging.stage(run, ready.repository)
+        run = staging.stage(run, ready.repository) if staging else run
+    except (TfciError, OSError) as raised:
+        if run.record.status == "passed":
+            raise
+        # Its own result says more, and no earlier pass can be published in its place.
+        session.reporter.warning(
+            f"run {run.record.id} is not staged: {as_tfci_error(raised).message}."
+        )
     finally:
         pipeline.ended(run)
     return run

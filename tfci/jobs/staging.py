@@ -12,6 +12,7 @@ from datetime import date
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tfci.config import settings
 from tfci.config.compose import Config
@@ -34,7 +35,10 @@ from tfci.util import clock, files
 from tfci.util.errors import ReleaseError, UsageError
 from tfci.util.folders import Cache
 
+NO_RUN = "no run is staged"
 _DATE_CLAIM = "nightly-date"
+# Empty files in a run's folder. With only the first, the run may have failed, and so hides a pass.
+_STARTED, _INTERRUPTED = "started", "interrupted"
 _NIGHTLY = re.compile(r".*\.dev(\d{4})(\d\d)(\d\d)(?:\+(\d+))?")
 
 
@@ -131,10 +135,20 @@ class Staging(Struct, frozen=True):
         elif self.top.local and not self.top.local.exists():
             files.make_ignored(self.top.local)
 
-    def stage(self, run: Run, repository: Repository | None) -> StagedRun:
-        record, folder = run.record, run.folder
+    def _place_of(self, run: Run) -> Place:
         self._prepare()
-        place = self._runs(record.release) / file_name(record.job, record.envs) / folder.path.name
+        record = run.record
+        runs = replace(self, commit=record.source.commit)._runs(record.release)
+        return runs / file_name(record.job, record.envs) / run.folder.path.name
+
+    def begin(self, run: Run) -> None:
+        (self._place_of(run) / _STARTED).write(b"")
+
+    def stage(self, run: Run, repository: Repository | None) -> Run:
+        record, folder, place = run.record, run.folder, self._place_of(run)
+        if record.status == "interrupted":
+            (place / _INTERRUPTED).write(b"")
+            return run
         for artifact in record.artifacts if record.status == "passed" else ():
             (place / "artifacts" / artifact.name).write(folder.artifacts / artifact.name)
         with tempfile.TemporaryDirectory() as scratch:
@@ -146,23 +160,31 @@ class Staging(Struct, frozen=True):
             (place / STAGED_BUNDLE).write(Path(scratch, STAGED_BUNDLE))
         return StagedRun(record, folder, place)
 
-    def newest(self, request: JobRequest) -> StagedRun | None:
+    def newest(self, request: JobRequest) -> StagedRun | str:
+        """Or else why there is none."""
         runs = self._runs(request.release) / file_name(request.job.name, request.config.envs)
         return self._newest(runs)
 
-    def all_of(self, release: Release) -> dict[str, StagedRun]:
+    def all_of(self, release: Release) -> dict[str, StagedRun | str]:
         """The newest run of each job and configuration."""
         runs = self._runs(release)
-        return {name: found for name in runs.names() if (found := self._newest(runs / name))}
+        return {
+            name: found for name in runs.names() if (found := self._newest(runs / name)) != NO_RUN
+        }
 
-    def _newest(self, runs: Place) -> StagedRun | None:
-        for name in reversed(runs.names()):
-            shown = str(runs / name / STAGED_BUNDLE)
+    def _newest(self, runs: Place) -> StagedRun | str:
+        for place in (runs / name for name in reversed(runs.names())):
+            shown = str(place / STAGED_BUNDLE)
             with tempfile.TemporaryDirectory() as scratch:
                 if path := Place(shown).fetch(Path(scratch)):
                     self.cache.hold_bundles()
                     folder = bundle.unpack(path, self.cache, shown)
                     record = read_record(folder.record_file, shown)
                     check_run(recipe_of(record, record.machine), record, shown)
-                    return StagedRun(record, folder, runs / name)
-        return None
+                    if record.source.commit != self.commit:
+                        return f"its last run, {record.id}, is of another commit"
+                    return StagedRun(record, folder, place)
+            if (place / _STARTED).exists() and not (place / _INTERRUPTED).exists():
+                run_id = place.address.rpartition("-")[2]
+                return f"its last run, {run_id}, has not finished or could not be staged"
+        return NO_RUN

@@ -3,7 +3,6 @@
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tfci.model.record import Record, StepResult, TestResult
 from tfci.model.signature import signature
@@ -44,19 +43,29 @@ def outcome_of(record: Record) -> Outcome | None:
     if step.limit_hit:
         # How far it got before the limit is chance.
         return Outcome(status="failed", step=step.name, limit_hit=step.limit_hit)
-    tests = failed_tests(record, step.name)
-    how = _how(record, step, has_failed_tests=bool(tests))
-    return replace(failure_of(tests), step=step.name, exit_code=step.exit_code, how=how)
+    failed = sorted(_failed_results(record, step.name), key=lambda test: test.label)
+    return Outcome(
+        status="failed",
+        step=step.name,
+        exit_code=step.exit_code,
+        how=_how(record, step, has_failed_tests=bool(failed)),
+        tests=tuple(map(_failure, failed[:_MOST_FAILURES])),
+        test_count=len(failed),
+    )
 
 
 def failed_tests(record: Record, step: str) -> list[FailedTest]:
-    return [
-        FailedTest(label=test.label, status="timeout")
-        if test.status == "timeout"
-        else FailedTest(label=test.label, how=signature(test.log.tail) if test.log else None)
-        for test in last_results(record, step)
-        if test.status in ("failed", "timeout")
-    ]
+    return [*map(_failure, _failed_results(record, step))]
+
+
+def _failed_results(record: Record, step: str) -> list[TestResult]:
+    return [test for test in last_results(record, step) if test.status in ("failed", "timeout")]
+
+
+def _failure(test: TestResult) -> FailedTest:
+    if test.status == "timeout":
+        return FailedTest(label=test.label, status="timeout")
+    return FailedTest(label=test.label, how=signature(test.log.tail) if test.log else None)
 
 
 def failure_of(tests: list[FailedTest]) -> Outcome:

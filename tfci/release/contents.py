@@ -10,7 +10,7 @@ from tfci.config.matrix import Cell
 from tfci.jobs.fitness import fault_of, is_same_code
 from tfci.jobs.matrix_run import MatrixRun
 from tfci.jobs.run import inputs_from
-from tfci.jobs.staging import StagedRun, Staging
+from tfci.jobs.staging import NO_RUN, StagedRun, Staging
 from tfci.model.plan import NeededArtifact, Release
 from tfci.model.record import Artifact
 from tfci.util.errors import ReleaseError
@@ -61,9 +61,9 @@ class ReleaseContents(Struct, frozen=True):
         return files
 
 
-def _unfitness(run: StagedRun | None, release: Release) -> str | None:
-    if run is None:
-        return "no run is staged"
+def _unfitness(run: StagedRun | str, release: Release) -> str | None:
+    if isinstance(run, str):
+        return run
     record = run.record
     if record.status != "passed":
         return f"its last run, {record.id}, has the status {record.status}"
@@ -74,19 +74,23 @@ def _unfitness(run: StagedRun | None, release: Release) -> str | None:
 
 def of_matrix(matrix: MatrixRun, release: Release, cells: Sequence[Cell]) -> ReleaseContents:
     @functools.cache
-    def staged(name: str) -> StagedRun | None:
+    def staged(name: str) -> StagedRun | str:
         return matrix.staging.newest(matrix.request(matrix.cells[name]))
 
     contents = ReleaseContents(release, {}, {}, {})
     for cell in cells:
         run = staged(cell.name)
         why = _unfitness(run, release)
-        needed = [each.record for each in map(staged, cell.needs) if each]
-        if run and not why and _hashes(run.record.inputs) != _hashes(inputs_from(needed)):
+        needed = [each.record for each in map(staged, cell.needs) if isinstance(each, StagedRun)]
+        if (
+            isinstance(run, StagedRun)
+            and not why
+            and _hashes(run.record.inputs) != _hashes(inputs_from(needed))
+        ):
             why = "its last run was given other files than those that are staged now"
         if why:
             (contents.left_out if cell.optional else contents.lacking)[cell.name] = why
-        elif run:
+        elif isinstance(run, StagedRun):
             contents.runs[cell.name] = run
     return contents
 
@@ -95,7 +99,8 @@ def of_all_staged(staging: Staging, release: Release) -> ReleaseContents:
     """For a project without a release matrix."""
     runs = staging.all_of(release)
     reasons = {name: why for name, run in runs.items() if (why := _unfitness(run, release))}
-    return ReleaseContents(release, runs, reasons if runs else {"any job": "no run is staged"}, {})
+    fit = {name: run for name, run in runs.items() if isinstance(run, StagedRun)}
+    return ReleaseContents(release, fit, reasons if runs else {"any job": NO_RUN}, {})
 
 
 def _hashes(inputs: Sequence[NeededArtifact]) -> set[tuple[str, str]]:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -41,6 +41,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     output: Path | None = None  # where its log and artifacts are delivered
     keep_warm: bool = True
     shell_on_failure: bool = False
+    before_the_steps: Callable[[Run], None] | None = None
 
 
 def run_plan(plan: Plan, session: Session, worktree: Worktree, options: RunOptions) -> Run:
@@ -165,6 +166,8 @@ class _Runner(Struct):
         try:
             self._run.update(sandbox=sandbox.facts)
             self._run.reporter.run_started(self._run.record)
+            if self._options.before_the_steps:
+                self._options.before_the_steps(Run(self._run.record, self._run.folder))
             line = repro_line(self._run.record)
             with prepare_sandbox(sandbox, self._run.record, self._session, self._worktree, line):
                 failed = run_steps(self._run, sandbox, self._session, self._worktree)

@@ -15,6 +15,8 @@ from tfci.util.masking import Secrets
 if TYPE_CHECKING:
     from tfci.integrations.bazel.events import CallEvents, TestEvents
 
+_PREAMBLE = re.compile(rb"\Aexec \$\{PAGER.*\nExecuting tests from .*\n-+\n")
+
 
 class BazelResults:
     def __init__(
@@ -118,4 +120,4 @@ class BazelResults:
 
     def _keep_log(self, path: Path | None) -> Log | None:
         raw = self._read(path)
-        return None if raw is None else self._logs.keep(raw)
+        return None if raw is None else self._logs.keep(raw, _PREAMBLE)

@@ -26,7 +26,7 @@ class BazelWatcher(StepWatcher):
     def step_ended(self, step: str) -> None:
         results = self._results
         results.collect(step)
-        self.recorder.extend(tests=results.tests)
+        self.recorder.add_tests(results.tests)
         results.tests = []
         self.recorder.update(
             bazel_calls=tuple(results.calls),

@@ -28,7 +28,7 @@ class _ReportsWatcher(StepWatcher):
                 self._seen[path] = _stamp(path)
                 self._matched.add(glob)
                 tests += [self._result(case, step) for case in self._read(name, path)]
-        self.recorder.extend(tests=tests)
+        self.recorder.add_tests(tests)
 
     def steps_ended(self, *, passed: bool) -> None:
         for glob in (each for each in self._globs if passed and each not in self._matched):
