@@ -31,6 +31,10 @@ def fault_of(record: Record) -> str | None:
 
 def is_same_code(a: Source, b: Source) -> bool:
     """Untracked files alone make no difference, since steps leave them behind."""
-    changes = (c for source in (a, b) for each in source.with_submodules() for c in each.changes)
-    is_committed = all(change.kind == "untracked" for change in changes)
-    return a.commit == b.commit and (is_committed or a.tree == b.tree)
+    if a.commit != b.commit:
+        return False
+    theirs = {each.path: each.source for each in b.submodules}
+    if not all(is_same_code(s.source, theirs[s.path]) for s in a.submodules if s.path in theirs):
+        return False
+    edits = [{each for each in source.changes if each.kind != "untracked"} for source in (a, b)]
+    return edits[0] == edits[1] and (not edits[0] or a.tree == b.tree)

@@ -135,6 +135,10 @@ class Staging(Struct, frozen=True):
         elif self.top.local and not self.top.local.exists():
             files.make_ignored(self.top.local)
 
+    def claim_of(self, release: Release) -> Place:
+        """For a release that goes only to an index, which has no place for one."""
+        return self.top / "claims" / release.channel / release.version
+
     def _place_of(self, run: Run) -> Place:
         self._prepare()
         record = run.record

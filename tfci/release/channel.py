@@ -14,6 +14,7 @@ from tfci.util import codec
 from tfci.util.errors import UsageError
 
 MANIFEST = "release.json"
+CLAIM = "release.claim"
 MANIFEST_FORMAT = 1
 RECORDS = "records"
 

@@ -19,6 +19,7 @@ _MOST_NAMED = 10
 
 
 class ReleaseContents(Struct, frozen=True):
+    staging: Staging
     release: Release
     runs: dict[str, StagedRun]  # by cell
     lacking: dict[str, str]  # the required cells that are not fit, each with why
@@ -77,7 +78,7 @@ def of_matrix(matrix: MatrixRun, release: Release, cells: Sequence[Cell]) -> Rel
     def staged(name: str) -> StagedRun | str:
         return matrix.staging.newest(matrix.request(matrix.cells[name]))
 
-    contents = ReleaseContents(release, {}, {}, {})
+    contents = ReleaseContents(matrix.staging, release, {}, {}, {})
     for cell in cells:
         run = staged(cell.name)
         why = _unfitness(run, release)
@@ -100,7 +101,7 @@ def of_all_staged(staging: Staging, release: Release) -> ReleaseContents:
     runs = staging.all_of(release)
     reasons = {name: why for name, run in runs.items() if (why := _unfitness(run, release))}
     fit = {name: run for name, run in runs.items() if isinstance(run, StagedRun)}
-    return ReleaseContents(release, fit, reasons if runs else {"any job": NO_RUN}, {})
+    return ReleaseContents(staging, release, fit, reasons if runs else {"any job": NO_RUN}, {})
 
 
 def _hashes(inputs: Sequence[NeededArtifact]) -> set[tuple[str, str]]:

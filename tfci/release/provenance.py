@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from tfci.model.record import Artifact, Record, parse_time
 from tfci.registry import INPUT_KINDS
+from tfci.run.identity import unrecorded
 from tfci.run.recipes import repro_line
 
 SUFFIX = ".intoto.json"
@@ -18,7 +19,11 @@ def statement(artifact: Artifact, record: Record, bundle: str) -> dict[str, obje
         "externalParameters": {
             name: value for kind in INPUT_KINDS for name, value in kind.parameters(record).items()
         },
-        "internalParameters": {"sandbox": record.sandbox.kind, "repro": repro_line(record)},
+        "internalParameters": {
+            "sandbox": record.sandbox.kind,
+            "repro": repro_line(record),
+            "unrecorded": unrecorded(record),
+        },
         "resolvedDependencies": [
             each for kind in INPUT_KINDS for each in kind.dependencies(record)
         ],

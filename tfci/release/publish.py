@@ -1,7 +1,9 @@
 """Publishing a complete release: every check first, then the files, and `latest` last."""
 
+import json
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,9 +16,10 @@ from tfci.jobs.staging import StagedRun
 from tfci.model.plan import Release
 from tfci.model.record import Artifact
 from tfci.release import provenance
-from tfci.release.channel import MANIFEST, RECORDS, ChannelFolder, Manifest
+from tfci.release.channel import CLAIM, MANIFEST, RECORDS, ChannelFolder, Manifest
 from tfci.release.contents import ReleaseContents
 from tfci.release.index import Index, package_at
+from tfci.run.identity import unrecorded
 from tfci.session import Session
 from tfci.store.bundle import write_bundle
 from tfci.store.place import Place
@@ -93,6 +96,9 @@ class Publisher:
                 ready = list(self._gather(contents, Path(scratch)))
                 sealed = self._check_folder(folder, ready) if folder else None
                 transfers = [each for file in ready for each in self._transfers(file)]
+            claim = (folder / CLAIM) if folder else contents.staging.claim_of(self._release)
+            if not sealed:
+                _claim(claim, contents, ready, dry_run=dry_run)
             latest = (
                 None if dry_run else self._send(contents, ready, transfers, sealed, Path(scratch))
             )
@@ -132,7 +138,9 @@ class Publisher:
 
     def _gather(self, contents: ReleaseContents, scratch: Path) -> Iterator[_File]:
         for number, (name, (artifact, run)) in enumerate(contents.files().items()):
-            if name.partition("/")[0] in (MANIFEST, RECORDS) or name.endswith(provenance.SUFFIX):
+            if name.partition("/")[0] in (MANIFEST, RECORDS, CLAIM) or name.endswith(
+                provenance.SUFFIX
+            ):
                 raise ReleaseError(f"tfci itself publishes a file like {name}", "rename it.")
             if not name.isprintable():
                 raise ReleaseError(f"{name!a} cannot be a published file's name", "rename it.")
@@ -141,16 +149,24 @@ class Publisher:
             path.parent.mkdir()
             path.symlink_to(run.fetch(artifact, scratch))
             yield _File(artifact, run, path, package_at(path) if self._index else None)
-        changes = (c for run in contents.runs.values() for c in run.record.source.changes)
-        if changed := next((c.path for c in changes if c.kind != "untracked"), None):
+        sources = (
+            each for run in contents.runs.values() for each in run.record.source.with_submodules()
+        )
+        if changed := next(
+            (c.path for s in sources for c in s.changes if c.kind != "untracked"), None
+        ):
             self._reporter.warning(
                 f"this release has uncommitted changes, as to {changed}. "
                 "They are not published, so nobody else can rebuild it."
             )
+        for cell, run in contents.runs.items():
+            for text in unrecorded(run.record):
+                self._reporter.warning(f"the record of {cell} does not describe all of it: {text}.")
 
     def _check_folder(self, folder: ChannelFolder, ready: list[_File]) -> Manifest | None:
         folder.latest()  # which refuses a folder that is not a channel's
         if (sealed := folder.manifest()) is None:
+            _refuse_unclaimed_files(folder, ready)
             return None
         listed = {each.name: each.sha256 for each in sealed.files}
         for ours in (file.artifact for file in ready):
@@ -205,6 +221,38 @@ class Publisher:
             files=tuple(file.artifact for file in ready),
             runs={cell: _record_name(run) for cell, run in contents.runs.items()},
         )
+
+
+def _claim(place: Place, contents: ReleaseContents, ready: list[_File], *, dry_run: bool) -> None:
+    """Of two publishers, only one can create the file. The same one may come back to finish."""
+    commit, hashes = (
+        ready[0].run.record.source.commit,
+        {f.artifact.name: f.artifact.sha256 for f in ready},
+    )
+    ours = (
+        json.dumps({"commit": commit, "files": hashes}, indent=2, sort_keys=True).encode() + b"\n"
+    )
+    if not dry_run:
+        place.write(ours)
+    if (theirs := place.read()) not in (None, ours):
+        other = ""
+        with suppress(ValueError, KeyError, TypeError):
+            other = f", from commit {json.loads(theirs or b'')['commit']}"
+        raise ReleaseError(
+            f"nothing is published: {contents.release.version} is taken by other files{other}",
+            f"{place} lists them, and `tfci publish` of just those finishes that release. "
+            "For these, build again with a new version, or with --respin N for a nightly.",
+        )
+
+
+def _refuse_unclaimed_files(folder: ChannelFolder, ready: list[_File]) -> None:
+    """An earlier tfci made no claim, so its unfinished release has only its files to show."""
+    present = (folder.top / folder.version).names()
+    ours = {RECORDS, *(each.artifact.name.partition("/")[0] for each in ready)}
+    others = [n for n in present if n.removesuffix(provenance.SUFFIX) not in ours and n[0] != "."]
+    if others and CLAIM not in present and not (folder / CLAIM).exists():
+        has = f"{folder.top / folder.version} has {others[0]}"
+        raise ReleaseError(f"nothing is published: {has} of another release", _RESPIN_HINT)
 
 
 def _record_name(run: StagedRun) -> str:

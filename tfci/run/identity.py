@@ -28,3 +28,7 @@ def why_not_equal(record: Record, plan: Plan, paths: Paths) -> str | None:
     ):
         return f"{name} differs"
     return None
+
+
+def unrecorded(plan: Plan) -> list[str]:
+    return [text for kind in INPUT_KINDS for text in kind.unrecorded(plan)]
