@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import sys
 
 import pytest
 from hypothesis import given
@@ -166,3 +167,38 @@ def test_a_big_chunk_is_masked_as_a_small_one_is(values, text):
 
 def test_a_config_does_not_show_its_secrets():
     assert "hidden" not in repr(Config((), {}, {"A": "hidden"}, {}, (), ""))
+
+
+PRINTERS = [
+    """printf '%q\\n' "$KEY\"""",
+    """LC_ALL=C bash -c 'printf "%q\\n" "$KEY"'""",
+    'echo "${KEY@Q}"; declare -p KEY; (set -x; : "$KEY")',
+    "$PY 'print(quote(k), quote(k, safe=str()), quote_plus(k), urlencode(dict(key=k)))'",
+    "$PY 'print(json.dumps(k), repr(k), ascii(k), k.encode(), shlex.quote(k), html.escape(k))'",
+]
+
+
+@pytest.mark.parametrize("middle", ["/+ ", "'", "\"'\\$", "é ü", "\n", "\t'é", "#~=~&<,", "\x1b"])
+def test_a_secret_is_masked_as_the_usual_tools_print_it(project, middle):
+    imports = "import html, json, os, shlex; from urllib.parse import *; k = os.environ['KEY']"
+    project.write({"py": f'#!/bin/bash\nexec {sys.executable} -c "{imports}; $1"\n'})
+    project.jobs(j=[{"run": each.replace("$PY", "./py"), "secrets": ["KEY"]} for each in PRINTERS])
+    project.run("j", KEY=f"HEAD{middle}TAIL")
+    assert project.log().count("<secret:KEY") == 15, project.log()
+    assert not re.search("HEAD|TAIL", project.log())
+
+
+def test_a_secret_is_masked_in_every_text_of_a_record(project, tmp_path):
+    step = """
+        cd "$TFCI_OUTPUT_DIR"; touch "for-$API_TOKEN" "$TFCI_GIT_DIR/new-$API_TOKEN"
+        echo "<testsuite name='$API_TOKEN'><testcase classname='$API_TOKEN' name='a[$API_TOKEN]'>
+          <failure message='$API_TOKEN'>$API_TOKEN</failure></testcase>
+          <testcase name='b'><skipped message='$API_TOKEN'/></testcase></testsuite>" >junit.xml
+    """
+    project.jobs(j={"steps": [step], "reports": ["junit.xml"], "pass_env": ["API_TOKEN"]})
+    project.commit(f"Use {TOKEN}")
+    project.git("checkout", "--quiet", "-b", f"try-{TOKEN}")
+    result = project.tfci("run", "j", "--json", API_TOKEN=TOKEN)
+    assert (len(result.json["tests"]), len(result.json["artifacts"])) == (2, 1)
+    assert TOKEN not in result.out + result.err
+    assert files_containing(TOKEN, project.state) == []

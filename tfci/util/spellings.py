@@ -11,6 +11,10 @@ from tfci.util.secrets import SHORTEST_RECOGNISED
 
 # What each leaves as it is: forms, Python's `quote`, Java, encodeURIComponent, and encodeURI.
 _SAFE_IN_A_URL = ("", "/", "*", "!'()*", "!#$&'()*+,/:;=?@")
+_BASH_ESCAPES = {
+    character: f"\\{letter}"
+    for character, letter in zip("\a\b\x1b\f\n\r\t\v'\\", "abEfnrtv'\\", strict=True)
+}
 
 
 def spellings(value: str) -> Iterator[tuple[str, str]]:
@@ -59,13 +63,20 @@ def _quoted(text: str) -> Iterator[str]:
     yield re.sub(r'(["$`\\])', r"\\\1", text)  # by `declare -p`
     yield text.replace("'", r"'\''")  # by `set -x`
     yield text.replace("'", "'\"'\"'")  # by shlex.quote
-    yield from (repr(text)[1:-1], repr(f'"{text}')[2:-1], repr(os.fsencode(text))[2:-1])
+    for show in (repr, ascii):
+        yield from (show(text)[1:-1], show(f'"{text}')[2:-1])
+    yield repr(os.fsencode(text))[2:-1]
     # By `printf %q`, to which # and ~ are special in some places only.
     special = r"""[ !"$&'()*,;<>?[\\\]^`{|}]"""
     for more in ("", "|^[#~]", "|^[#~]|(?<=[:=])~", "|(?<=[:=])~"):
         yield re.sub(special + more, r"\\\g<0>", text)
-    in_bytes = repr(b'"' + os.fsencode(text))[3:-1]  # as in the C locale
-    yield re.sub(r"\\x([0-9a-f]{2})", lambda code: f"\\{int(code[1], 16):03o}", in_bytes)
+    # Within $'...', in a UTF-8 locale and in the C locale.
+    for escaped in (r"[\0-\x1f\x7f'\\]", r"[^ -~]|['\\]"):
+        yield re.sub(escaped, _as_bash_escapes, text)
+
+
+def _as_bash_escapes(found: re.Match[str]) -> str:
+    return _BASH_ESCAPES.get(found[0]) or "".join(f"\\{byte:03o}" for byte in os.fsencode(found[0]))
 
 
 def _in_markup(text: str) -> Iterator[str]:
