@@ -58,11 +58,13 @@ jobs:
 matrices:
   presubmit:
     jobs: [pycpp, code_check_changed_files]
+    isolate: true
     axes:
       python: [py311]
       platform: [linux_x86, linux_x86_cuda, linux_x86_tpu]
   continuous:
     jobs: [pycpp, code_check_full]
+    isolate: true
     axes:
       python: [py39, py310, py311, py312, py313, py314]
       platform: [linux_x86, linux_x86_cuda, linux_x86_tpu]
@@ -70,6 +72,7 @@ matrices:
       - {job: code_check_full, python: [py39, py310, py312, py313, py314]}
   nightly:
     jobs: [wheel, libtensorflow, wheel_on_gpu]
+    isolate: true
     axes:
       python: [py39, py310, py311, py312, py313, py314]
       platform: [linux_x86, linux_x86_cuda, linux_x86_tpu]
@@ -82,6 +85,7 @@ matrices:
     optional: [{job: wheel_on_gpu}]
   no_libtpu:
     jobs: [pycpp, wheel]
+    isolate: true
     axes:
       python: [py311]
       platform: [linux_x86_tpu]

@@ -24,6 +24,7 @@ class Worktree(Struct, frozen=True, dict=True):
     is_private: bool = False  # whether only tfci writes there, so that the snapshot stays true
     needed: "Mapping[NeededArtifact, Path]" = {}
     foreign_pack: Path | None = None  # git objects that came with the original of a replay
+    frozen: Path | None = None  # a copy of the snapshot's files, which steps get a copy of
     copy: Path | None = None  # where steps run in place of the repository's own folder
 
     @classmethod
@@ -44,7 +45,11 @@ class Worktree(Struct, frozen=True, dict=True):
     def jobs(self) -> "JobsFile":
         from tfci.config.jobs import load_jobs
 
-        return load_jobs(self.project)
+        return load_jobs(self.to_plan_from)
+
+    @property
+    def to_plan_from(self) -> Project:
+        return Project(self.frozen / self.root) if self.frozen else self.project
 
     @property
     def top(self) -> Path:
@@ -64,7 +69,7 @@ class Worktree(Struct, frozen=True, dict=True):
         """Of the files as they are now, less those that have one of the secrets."""
         from tfci.source.snapshot import take_snapshot
 
-        if self.is_private:
+        if self.is_private or self.frozen:
             return self
         return self.but(snapshot=take_snapshot(self.repository, secrets))
 

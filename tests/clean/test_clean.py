@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.matrices import ONE_CELL, matrix, ran, with_release
 from support.project import WAIT_FOR_GO, finish, wait_until
 
 MEGABYTE = "head -c 1M /dev/urandom"
@@ -112,3 +113,34 @@ def test_the_records_of_a_checkout_that_is_gone_go_with_all_checkouts(project, t
 )
 def test_an_unclear_request_removes_nothing(project, option, expected):
     assert project.tfci("clean", option).refused(2, expected)
+
+
+def test_staging_is_pruned_by_whole_commits_and_only_when_asked(project, tmp_path):
+    old = with_release(project, **ONE_CELL).git("rev-parse", "HEAD")
+    matrix(project, "--no-publish")
+    new = project.commit()
+    matrix(project, "--no-publish")
+    staging = project.root / "build_output/staging"
+    project.write({f"{staging}/{'a' * 40}/notes": "not tfci's"})
+    for name in (old, "a" * 40):
+        age(staging / name, days=10)
+    clean(project, "--days=9", "--records")
+    assert clean(project, "--days=9", "--staging", "--dry-run")["removed"] == [str(staging / old)]
+    clean(project, "--days=9", "--staging")
+    assert {path.name for path in staging.iterdir()} == {new, "a" * 40}
+    assert ran(matrix(project, "--resume")) == []
+    clean(project, "--staging", str(staging))
+    assert [path.name for path in staging.iterdir()] == ["a" * 40]
+    assert project.tfci("clean", "--staging=s3://a/b").refused(2, "lifecycle rule")
+    assert project.tfci("clean", "--staging", str(tmp_path / "typo")).refused(2, "not a folder")
+
+
+def test_the_staging_of_a_running_matrix_stays(project):
+    wait = {"run": f"touch up; {WAIT_FOR_GO}", "artifacts": []}
+    commit = with_release(project, jobs={"wait": wait}, **ONE_CELL).git("rev-parse", "HEAD")
+    live = project.start("matrix", "m", "--json")
+    wait_until((project.root / "up").exists)
+    in_use = clean(project, "--staging")["in_use"]
+    (project.root / "go").touch()
+    assert str(project.root / "build_output/staging" / commit) in in_use
+    assert len(finish(live).json["published"]["files"]) == 1

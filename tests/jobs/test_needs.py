@@ -63,3 +63,14 @@ def test_run_makes_what_a_job_needs_or_takes_it_from_a_run(anywhere):
     assert len(anywhere.tfci("runs", "--json").json) == 3
     assert anywhere.tfci("run", "test", "--input", "last").refused(2, "'test' needs build")
     assert anywhere.write({"broken": ""}).run("test", code=1)["job"] == "build"
+
+
+def test_the_options_of_a_run_apply_to_the_jobs_that_it_needs(project):
+    project.jobs(
+        build=['echo "$X"; sleep "${NAP-0}"'], test={"steps": ["true"], "needs": ["build"]}
+    )
+    project.run("test", "--pass-env=X", X="passed on")
+    built = project.tfci("runs", "--json").json[1]
+    assert project.tfci("show", built["id"], "--log").out == "passed on\n"
+    stopped = project.run("test", "--timeout=1s", "--pass-env=NAP", NAP="600", code=1)
+    assert (stopped["job"], stopped["steps"][0]["limit_hit"]) == ("build", "time")

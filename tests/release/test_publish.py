@@ -11,6 +11,7 @@ from support.matrices import (
     BUILD,
     DAY,
     KINDS,
+    ONE_CELL,
     VERSION,
     installed_version,
     matrix,
@@ -21,7 +22,6 @@ from support.matrices import (
 from support.project import files_containing
 
 ON_THE_DAY = ("--date", DAY, "-j2")
-ONE = {"axes": {"python": ["old"], "platform": ["cpu"]}}
 
 
 def channel(project, name="nightly"):
@@ -82,7 +82,7 @@ def test_one_wheel_of_four_is_missing_so_nothing_is_published(project, instead, 
 
 
 def test_a_staged_file_that_is_lost_or_changed_is_not_published(project):
-    matrix(with_release(project, **ONE), "--no-publish")
+    matrix(with_release(project, **ONE_CELL), "--no-publish")
     (staged,) = project.root.glob("build_output/staging/**/*.whl")
     staged.write_text("other")
     assert project.tfci("publish").refused(1, hashlib.sha256(b"other").hexdigest())
@@ -104,7 +104,7 @@ def test_optional_cells_and_a_part_of_the_matrix(project):
 
 
 def test_a_rerun_changes_nothing_and_a_fix_needs_a_respin(project, tmp_path):
-    matrix(with_release(project, **ONE), *ON_THE_DAY)
+    matrix(with_release(project, **ONE_CELL), *ON_THE_DAY)
     before = contents(channel(project))
     assert [each["was_there"] for each in matrix(project)["published"]["files"]] == [True]
     clash = matrix(project, code=1, TFCI_NOTE="other bytes")
@@ -134,7 +134,9 @@ def test_a_single_run_stages_and_a_project_without_a_matrix_publishes_it(project
 
 
 def test_no_upload_builds_the_same_and_publishes_nothing(project, tmp_path):
-    with_release(project, **ONE).env["TFCI_ARTIFACT_STAGING_GCS_URI"] = str(tmp_path / "staging")
+    with_release(project, **ONE_CELL).env["TFCI_ARTIFACT_STAGING_GCS_URI"] = str(
+        tmp_path / "staging"
+    )
     document = matrix(project, *ON_THE_DAY, "-e", "no_upload")
     assert document["runs"][0]["artifacts"][0]["name"] == wheel_name("old_cpu")
     assert project.tfci("publish", "-e", "no_upload").refused(1, "was not for publishing")
@@ -143,7 +145,7 @@ def test_no_upload_builds_the_same_and_publishes_nothing(project, tmp_path):
 
 def test_credentials_and_private_files_reach_neither_a_step_nor_the_release(project):
     jobs = {"wheel": {"run": f"env; {BUILD}", "pass_env": ["*"]}}
-    with_release(project, jobs=jobs, **ONE).write({"notes.txt": "private"})
+    with_release(project, jobs=jobs, **ONE_CELL).write({"notes.txt": "private"})
     project.write({"ci/envs/cpu": "DEVICE=cpu\nTWINE_USERNAME=from-an-env\n"})
     login = {"AWS_ACCESS_KEY_ID": "from-the-caller", "TFCI_ARTIFACT_FINAL_PYPI_ARGS": "-p from-us"}
     result = project.tfci("matrix", "m", *ON_THE_DAY, **login)

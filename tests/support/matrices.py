@@ -12,6 +12,7 @@ from support.servers import INDEX_LOGIN, S3_OWNER, package_index, s3_service
 DAY = "2026-01-31"
 VERSION = "1.2.0.dev20260131"
 AXES = {"python": ["old", "new"], "platform": ["cpu", "cuda"]}
+ONE_CELL = {"axes": {"python": ["old"], "platform": ["cpu"]}}
 KINDS = ["old_cpu", "old_cuda", "new_cpu", "new_cuda"]
 
 BUILD_A_WHEEL = """\
@@ -49,6 +50,15 @@ def with_release(project, run=BUILD, jobs=None, **matrix):
     project.write({"build.py": BUILD_A_WHEEL, "VERSION": "1.2.0\n"})
     jobs = {"wheel": {"run": run, "artifacts": ["*.whl"]}, **(jobs or {})}
     with_matrix(project, jobs, **{"envs": ["nightly_upload"], **matrix}).commit()
+    return project
+
+
+def with_submodule(project):
+    """The project gets `library`, which has the file `code`."""
+    library = project.at(project.root.with_name("library")).write({"code": "library\n"})
+    library.commit()
+    project.commit()
+    project.git("submodule", "--quiet", "add", str(library.root), "library")
     return project
 
 

@@ -12,17 +12,21 @@ from tfci.clean import inventory
 from tfci.clean.images import remove_assembled_images
 from tfci.clean.inventory import Item
 from tfci.clean.usage import Usage
+from tfci.jobs.staging import staging_place
 from tfci.sandbox.leftovers import end_everything
 from tfci.sandbox.slots import Slot
 from tfci.session import Session
+from tfci.store.place import Place
 from tfci.store.runs import Store, all_stores
 from tfci.util import files
+from tfci.util.errors import UsageError
 
 
 class CleanOptions(Struct, frozen=True, kw_only=True):
     caches: bool
     records: bool
     all_checkouts: bool
+    staging: str | None  # empty for the checkout's own
     max_size: int | None  # with neither bound, everything goes
     days: int | None
     dry_run: bool
@@ -41,6 +45,7 @@ class Cleaner:
         stores = (
             map(Store, sorted(all_stores().glob("*"))) if options.all_checkouts else [session.store]
         )
+        staging = None if options.staging is None else _staging_folder(session, options.staging)
         self._items = [
             *(
                 each
@@ -48,6 +53,7 @@ class Cleaner:
                 if options.records
                 for each in inventory.records(s, by_age=is_bounded)
             ),
+            *(inventory.staged(staging, session.cache) if staging else ()),
             *inventory.slots(session.cache),
             *(inventory.caches(session.cache) if options.caches or is_bounded else ()),
         ]
@@ -102,3 +108,20 @@ def _remove(item: Item) -> None:
     files.discard(item.path)
     for marker in (lock for lock in item.locks if lock.name == item.path.name):
         marker.unlink(missing_ok=True)  # that of a run which was killed
+
+
+def _staging_folder(session: Session, given: str) -> Path:
+    if given:
+        place = Place.at(given, Path.cwd(), "--staging")
+    else:
+        place, _ = staging_place(session, session.compose(session.checkout, None), None)
+    if place.local is None:
+        raise UsageError(
+            f"--staging: {place} is in a bucket, and tfci removes only from folders",
+            "give the bucket a lifecycle rule that expires old objects.",
+        )
+    if given and not place.local.is_dir():
+        raise UsageError(
+            f"--staging: {place} is not a folder", "give the one that runs were given."
+        )
+    return place.local

@@ -1,11 +1,14 @@
 """The things that can be removed, each on its own."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
+from tfci.jobs.staging import NO_COMMIT, is_staged_commit
+from tfci.model.plan import GIT_OBJECT_ID
 from tfci.sandbox.slots import read_state, slot_folders
 from tfci.store.records import read_record
 from tfci.store.runs import RunFolder, Store
@@ -58,6 +61,15 @@ def records(store: Store, *, by_age: bool) -> Iterator[Item]:
     for path in filter(Path.exists, (store.commits, store.searches)):
         yield Item(path=path, locks=(reading, writing), needed_by=runs)
     yield from (Item(path=path, locks=()) for path in _half_removed(store.folder))
+
+
+def staged(folder: Path, cache: Cache) -> Iterator[Item]:
+    """A commit's runs go together, since a part of them would be a wrong newest run."""
+    for path in _folders_in(folder):
+        is_commit = re.fullmatch(f"{GIT_OBJECT_ID}|{NO_COMMIT}", path.name)
+        if is_commit and not path.is_symlink() and is_staged_commit(path):
+            yield Item(path=path, locks=(files.use_of(cache.staged / path.name),))
+    yield from (Item(path=path, locks=()) for path in _half_removed(folder))
 
 
 def _users_of_changes(runs: tuple[Path, ...]) -> dict[str | None, list[Path]]:

@@ -21,6 +21,7 @@ MATRIX_KEYS = {
     "exclude": "Rules for cells to leave out. A rule gives values for axes or for `job`.",
     "optional": "Rules for cells whose failure does not fail the matrix.",
     "runners": "Rules by runner label, for cells that need a special worker.",
+    "isolate": "With `true`, each cell gets its own copy of one snapshot of the checkout.",
 }
 _LONGEST_NAME = 120
 
@@ -61,6 +62,7 @@ class Matrix(Struct, frozen=True):
     optional: tuple[Rule, ...] = ()
     runners: dict[str, tuple[Rule, ...]] = {}  # by label
     needs: Mapping[str, tuple[str, ...]] = {}  # of each job
+    isolate: bool = False
 
     def cells(self) -> list[Cell]:
         return list({cell.name: cell for cell in self._cells()}.values())
@@ -131,6 +133,7 @@ def _matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
         optional=_rules(keys["optional"], known),
         runners={label: _rules(rules, known) for label, rules in runners.items()},
         needs=needs,
+        isolate=keys.flag("isolate", False),
     )
 
 

@@ -49,9 +49,6 @@ def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
                 did_you_mean(name, matrices)
                 + "`triggers` and `dashboard` name this file's matrices.",
             )
-    pages = keys.text("pages", "true").lower()
-    if pages not in ("true", "false"):
-        raise keys["pages"].error(f"'pages' is '{pages}'", "give true or false.")
     for events in triggers.values():
         for event in events.items():
             if event.text() not in EVENTS and not re.fullmatch(_CRON, event.text()):
@@ -64,5 +61,5 @@ def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
         secrets=keys["secrets"].texts(),
         triggers={name: events.texts() for name, events in triggers.items()},
         dashboard=keys["dashboard"].texts() if "dashboard" in keys else None,
-        pages=pages == "true",
+        pages=keys.flag("pages", True),
     )

@@ -86,6 +86,12 @@ class Keys(dict[str, Node]):
     def text(self, key: str, default: str) -> str:
         return self[key].text() if key in self else default
 
+    def flag(self, key: str, default: bool) -> bool:
+        text = self.text(key, str(default)).lower()
+        if text not in ("true", "false"):
+            raise self[key].error(f"'{key}' is '{text}'", "give true or false.")
+        return text == "true"
+
 
 class _PastALimit(Exception):
     """With the line and the message, and the hint."""

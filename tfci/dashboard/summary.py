@@ -8,7 +8,7 @@ from tfci.model import phrases
 from tfci.model.outcome import failed_step
 from tfci.model.plan import COMMAND_JOB
 from tfci.model.record import Record, Status, TestStatus, parse_time
-from tfci.run.identity import identity
+from tfci.run.identity import identity, unrecorded
 from tfci.util.fingerprint import fingerprint
 
 FAILING_TESTS = ("failed", "timeout", "failed_to_build")
@@ -75,7 +75,9 @@ def summarise(record: Record, digest: str, fullness: int) -> Summary:
         subject=shortened(source.subject or ""),
         branch=shortened(source.branch or ""),
         kind="replay" if record.replay else "uncommitted" if has_changes else "committed",
-        inputs=fingerprint(sorted(values.items())) if source.tree else record.id,
+        inputs=fingerprint(sorted(values.items()))
+        if source.tree and not unrecorded(record)
+        else record.id,
         failures=_failures(record, results),
         results=fingerprint(results) if results else "",
         has_troubled_tests=bool({*results.values()} - {"passed", "skipped"}),

@@ -10,12 +10,12 @@ from tfci.config import settings
 from tfci.inputs.checks import match
 from tfci.inputs.difference import Difference
 from tfci.inputs.factor import Cause, Factor
-from tfci.inputs.kind import InputKind, Values
+from tfci.inputs.kind import InputKind, Scope, Values
 from tfci.inputs.variables import origin_of
 from tfci.model.plan import Plan, SandboxSpec
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
-from tfci.sandbox.docker.args import docker_words, permissions_for
+from tfci.sandbox.docker.args import docker_words, mounts, permissions_for
 from tfci.sandbox.kinds import describe_sandbox, is_isolated, uses_image
 from tfci.source.git import Repository
 from tfci.util.codec import narrowed
@@ -37,6 +37,16 @@ class ImageKind(InputKind):
     def values(self, plan: Plan) -> Values:
         spec = plan.sandbox
         return {"sandbox": spec.kind, "image": (*spec.identities(), spec.image)[0]}
+
+    def unverifiable(self, record: Record) -> Iterator[tuple[Scope, str]]:
+        spec, values = record.sandbox, record.variables
+        may_be_another = settings.DOCKER_PULL.is_on(values) or not uses_image(spec.kind)
+        if spec.image and may_be_another and "@" not in spec.image:
+            yield "worker", f"{spec.image} has no digest, and may be another image by now"
+        if spec.image and uses_image(spec.kind) and settings.REBUILD.is_on(values):
+            yield "worker", "its image is built anew each time"
+        for source, _ in mounts(spec.docker_args):
+            yield "worker", f"what is mounted from {source} is not recorded"
 
     def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
         first, second = a.sandbox, b.sandbox

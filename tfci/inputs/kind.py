@@ -42,6 +42,10 @@ class InputKind:
         """What the run had of this kind, and its Plan or Record does not hold."""
         return ()
 
+    def unverifiable(self, record: Record) -> Iterable[tuple[Scope, str]]:
+        """Why equal values do not show that another run would get the same of this kind."""
+        return (("worker", text) for text in self.unrecorded(record))
+
     def differences(self, a: Record, b: Record, git: Repository | None) -> Iterable[Difference]:
         """`git` has the objects of both sources, as far as they are at hand."""
         return between(self.in_diff, self.values(a), self.values(b))

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from tfci.inputs.checks import check_paths, match
 from tfci.inputs.difference import Difference
 from tfci.inputs.factor import Factor
-from tfci.inputs.kind import InputKind, Values
+from tfci.inputs.kind import InputKind, Scope, Values
 from tfci.inputs.source_diff import source_differences
 from tfci.model import phrases
 from tfci.model.plan import GIT_OBJECT_ID, Plan, Source
 from tfci.model.recipe import Recipe
-from tfci.model.record import Record
+from tfci.model.record import Drift, Record
 from tfci.source.git import Repository
 
 _MOST_CHANGES_IN_A_LINE = 3
@@ -32,6 +32,15 @@ class SourceKind(InputKind):
         for each in plan.source.with_submodules():
             if paths := [change.path for change in each.changes if change.omitted]:
                 yield f"the record left out changes to {phrases.first_few(paths)}"
+        if (drift := _drift(plan)) and (drift.head or drift.edited):
+            yield _in_words(drift)
+
+    def unverifiable(self, record: Record) -> Iterator[tuple[Scope, str]]:
+        yield from (("job", text) for text in self.unrecorded(record))
+        if record.source.tree is None:
+            yield "job", "the project is not in git"
+        if record.changed_during_run:  # a step may have read the new files
+            yield "occasion", _in_words(record.changed_during_run)
 
     def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
         yield from source_differences(a.source, b.source, git)
@@ -54,11 +63,14 @@ class SourceKind(InputKind):
 
     def rows(self, plan: Plan) -> Iterator[tuple[str, str]]:
         yield "source", phrases.source(plan.source)
+        if drift := _drift(plan):
+            yield "meanwhile", phrases.drift(drift)
         for each in plan.source.with_submodules() if plan.replay else ():
             yield from [("remote", each.remote)] if each.remote else []
 
     def parameters(self, record: Record) -> Mapping[str, object]:
-        return {"root": record.root}
+        drift = record.changed_during_run
+        return {"root": record.root} | ({"sourceChangedDuringRun": drift} if drift else {})
 
     def dependencies(self, record: Record) -> Iterator[dict[str, object]]:
         for source in record.source.with_submodules():
@@ -66,6 +78,14 @@ class SourceKind(InputKind):
             if digest := {kind: name for kind, name in ids.items() if name}:
                 where = {"uri": f"git+{source.remote}"} if source.remote else {}
                 yield {"name": "source", **where, "digest": digest}
+
+
+def _drift(plan: Plan) -> Drift | None:
+    return plan.changed_during_run if isinstance(plan, Record) else None
+
+
+def _in_words(drift: Drift) -> str:
+    return f"the source changed during the run ({phrases.drift(drift)})"
 
 
 def _brief(source: Source) -> Source:

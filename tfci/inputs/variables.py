@@ -55,6 +55,9 @@ class VariablesKind(InputKind):
             yield Difference(
                 "variable", name, first, second, _place(a, name), _place(b, name), details
             )
+        digests = [(each.secrets_digest or ":").split(":", 1) for each in (a, b)]
+        if digests[0][0] == digests[1][0] and digests[0] != digests[1]:  # under one key
+            yield Difference("variable", "the secrets", "(their values)", "(other values)")
 
     def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
         for name, a, b in sorted(unequal(self.values(good), self.values(bad))):

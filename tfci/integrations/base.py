@@ -18,6 +18,7 @@ from tfci.model.recipe import Recipe
 from tfci.sandbox.base import Sandbox
 from tfci.session import Session
 from tfci.store.recorder import Recorder
+from tfci.worktree import Worktree
 
 
 class StepWatcher(Struct, dict=True):
@@ -48,7 +49,7 @@ class Integration(InputKind):
     def selection(self, selection: str, job: Job, project: Project, session: Session) -> str:
         return selection
 
-    def complete(self, plan: Plan, config: Config, project: Project, session: Session) -> Plan:
+    def complete(self, plan: Plan, config: Config, worktree: Worktree, session: Session) -> Plan:
         """Its part of planning."""
         return plan
 

@@ -11,13 +11,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.config.matrix import Cell
-from tfci.jobs.fitness import fault_of
+from tfci.jobs.fitness import fault_of, moved_to
 from tfci.jobs.request import JobRequest
 from tfci.jobs.results import CellResult, result_of
 from tfci.jobs.run import Pipeline, run_job
 from tfci.model.configured import Step
 from tfci.model.plan import SandboxSpec
-from tfci.model.record import Record
+from tfci.model.record import Record, Status
 from tfci.run.runner import RunOptions
 from tfci.session import Session
 from tfci.store.runs import Run
@@ -28,6 +28,7 @@ from tfci.util.signals import (
     stop_signals_blocked,
     stop_with_the_parent,
 )
+from tfci.worktree import Worktree
 
 _LONGEST_LINE = 1 << 16
 
@@ -40,6 +41,7 @@ class WorkerEvent(Struct, frozen=True):
 def work(
     cell: Cell,
     session: Session,
+    worktree: Worktree,
     request: JobRequest,
     options: RunOptions,
     needed: dict[str, Run],
@@ -53,10 +55,11 @@ def work(
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         pipeline = Pipeline(options=options, finished=needed, ended=runs.append)
-        run = run_job(session, session.checkout, request, pipeline)
+        run = run_job(session, worktree, request, pipeline)
         result = result_of(run, cell)
         if result.status == "passed" and (fault := fault_of(run.record)):
-            result = replace(result, status="failed", note=fault)
+            status: Status = "error" if moved_to(run.record) else "failed"
+            result = replace(result, status=status, note=fault)
     except KeyboardInterrupt:
         result = replace(result, status="interrupted")
     except (TfciError, OSError) as raised:

@@ -1,4 +1,4 @@
-"""Whether a run that passed can be part of a release."""
+"""Whether a run that passed counts for its matrix or its release."""
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
@@ -9,8 +9,14 @@ from tfci.model.plan import Source
 from tfci.model.record import Record
 
 
+def moved_to(record: Record) -> str | None:
+    return record.changed_during_run.head if record.changed_during_run else None
+
+
 def fault_of(record: Record) -> str | None:
-    """Why a run that passed has still not made its part of a release."""
+    """Why a run that passed has still not done its part of a matrix or a release."""
+    if commit := moved_to(record):
+        return f"HEAD moved to {commit[:12]} during its run, so its result is of neither commit"
     if record.release is None:
         return None
     # An earlier tfci took a link or an empty folder for a match.

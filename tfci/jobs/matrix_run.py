@@ -1,11 +1,16 @@
 """A matrix's cells as requests, all of one day and one version."""
 
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+
 from msgspec.structs import replace
 
 from tfci.config import settings
 from tfci.config.jobs import Job, cells_of
 from tfci.config.matrix import Cell, file_name
 from tfci.jobs.output_folder import output_folder
+from tfci.jobs.plan import snapshot_for
 from tfci.jobs.request import (
     JobOptions,
     JobRequest,
@@ -13,8 +18,10 @@ from tfci.jobs.request import (
     request_in_checkout,
     request_job,
 )
+from tfci.run.placement import frozen
 from tfci.session import Session
 from tfci.util.errors import UsageError
+from tfci.worktree import Worktree
 
 
 class MatrixRun:
@@ -40,6 +47,23 @@ class MatrixRun:
         self.output = output_folder(session.checkout.project.root, self.config) / file_name(
             name, ()
         )
+
+    def requests_for(self, chosen: Sequence[Cell]) -> dict[str, JobRequest]:
+        """With those of the cells that they need."""
+        cells, names = [*chosen], {cell.name for cell in chosen}
+        for cell in cells:
+            cells += [self.cells[name] for name in cell.needs if name not in names]
+            names.update(cell.needs)
+        return {cell.name: self.request(cell) for cell in cells}
+
+    def snapshot(
+        self, requests: Collection[JobRequest], *, dry_run: bool
+    ) -> AbstractContextManager[Worktree]:
+        session = self.session
+        take = partial(snapshot_for, session, session.checkout, *requests)
+        if dry_run or not session.checkout.jobs.matrices[self.name].isolate:
+            return nullcontext(take())
+        return frozen(take, session, self.config.values)
 
     def request(self, cell: Cell) -> JobRequest:
         request = request_job(

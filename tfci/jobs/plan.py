@@ -32,7 +32,8 @@ def snapshot_for(session: Session, worktree: Worktree, *requests: JobRequest) ->
 
 def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
     """The Worktree has a snapshot, and the files of the jobs that this one needs."""
-    job, config, secrets, project = request.job, request.config, session.secrets, worktree.project
+    job, config, secrets = request.job, request.config, session.secrets
+    project = worktree.to_plan_from
     specs = requested_specs(config, job.tools)
     kind = sandbox_kind(config, has_toolchain=bool(specs))
     toolchain = locked_toolchain(project, specs) if specs else None
@@ -71,7 +72,7 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         repeated=request.repeated,
     )
     for integration in INTEGRATIONS:
-        plan = integration.complete(plan, config, project, session)
+        plan = integration.complete(plan, config, worktree, session)
     given = {*passed, *plan.passed_env, *config.variables}
     warnings = (*config.warnings, *_warnings(session, worktree, request, given), *plan.warnings)
     return masked(replace(plan, warnings=(*warnings, *omissions(plan.source))), secrets)
@@ -101,7 +102,7 @@ def _warnings(
 ) -> Iterator[str]:
     job, values, caller = request.job, request.config.values, set(session.caller)
     for step in job.steps:
-        texts = scripts.scripts_of(step, worktree.project.root)
+        texts = scripts.scripts_of(step, worktree.to_plan_from.root)
         scripts.refuse_windows_script(step, texts)
         reaching = {
             *BASE,

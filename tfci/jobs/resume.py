@@ -1,17 +1,22 @@
 """What a matrix has to run, and what earlier runs have done for it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
 
 from msgspec.structs import replace
 
 from tfci.config.matrix import DEFAULT_RUNNER, Cell
 from tfci.jobs.fitness import fault_of
 from tfci.jobs.matrix_run import MatrixRun
-from tfci.jobs.plan import plan_job, snapshot_for
+from tfci.jobs.plan import plan_job
+from tfci.jobs.request import JobRequest
 from tfci.jobs.results import CellResult, result_of
 from tfci.jobs.run import inputs_from
+from tfci.jobs.staging import NO_RUN, StagedRun
+from tfci.model.masked import masked
 from tfci.model.plan import Plan
-from tfci.run.identity import why_not_equal
+from tfci.run.identity import ALL_SCOPES, doubts, secrets_digest
+from tfci.sandbox.kinds import SANDBOXES
 from tfci.sandbox.machine import describe_machine
 from tfci.worktree import Worktree
 
@@ -20,51 +25,78 @@ class MatrixPlan:
     """The chosen cells and those that they need, each after its needs."""
 
     def __init__(
-        self, matrix: MatrixRun, chosen: Sequence[Cell], runners: Collection[str], *, resume: bool
+        self,
+        matrix: MatrixRun,
+        worktree: Worktree,
+        requests: Mapping[str, JobRequest],
+        chosen: Sequence[Cell],
+        runners: Collection[str],
+        *,
+        resume: bool,
     ) -> None:
-        self.matrix = matrix
+        self.matrix, self.worktree, self.requests = matrix, worktree, requests
         self.results: dict[str, CellResult] = {}
         self.plans: dict[str, Plan] = {}  # so that a bad cell is found before any runs
         self._chosen, self._runners, self._resume = {c.name for c in chosen}, runners, resume
-        cells = [*chosen]
-        for cell in cells:
-            cells += [matrix.cells[name] for name in cell.needs if name not in self._chosen]
-        self.requests = {cell.name: matrix.request(cell) for cell in cells}
-        checkout = matrix.session.checkout
-        self.worktree: Worktree = snapshot_for(matrix.session, checkout, *self.requests.values())
-        self._paths = describe_machine(checkout.project.root).paths
+        self._machine = masked(describe_machine(worktree.project.root), matrix.session.secrets)
+        self._passed = cache(self._passed_run)
+        self._resolved = cache(lambda spec: SANDBOXES[spec.kind].resolve(spec))
         for cell in chosen:
             self._add(cell)
 
     def _add(self, cell: Cell) -> CellResult:
         if cell.name not in self.results:
-            matrix = self.matrix
-            needed = [self._add(matrix.cells[name]) for name in cell.needs]
-            inputs = inputs_from([each.record for each in needed if each.record])
-            plan = replace(
-                plan_job(matrix.session, self.worktree, self.requests[cell.name]), inputs=inputs
-            )
+            plan = plan_job(self.matrix.session, self.worktree, self.requests[cell.name])
+            is_chosen = cell.name in self._chosen
+            run = self._passed(cell.name) if self._resume or not is_chosen else None
+            if run and not is_chosen and self._is_handed_over(cell, run, plan):
+                plan, doubt = replace(plan, inputs=run.record.inputs), None
+            else:
+                needed = [self._add(self.matrix.cells[name]) for name in cell.needs]
+                plan = replace(plan, inputs=inputs_from([n.record for n in needed if n.record]))
+                doubt = next(self._doubts(run, plan, needed), None) if run else None
             self.plans[cell.name] = plan
-            may_reuse = (self._resume or cell.name not in self._chosen) and all(
-                n.reused for n in needed
+            self.results[cell.name] = (
+                replace(result_of(run, cell), reused=True, note="from an earlier run")
+                if run and not doubt
+                else self._start(cell, doubt)
             )
-            self.results[cell.name] = (may_reuse and self._earlier(cell, plan)) or self._start(cell)
         return self.results[cell.name]
 
-    def _earlier(self, cell: Cell, plan: Plan) -> CellResult | None:
-        run = self.matrix.staging.newest(self.requests[cell.name])
-        if (
-            isinstance(run, str)
-            or run.record.status != "passed"
-            or fault_of(run.record)
-            or not run.is_whole()
-        ):
+    def _passed_run(self, name: str) -> StagedRun | None:
+        run = self.matrix.staging.newest(self.requests[name])
+        if isinstance(run, str) or run.record.status != "passed":
             return None
-        if why_not_equal(run.record, plan, self._paths):
-            return None
-        return replace(result_of(run, cell), reused=True, note="from an earlier run")
+        return run if not fault_of(run.record) and run.is_whole() else None
 
-    def _start(self, cell: Cell) -> CellResult:
+    def _is_handed_over(self, cell: Cell, run: StagedRun, plan: Plan) -> bool:
+        """Another worker's run stands for a needed cell, whatever that worker's own settings."""
+        if (self.matrix.session.store.runs_folder / run.name).exists():
+            return False
+        inputs = list(run.record.inputs)
+        # What it needed in turn does not have to be staged here, but must not be out of date.
+        for needed in (self.matrix.cells[name] for name in cell.needs):
+            newest = self.matrix.staging.newest(self.requests[needed.name])
+            if needed.name in self._chosen or newest != NO_RUN:
+                if not ((result := self._add(needed)).reused and result.record):
+                    return False
+                others = (each for each in inputs if each.job != needed.job)
+                inputs = [*others, *inputs_from([result.record])]
+        plan = replace(plan, inputs=tuple(inputs))
+        return not any(doubts(run.record, plan, self._machine, ["job"]))
+
+    def _doubts(self, run: StagedRun, plan: Plan, needed: Sequence[CellResult]) -> Iterator[str]:
+        yield from (f"{each.cell.name} runs again" for each in needed if not each.reused)
+        if (sandbox := self._resolved(plan.sandbox)) is None:
+            yield "its sandbox cannot be compared"
+            return
+        yield from doubts(run.record, replace(plan, sandbox=sandbox), self._machine, ALL_SCOPES)
+        if run.record.secrets_digest != secrets_digest(plan, self.matrix.session):
+            yield "its secrets may have changed"
+
+    def _start(self, cell: Cell, doubt: str | None) -> CellResult:
+        if doubt:
+            self.matrix.session.reporter.notice(f"{cell.name} passed before, but {doubt}.")
         if cell.runner not in (DEFAULT_RUNNER, *self._runners):
             return CellResult(cell=cell, status="skipped", note=f"it needs --runner {cell.runner}")
         return CellResult(cell=cell)

@@ -15,7 +15,7 @@ from tfci.model.record import Artifact, Record
 from tfci.run.runner import RunOptions, run_plan
 from tfci.session import Session
 from tfci.store.runs import Run
-from tfci.util.errors import TfciError, as_tfci_error
+from tfci.util.errors import InfrastructureError, TfciError, as_tfci_error
 from tfci.worktree import Worktree
 
 
@@ -71,6 +71,11 @@ def planned(
         }
         worktree = snapshot_for(session, worktree.but(needed=files), request)
         plan = plan_job(session, worktree, request)
+        if request.staging and plan.source.commit != request.staging.commit:
+            raise InfrastructureError(
+                f"HEAD has moved to {plan.source.headline} since this command began",
+                "run it again. With `isolate: true`, a matrix does not depend on the checkout.",
+            )
         for warning in () if worktree.is_private else plan.warnings:
             session.reporter.warning(warning)
         yield plan, worktree

@@ -45,7 +45,8 @@ class Scheduler:
         """It updates the plan's results."""
         self._plan = plan
         self._results = plan.results
-        self._alone = _cells_that_run_alone(plan) if concurrency.jobs > 1 else set()
+        shares_files = concurrency.jobs > 1 and not plan.worktree.frozen
+        self._alone = _cells_that_run_alone(plan) if shares_files else set()
         self._concurrency = concurrency
         self._watcher = watcher
         self._running: dict[connection.Connection, tuple[str, BaseProcess]] = {}
@@ -91,12 +92,13 @@ class Scheduler:
         options = RunOptions(output=matrix.output / cell.name, keep_warm=False)
         needed = {each.cell.job: each.run for each in map(self._results.__getitem__, cell.needs)}
         session = replace(matrix.session, reporter=None)  # the cell has its own
+        worktree = self._plan.worktree if self._plan.worktree.frozen else session.checkout
         # Not a fork: this process has threads, for its table and for buckets.
         context = multiprocessing.get_context("spawn")
         reader, writer = context.Pipe(duplex=False)
         process = context.Process(
             target=work,
-            args=(cell, session, self._plan.requests[cell.name], options, needed, writer),
+            args=(cell, session, worktree, self._plan.requests[cell.name], options, needed, writer),
         )
         with stop_signals_blocked():  # until the worker has its handlers
             process.start()

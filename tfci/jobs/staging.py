@@ -35,6 +35,7 @@ from tfci.util import clock, files
 from tfci.util.errors import ReleaseError, UsageError
 from tfci.util.folders import Cache
 
+NO_COMMIT = "no-commit"
 NO_RUN = "no run is staged"
 _DATE_CLAIM = "nightly-date"
 # Empty files in a run's folder. With only the first, the run may have failed, and so hides a pass.
@@ -42,10 +43,32 @@ _STARTED, _INTERRUPTED = "started", "interrupted"
 _NIGHTLY = re.compile(r".*\.dev(\d{4})(\d\d)(\d\d)(?:\+(\d+))?")
 
 
+def is_staged_commit(folder: Path) -> bool:
+    """Other tools name their folders after commits too."""
+    marks = (_DATE_CLAIM, f"*/*/*/{_STARTED}", f"*/*/*/{STAGED_BUNDLE}")
+    return any(any(folder.glob(each)) for each in marks)
+
+
+def staging_place(session: Session, config: Config, given: str | None) -> tuple[Place, Path | None]:
+    """With the output folder, if it is in there."""
+    if given:
+        return Place.at(given, Path.cwd(), "--staging"), None
+    root = session.checkout.project.root
+    if is_staged(config) and (configured := settings.STAGING_URI.text(config.values)):
+        return Place.at(configured, root, settings.STAGING_URI.name), None
+    output = output_folder(root, config)
+    return Place(str(output / "staging")), output
+
+
 class StagedRun(Run, frozen=True):
     """Its folder has its logs, and its place has its artifacts."""
 
     place: Place
+
+    @property
+    def name(self) -> str:
+        """That of its folder in the store of the worker that ran it."""
+        return self.place.address.rpartition("/")[2]
 
     def fetch(self, artifact: Artifact, scratch: Path) -> Path:
         place = self.place / "artifacts" / artifact.name
@@ -71,26 +94,22 @@ class Staging(Struct, frozen=True):
     @classmethod
     def of(cls, session: Session, config: Config, given: str | None) -> "Staging":
         """That of the checkout's commit. `given` is the folder or URL on the command line."""
-        root, output = session.checkout.project.root, None
         if settings.RELEASE_CHANNEL.text(config.values):
             # twine and the buckets' drivers read what an env file sets only from this process.
             own = (name for name in config.values if not name.startswith("TFCI_"))
             os.environ.update(
                 {name: config.values[name] for name in own if is_for_the_upload(name)}
             )
-        if given:
-            top = Place.at(given, Path.cwd(), "--staging")
-        elif is_staged(config) and (configured := settings.STAGING_URI.text(config.values)):
-            top = Place.at(configured, root, settings.STAGING_URI.name)
-        else:
-            output = output_folder(root, config)
-            top = Place(str(output / "staging"))
+        top, output = staging_place(session, config, given)
         commit = session.repository.commits_of(["HEAD"]).get("HEAD") if session.repository else None
+        if top.local:
+            files.make_ignored(session.cache.folder, 0o700)
+            files.hold(session.cache.staged / (commit or NO_COMMIT))
         return cls(top, commit, session.cache, output)
 
     @property
     def _place(self) -> Place:
-        return self.top / (self.commit or "no-commit")
+        return self.top / (self.commit or NO_COMMIT)
 
     def _runs(self, release: Release | None) -> Place:
         return self._place / (release.version if release else "unreleased")

@@ -13,18 +13,10 @@ T = TypeVar("T")
 
 # Ids, fixed words, and names from the project's committed files, by which runs are found again.
 _IDENTIFIERS = {
-    "job",
-    "envs",
-    "root",
-    "toolchain",
-    "job_tools",
-    "release",
-    "inputs",
-    "refs",
-    "date",
+    *("job", "envs", "root", "toolchain", "job_tools", "release", "inputs", "refs", "date"),
+    *("commit", "parents", "tree", "commit_tree", "head", "kind", "omitted", "pins", "platform"),
+    *("architecture", "secrets", "secrets_digest", "host_programs", "replay"),
 }
-_IDENTIFIERS |= {"commit", "parents", "tree", "commit_tree", "kind", "omitted", "pins", "platform"}
-_IDENTIFIERS |= {"architecture", "secrets", "secrets_digest", "host_programs", "replay"}
 
 
 def masked(value: T, secrets: Secrets) -> T:

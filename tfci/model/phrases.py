@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tfci.model.plan import Plan, Source
-from tfci.model.record import Machine, Record, StepResult
+from tfci.model.record import Drift, Machine, Record, StepResult
 
 
 def duration(seconds: float | None) -> str:
@@ -32,6 +32,15 @@ def source(state: Source) -> str:
         return "not in git"
     commit = state.headline or "no commit"
     return commit + (f" (and {len(state.changes)} uncommitted)" if state.changes else "")
+
+
+def drift(changed: Drift) -> str:
+    parts = [
+        changed.head and f"HEAD moved to {changed.head[:12]}",
+        changed.edited and f"{first_few(changed.edited)} changed",
+        changed.created and f"{first_few(changed.created)} appeared",
+    ]
+    return "; ".join(each for each in parts if each)
 
 
 def step_ending(step: StepResult, record: Record) -> str:

@@ -119,6 +119,14 @@ class Machine(Struct, frozen=True, kw_only=True):
         return Paths(checkout=self.checkout, home=self.home, search=self.search_path)
 
 
+class Drift(Struct, frozen=True, kw_only=True):
+    """How the checkout changed between a run's snapshot and the end of its steps."""
+
+    head: str | None = None  # the commit that it went to
+    edited: tuple[str, ...] = ()  # tracked or recorded files that were written or removed
+    created: tuple[str, ...] = ()  # new untracked files, which steps often leave behind
+
+
 class Problem(Struct, frozen=True, kw_only=True):
     message: str
     hint: str
@@ -147,6 +155,8 @@ class Record(Plan, frozen=True, kw_only=True):
     reports: tuple[Artifact, ...] = ()  # kept like artifacts, but they differ from run to run
     unmatched_globs: tuple[str, ...] = ()  # of `artifact_globs`, if it passed
     local_settings: tuple[str, ...] = ()  # what steered Bazel from outside the recorded tree
+    secrets_digest: str | None = None  # KEY:HMAC of its secrets' values, if it had any
+    changed_during_run: Drift | None = None
     retries: tuple[Retry, ...] = ()  # of a pull or an install; never of a step
     error: Problem | None = None
 

@@ -10,11 +10,13 @@ from tfci.config.jobs import cells_of
 from tfci.config.release import is_staged
 from tfci.jobs import selection
 from tfci.jobs.check import likely_faults
+from tfci.jobs.fitness import is_same_code
 from tfci.jobs.matrix_run import MatrixRun
 from tfci.jobs.request import ReleaseOptions
 from tfci.jobs.results import overall
 from tfci.jobs.resume import MatrixPlan
 from tfci.jobs.scheduler import Concurrency, MatrixWatcher, Scheduler
+from tfci.model.phrases import first_few
 from tfci.model.record import Status
 from tfci.release import contents
 from tfci.session import Session
@@ -57,17 +59,19 @@ def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher)
     matrix = MatrixRun(
         session, options.name, options.selection, options.of_the_release, claim=not options.dry_run
     )
-    plan = MatrixPlan(matrix, chosen, runners, resume=options.resume)
-    publisher = _publisher(matrix, options)  # first, so that a mistake wastes no build
-    watcher.planned(plan)
-    _warn(plan, options)
-    if options.dry_run:
-        return MatrixResult(plan)
-    session.store.hold()
-    files.make_ignored(matrix.output.parent)
-    interrupted = Scheduler(
-        plan, Concurrency(jobs=options.jobs, fail_fast=options.fail_fast), watcher
-    ).run()
+    requests = matrix.requests_for(chosen)
+    with matrix.snapshot(requests.values(), dry_run=options.dry_run) as worktree:
+        plan = MatrixPlan(matrix, worktree, requests, chosen, runners, resume=options.resume)
+        publisher = _publisher(matrix, options)  # first, so that a mistake wastes no build
+        watcher.planned(plan)
+        _warn(plan, options)
+        if options.dry_run:
+            return MatrixResult(plan)
+        session.store.hold()
+        files.make_ignored(matrix.output.parent)
+        concurrency = Concurrency(jobs=options.jobs, fail_fast=options.fail_fast)
+        interrupted = Scheduler(plan, concurrency, watcher).run()
+    _warn_of_other_code(plan)
     status: Status = "interrupted" if interrupted else overall(plan.results.values())
     watcher.ended(status)
     if publisher and status != "passed":
@@ -118,3 +122,12 @@ def _warn(plan: MatrixPlan, options: MatrixOptions) -> None:
         )
     for warning in dict.fromkeys(warnings):
         matrix.session.reporter.warning(warning)
+
+
+def _warn_of_other_code(plan: MatrixPlan) -> None:
+    records = {name: each.record for name, each in plan.results.items() if each.record}
+    if names := [n for n, r in records.items() if not is_same_code(r.source, plan.worktree.source)]:
+        plan.matrix.session.reporter.warning(
+            f"the source changed during the matrix, so {first_few(names)} ran on other code than "
+            "it started with. With `isolate: true`, all cells get one snapshot."
+        )

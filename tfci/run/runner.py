@@ -1,6 +1,5 @@
 """The one runner: a Plan in, a Record out, saved as the run goes."""
 
-import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -13,10 +12,13 @@ from msgspec.structs import asdict, replace
 
 import tfci
 from tfci.config import settings
+from tfci.model import phrases
 from tfci.model.masked import masked
 from tfci.model.plan import Plan
-from tfci.model.record import Machine, Problem, Record, SandboxFacts, StepResult
+from tfci.model.record import Problem, Record, SandboxFacts, StepResult
 from tfci.registry import INTEGRATIONS
+from tfci.run.identity import secrets_digest
+from tfci.run.placement import drift_of, placed
 from tfci.run.preparation import copy_inputs, prepare_sandbox
 from tfci.run.recipes import repro_line
 from tfci.run.retries import open_with_retries
@@ -33,7 +35,6 @@ from tfci.store.recorder import Recorder
 from tfci.store.runs import Run
 from tfci.util import clock, files
 from tfci.util.errors import InfrastructureError, TfciError, UsageError, from_os_error
-from tfci.util.fingerprint import fingerprint
 from tfci.worktree import Worktree
 
 
@@ -49,36 +50,17 @@ def run_plan(plan: Plan, session: Session, worktree: Worktree, options: RunOptio
     for integration in INTEGRATIONS:
         integration.check_machine(plan, session)
     started = clock.now()
-    with session.cache.use(), _placed(plan, session, worktree) as placed:
-        request = sandbox_request(plan, session, placed, keep_warm=options.keep_warm)
+    with session.cache.use(), placed(plan, session, worktree) as ready:
+        request = sandbox_request(plan, session, ready, keep_warm=options.keep_warm)
         with session.store.new_run(started) as folder:
-            record = _new_record(
-                plan,
-                folder.id,
-                started,
-                masked(describe_machine(worktree.project.root), session.secrets),
-            )
+            record = _new_record(plan, folder.id, started, session, worktree)
             recorder = Recorder(record, folder, session.secrets, session.reporter)
-            return Run(_Runner(recorder, session, placed, request, options).to_the_end(), folder)
+            return Run(_Runner(recorder, session, ready, request, options).to_the_end(), folder)
 
 
-@contextmanager
-def _placed(plan: Plan, session: Session, worktree: Worktree) -> Iterator[Worktree]:
-    if worktree.is_private or not any(each.edits_files(plan) for each in INTEGRATIONS):
-        yield worktree
-        return
-    from tfci.source import working_copy
-    from tfci.source.clone import free_clone
-
-    output = session.secrets.refill(settings.OUTPUT_DIR.text(plan.variables))
-    kept = os.path.relpath(worktree.project.root / output, worktree.top)
-    with free_clone(session.cache, f"copy-{fingerprint(worktree.top)}") as folder:
-        with session.reporter.progress("Updating the working copy"):
-            working_copy.refresh(folder, worktree.top, worktree.repository, kept)
-        yield worktree.but(copy=folder)
-
-
-def _new_record(plan: Plan, run_id: str, started: datetime, machine: Machine) -> Record:
+def _new_record(
+    plan: Plan, run_id: str, started: datetime, session: Session, worktree: Worktree
+) -> Record:
     planned = asdict(plan)
     planned["sandbox"] = SandboxFacts(**asdict(plan.sandbox))
     planned["steps"] = tuple(StepResult(**asdict(each)) for each in plan.steps)
@@ -88,7 +70,8 @@ def _new_record(plan: Plan, run_id: str, started: datetime, machine: Machine) ->
         id=run_id,
         status="running",
         started=clock.timestamp(started),
-        machine=machine,
+        machine=masked(describe_machine(worktree.project.root), session.secrets),
+        secrets_digest=None if plan.replay else secrets_digest(plan, session),
     )
 
 
@@ -148,6 +131,8 @@ class _Runner(Struct):
             store.keep_changes(worktree.snapshot.packs)
             for warning in keep_unpushed(worktree.repository, worktree.source, store.commits):
                 self._run.warn(warning)
+        if worktree.copy:  # from here on, the checkout does not matter
+            self._note_drift()
         if worktree.foreign_pack:
             # Not among the store's own packs, whose names later runs rely on.
             shutil.copyfile(worktree.foreign_pack, self._run.folder.source_pack)
@@ -171,6 +156,8 @@ class _Runner(Struct):
             line = repro_line(self._run.record)
             with prepare_sandbox(sandbox, self._run.record, self._session, self._worktree, line):
                 failed = run_steps(self._run, sandbox, self._session, self._worktree)
+                if not self._worktree.copy:
+                    self._note_drift()
                 self._run.record = self._run.record.ended("failed" if failed else "passed")
                 if failed and self._options.shell_on_failure:
                     # First, so that nothing done in the shell gets into the record.
@@ -189,6 +176,18 @@ class _Runner(Struct):
                 files.remove(sandbox.slot.work if self._request.cold else sandbox.slot.output)
             finally:
                 sandbox.slot.release()
+
+    def _note_drift(self) -> None:
+        if not (drift := masked(drift_of(self._worktree), self._run.secrets)):
+            return
+        self._run.update(changed_during_run=drift)
+        if drift.head or drift.edited or self._run.record.release:
+            self._run.warn(
+                f"the source changed during the run ({phrases.drift(drift)}), "
+                "so the steps may have read other files than those that are recorded."
+            )
+        else:
+            self._run.reporter.notice(f"{phrases.drift(drift)} in the checkout during the run.")
 
     def _offer_shell(self, sandbox: Sandbox, failed: StepResult) -> None:
         self._save_as_ended()

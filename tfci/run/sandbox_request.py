@@ -36,6 +36,8 @@ def sandbox_request(
         Repository.containing(top) if worktree.copy else worktree.repository
     )
     private = repository.private_folders() if repository else []
+    if worktree.copy and worktree.repository and plan.source.submodules:
+        private += worktree.repository.private_folders()  # their copies borrow from there
     if ":" in str(cache.folder):
         raise UsageError(
             f"the cache folder {cache.folder} has a colon, so it cannot be on PATH",
@@ -47,7 +49,9 @@ def sandbox_request(
         root=top / worktree.root,
         checkout=top,
         read_only=tuple(
-            each for each in private if not (worktree.copy and each.is_relative_to(top))
+            each
+            for each in dict.fromkeys(private)
+            if not (worktree.copy and each.is_relative_to(top))
         ),
         cache=cache,
         toolchain=plan.toolchain,

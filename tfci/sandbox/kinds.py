@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tfci.model.plan import SandboxKind, SandboxSpec
 from tfci.model.record import SandboxFacts
@@ -18,6 +19,8 @@ class SandboxType(Struct, frozen=True):
     uses_image: bool = False  # and with it the Docker options
     # What it guarantees. Without a container, a foreign run needs `--allow host`.
     isolation: Literal["none", "container"] = "none"
+    # What a Plan's sandbox would turn out to be now. With None, no result of it is reused.
+    resolve: Callable[[SandboxSpec], SandboxSpec | None] = lambda spec: None
 
 
 def _on_the_host(request: SandboxRequest, reporter: Reporter) -> Sandbox:
@@ -46,10 +49,26 @@ def _in_either(request: SandboxRequest, reporter: Reporter) -> Sandbox:
         return _on_the_host(request, reporter)
 
 
+def _with_its_image(spec: SandboxSpec) -> SandboxSpec | None:
+    from tfci.sandbox.docker.engine import NoEngine, connect
+    from tfci.sandbox.docker.images import local_id
+
+    try:
+        engine = connect()
+    except NoEngine:
+        return SandboxSpec(kind="host") if spec.kind == "auto" else None
+    found = local_id(engine, spec.image) if spec.image else None
+    return replace(spec, kind="docker", pins=(found,) if found else ())
+
+
 SANDBOXES: dict[SandboxKind, SandboxType] = {
-    "host": SandboxType("on the host", _on_the_host),
-    "docker": SandboxType("in Docker", _in_docker, uses_image=True, isolation="container"),
-    "auto": SandboxType("in Docker if an engine answers", _in_either, uses_image=True),
+    "host": SandboxType("on the host", _on_the_host, resolve=lambda spec: spec),
+    "docker": SandboxType(
+        "in Docker", _in_docker, uses_image=True, isolation="container", resolve=_with_its_image
+    ),
+    "auto": SandboxType(
+        "in Docker if an engine answers", _in_either, uses_image=True, resolve=_with_its_image
+    ),
 }
 
 

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -83,6 +83,11 @@ class Repository(Struct, frozen=True):
     ) -> str:
         return os.fsdecode(_git(self.top, *arguments, stdin=stdin, env=env, check=check))
 
+    def start(self, *arguments: str, check: bool = True) -> Callable[[], str]:
+        """Git works while the caller does. What is returned waits for its output."""
+        process = _start(self.top, arguments, subprocess.DEVNULL, {})
+        return lambda: os.fsdecode(_output(process, self.top, None, check))
+
     def ignored(self, paths: Sequence[str]) -> list[str]:
         listed = "".join(f"{path}\0" for path in paths)
         return self.git("check-ignore", "-z", "--stdin", stdin=listed, check=False).split("\0")[:-1]
@@ -138,20 +143,38 @@ def _git(
     env: Mapping[str, str] | None = None,
     check: bool = True,
 ) -> bytes:
+    if isinstance(stdin, str):
+        process = _start(folder, arguments, subprocess.PIPE, env or {})
+        return _output(process, folder, os.fsencode(stdin), check)
+    return _output(_start(folder, arguments, stdin, env or {}), folder, None, check)
+
+
+def _start(
+    folder: Path, arguments: Sequence[str], stdin: int | IO[bytes], env: Mapping[str, str]
+) -> "subprocess.Popen[bytes]":
     names = os.environ.keys() - _LOCATION_VARIABLES - _PATHSPEC_VARIABLES
     inherited = {name: os.environ[name] for name in names}
     try:
-        result = subprocess.run(
+        return subprocess.Popen(
             ["git", "--no-optional-locks", *arguments],
             cwd=folder,
-            env={**inherited, **(env or {})},
-            input=os.fsencode(stdin) if isinstance(stdin, str) else None,
-            stdin=None if isinstance(stdin, str) else stdin,
-            capture_output=True,
-            check=False,
+            env={**inherited, **env},
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
     except FileNotFoundError:
         raise InfrastructureError("git is not on PATH", "install git 2.31 or later.") from None
-    if check and result.returncode:
-        raise GitError(folder, result.stderr.decode(errors="replace").strip())
-    return result.stdout
+
+
+def _output(
+    process: "subprocess.Popen[bytes]", folder: Path, stdin: bytes | None, check: bool
+) -> bytes:
+    try:
+        output, complaint = process.communicate(stdin)
+    except BaseException:
+        process.kill()
+        raise
+    if check and process.returncode:
+        raise GitError(folder, complaint.decode(errors="replace").strip())
+    return output

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from msgspec.structs import replace
 from tfci.model.phrases import first_few
 from tfci.model.plan import Change, Omission, Source, Submodule
 from tfci.source.git import Repository
-from tfci.source.status import read_status
+from tfci.source.status import Status, source_of
+from tfci.util import files
 from tfci.util.masking import Secrets
 
 MAX_CHANGES_MB = 100
@@ -28,18 +30,28 @@ _WHY_OMITTED = {
 class Snapshot(Struct, frozen=True):
     source: Source
     packs: dict[str, bytes] = {}  # the objects of its changes, by the name of each pack
+    # For telling later whether the files are still those: when it began, in nanoseconds, and
+    # the files that git cannot compare with its index.
+    taken: int = 0
+    stamps: dict[Path, files.Stamp | None] = {}
 
 
 def take_snapshot(repository: Repository | None, secrets: Secrets) -> Snapshot:
-    packs: dict[str, bytes] = {}
-    return Snapshot(_describe(repository, packs, secrets) if repository else Source(), packs)
+    snapshot = Snapshot(Source(), taken=time.time_ns())
+    if repository is None:
+        return snapshot
+    return replace(snapshot, source=_describe(repository, snapshot, secrets))
 
 
-def _describe(repository: Repository, packs: dict[str, bytes], secrets: Secrets) -> Source:
-    source = read_status(repository)
+def _describe(repository: Repository, snapshot: Snapshot, secrets: Secrets) -> Source:
+    """It adds to the snapshot's packs and stamps."""
+    status = Status(repository)
+    source = source_of(repository, status.report())
     nested = _nested_repositories(repository, source.changes)
+    for name in {*status.overlooked, *(each.path for each in source.changes)} - nested.keys():
+        snapshot.stamps[repository.top / name] = files.stamp(repository.top / name)
     submodules = [
-        Submodule(path=path, source=_describe(each, packs, secrets))
+        Submodule(path=path, source=_describe(each, snapshot, secrets))
         for path, each in nested.items()
     ]
     submodules = [each for each in submodules if each.source.commit]
@@ -50,7 +62,7 @@ def _describe(repository: Repository, packs: dict[str, bytes], secrets: Secrets)
         subject=source.subject and secrets.mask(source.subject),
         # With a reference in it, it would be no branch's name.
         branch=None if _is_secret(source.branch or "", secrets) else source.branch,
-        tree=_write_tree(repository, source, kept, packs) if kept else source.tree,
+        tree=_write_tree(repository, source, kept, snapshot.packs) if kept else source.tree,
         commit_tree=source.tree if changes else None,
         changes=tuple(changes),
         submodules=tuple(submodules),
@@ -135,11 +147,8 @@ def _omit(change: Change, reason: Omission) -> Change:
 
 def _file_size(path: Path) -> int | None:
     """None for anything but a plain file."""
-    try:
-        status = path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
+    status = files.status_if_any(path)
+    return status.st_size if status and stat.S_ISREG(status.st_mode) else None
 
 
 def _write_tree(

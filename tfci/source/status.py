@@ -1,6 +1,9 @@
 """What one `git status` reports, and the facts of the commit that it starts from."""
 
+import os
 import re
+import shutil
+import tempfile
 
 from msgspec.structs import replace
 
@@ -9,20 +12,48 @@ from tfci.source.git import Repository
 
 # In porcelain v2, the number of fields before the path: changed, unmerged, untracked.
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
+    *("--untracked-files=all", "--ignore-submodules=dirty"),
+)
 
 
 def read_status(repository: Repository) -> Source:
     """The checkout's state. Its `tree` is still the commit's, without the changes."""
-    report = repository.git(
-        "status",
-        "--porcelain=v2",
-        "-z",
-        "--branch",
-        "--no-ahead-behind",
-        "--no-renames",
-        "--untracked-files=all",
-        "--ignore-submodules=dirty",
-    )
+    return source_of(repository, Status(repository).report())
+
+
+class Status:
+    """A `git status` that starts now."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+        self._report = repository.start(*_STATUS)
+        self._listed = repository.start("ls-files", "-v", "-z")
+        self.overlooked: list[str] = []  # known after the report
+
+    def report(self) -> str:
+        """It includes the files that are marked assume-unchanged or skip-worktree."""
+        repository, report = self._repository, self._report()
+        marked = re.findall(r"\0([a-zS]) ([^\0]*)", "\0" + self._listed())
+        # A sparse checkout has marked what it leaves out.
+        self.overlooked = [
+            path
+            for tag, path in marked
+            if tag not in "sS" or os.path.lexists(repository.top / path)
+        ]
+        if not self.overlooked:
+            return report
+        with tempfile.TemporaryDirectory() as scratch:
+            own = {"GIT_INDEX_FILE": shutil.copy2(repository.git_dir / "index", scratch)}
+            listed = "".join(f"{path}\0" for path in self.overlooked)
+            for option in ("--no-assume-unchanged", "--no-skip-worktree"):
+                unmark = ("-c", "core.splitIndex=false", "update-index", option, "-z", "--stdin")
+                repository.git(*unmark, stdin=listed, env=own)
+            return repository.git("-c", "core.ignoreStat=false", *_STATUS, env=own)
+
+
+def source_of(repository: Repository, report: str) -> Source:
     headers: dict[str, str] = {}
     changes: dict[str, Change] = {}
     for entry in report.split("\0")[:-1]:

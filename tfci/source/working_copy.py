@@ -1,30 +1,59 @@
-"""A copy of a checkout as it is now, for scripts that edit their files and their repository."""
+"""Copies of a checkout, for steps that must not share their files or their repository."""
 
 import os
 import shutil
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from tfci.source.git import Repository
+from tfci.source.status import remotes
 from tfci.util import files
 
 
-def refresh(copy: Path, top: Path, checkout: Repository | None, output: str) -> None:
-    """Only what differs is written, so Bazel stays warm. The copy keeps its own `output` folder."""
-    listed = {name for name in _names(top, checkout) if not f"{name}/".startswith(f"{output}/")}
+def refresh(copy: Path, top: Path, checkout: Repository | None, output: str, *, keep: bool) -> None:
+    """It leaves out what git ignores, and the `output` folder. With `keep`, it keeps its own."""
+    repositories: list[Repository] = []
+    listed = _listed(top, "", checkout, repositories) if checkout else _files_in(top, ".")
+    names = {name for name in listed if not f"{name}/".startswith(f"{output}/")}
+    _copy(copy, top, names, [output] * keep)
+    for each in repositories:
+        _borrow_history(copy / each.top.relative_to(top), each)
+
+
+def mirror(copy: Path, original: Path, kept: Collection[str]) -> None:
+    """Of another such copy, with its repositories."""
+    _copy(copy, original, {*_files_in(original, ".")}, kept)
+    for git_dir in original.rglob(".git"):
+        shutil.copytree(git_dir, copy / git_dir.relative_to(original))
+
+
+def _copy(copy: Path, top: Path, listed: set[str], kept: Collection[str]) -> None:
+    """Only what differs is written, so that Bazel stays warm."""
     # Git still lists a folder's files after a link has taken its place.
     wanted = {name for name in listed if listed.isdisjoint(_parents(name))}
-    folders = {parent for name in (*wanted, output) for parent in _parents(name)}
+    folders = {parent for name in (*wanted, *kept) for parent in _parents(name)}
     copy.mkdir(parents=True, exist_ok=True)
-    _prune(copy, "", {*wanted, output}, folders)
+    _prune(copy, "", {*wanted, *kept}, folders)
+    marker = copy.with_suffix(".copied")
+    last_time = marker.stat().st_mtime_ns if marker.exists() else 0
     for name in wanted:
         source, target = top / name, copy / name
-        if _stamp(source) != _stamp(target):
+        if source.is_dir() and not source.is_symlink():
+            files.make_empty(target)
+        elif not _is_current(target, source, last_time):
             files.remove(target)
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(source, target, follow_symlinks=False)
-    if checkout:
-        _borrow_history(copy, checkout)
+            with suppress(FileNotFoundError):  # it has just been removed
+                shutil.copy2(source, target, follow_symlinks=False)
+    marker.touch()
+
+
+def _is_current(target: Path, source: Path, last_time: int) -> bool:
+    """An edit can keep a file's size and date, but not the time of its last change."""
+    ours, theirs = files.status_if_any(target), files.status_if_any(source)
+    is_untouched = ours and theirs and theirs.st_ctime_ns < ours.st_ctime_ns <= last_time
+    return bool(is_untouched) and files.stamp(target) == files.stamp(source)
 
 
 def _parents(name: str) -> Iterator[str]:
@@ -32,42 +61,47 @@ def _parents(name: str) -> Iterator[str]:
         yield name
 
 
-def _names(top: Path, checkout: Repository | None) -> Iterator[str]:
-    if checkout is None:
-        listed = [path.name for path in top.iterdir()]
-    else:
-        known = checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        # Git ignores the rc files that ./configure writes, but Bazel must not.
-        listed = [*known.split("\0")[:-1], *(path.name for path in top.glob("*bazelrc*"))]
-    for name in listed:
-        yield from _files_in(top, name.rstrip("/"))
+def _listed(top: Path, prefix: str, checkout: Repository, found: list[Repository]) -> Iterator[str]:
+    """The files of a repository and of those within it, which it adds to `found`."""
+    found.append(checkout)
+    known = checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    names = [each.rstrip("/") for each in known.split("\0")[:-1]]
+    # Git ignores the rc files that ./configure writes, but Bazel must not.
+    names += [path.name for path in checkout.top.glob("*bazelrc*")]
+    for name in (prefix + each for each in dict.fromkeys(names)):
+        path = top / name
+        if path.is_symlink() or path.is_file():
+            yield name
+        elif path.is_dir():
+            has_own = (path / ".git").exists() and path == path.resolve()
+            nested = Repository.containing(path) if has_own else None
+            if nested and nested.top == path:
+                yield from _listed(top, f"{name}/", nested, found)
+            else:
+                yield from _files_in(top, name)
 
 
 def _files_in(top: Path, name: str) -> Iterator[str]:
-    path = top / name
-    if path.is_symlink() or path.is_file():
+    """With empty folders, which is what a submodule is until it is checked out."""
+    entries = [each for each in os.scandir(top / name) if each.name != ".git"]
+    if not entries and name != ".":
         yield name
-    elif path.is_dir():  # such as a submodule
-        for entry in path.iterdir():
-            if entry.name != ".git":
-                yield from _files_in(top, f"{name}/{entry.name}")
+    for entry in entries:
+        inner = f"{name}/{entry.name}".removeprefix("./")
+        if entry.is_symlink() or entry.is_file():
+            yield inner
+        elif entry.is_dir():
+            yield from _files_in(top, inner)
 
 
 def _prune(folder: Path, prefix: str, kept: Collection[str], folders: Collection[str]) -> None:
+    folder.chmod(0o755)  # a step may have closed it
     for entry in list(os.scandir(folder)):
         name = prefix + entry.name
         if name in folders and entry.is_dir(follow_symlinks=False):
             _prune(Path(entry), f"{name}/", kept, folders)
         elif name not in kept or name in folders:
             files.remove(Path(entry))
-
-
-def _stamp(path: Path) -> tuple[int, int, int] | None:
-    try:
-        status = path.lstat()
-    except FileNotFoundError:
-        return None
-    return status.st_mode, status.st_size, status.st_mtime_ns
 
 
 def _borrow_history(copy: Path, checkout: Repository) -> None:
@@ -79,6 +113,8 @@ def _borrow_history(copy: Path, checkout: Repository) -> None:
     branch = checkout.git("symbolic-ref", "--quiet", "HEAD", check=False)
     head = f"ref: {branch}" if branch else checkout.git("rev-parse", "HEAD")
     (own.git_dir / "HEAD").write_bytes(os.fsencode(head))
+    for name, url in remotes(checkout).items():
+        own.git("config", "--", f"remote.{name}.url", url)
     for path in (*checkout.git_dir.glob("*index*"), *checkout.common_dir.glob("shallow")):
         if path.is_file() and path.suffix != ".lock":
             shutil.copy2(path, own.git_dir)

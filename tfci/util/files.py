@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 DRAFT_PREFIX = ".tfci-"
+Stamp = tuple[int, int, int]  # a file's mode, size and time of last writing
 
 
 @contextmanager
@@ -39,6 +40,18 @@ def sha256(path: Path) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def status_if_any(path: Path | str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+
+
+def stamp(path: Path) -> Stamp | None:
+    status = status_if_any(path)
+    return (status.st_mode, status.st_size, status.st_mtime_ns) if status else None
 
 
 def lock(path: Path, *, shared: bool = False) -> BinaryIO:

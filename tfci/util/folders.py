@@ -29,6 +29,7 @@ class Cache:
         self.bundles = folder / "bundles"
         self.dashboards = folder / "dashboards"
         self.slots = folder / "slots"
+        self.staged = folder / "staged"  # only a lock for each commit whose staging is in use
         self.in_use = folder / "in-use"
 
     @classmethod

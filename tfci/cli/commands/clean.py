@@ -14,6 +14,9 @@ class Options(BaseOptions):
     caches: bool = switch("also toolchains, downloads, clones and all other caches")
     records: bool = switch("also this checkout's records")
     all_checkouts: bool = switch("with --records, those of every checkout")
+    staging: str | None = option(
+        "FOLDER", "also the runs staged there; by default, in this checkout's", nargs="?", const=""
+    )
     max_size: int | None = option(
         "SIZE", "keep what was used last, up to a total such as 20G; implies --caches", type=size
     )

@@ -35,6 +35,7 @@ class MatrixView:
 
     def planned(self, plan: MatrixPlan) -> None:
         self._matrix, self._results, release = plan.matrix, plan.results, plan.matrix.release
+        self._told |= {text for each in plan.plans.values() for text in each.warnings}
         version = f", {release.channel} {release.version}" if release else ""
         title = f"matrix {plan.matrix.name}, {len(plan.results)} cell(s){version}"
         self._console.out.line(("tfci: ", "bold"), title)

@@ -28,6 +28,7 @@ from tfci.model.record import Record
 from tfci.sandbox.base import BuildServer, Sandbox
 from tfci.session import Session
 from tfci.source.git import Repository
+from tfci.worktree import Worktree
 
 
 class Bazel(Integration):
@@ -36,7 +37,7 @@ class Bazel(Integration):
         "bazel(", 37, ("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*")
     )
 
-    def complete(self, plan: Plan, config: Config, project: Project, session: Session) -> Plan:
+    def complete(self, plan: Plan, config: Config, worktree: Worktree, session: Session) -> Plan:
         passed = plan.passed_env
         if VERSION_VARIABLE in session.caller and not locked_version(plan.toolchain):
             passed = passed | {
@@ -64,7 +65,7 @@ class Bazel(Integration):
             return None
         return (
             "it reads a link such as bazel-bin/, which all cells share. "
-            "With `$(bazel info bazel-bin)` they can run together"
+            "With `isolate: true` or `$(bazel info bazel-bin)` they can run together"
         )
 
     @contextmanager

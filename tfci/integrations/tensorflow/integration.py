@@ -19,6 +19,8 @@ from tfci.sandbox import home_links
 from tfci.sandbox.base import Sandbox
 from tfci.sandbox.kinds import uses_image
 from tfci.session import Session
+from tfci.source.git import Repository
+from tfci.worktree import Worktree
 
 
 class TensorFlow(Integration):
@@ -33,14 +35,17 @@ class TensorFlow(Integration):
         )
         return scripts.edit_selection(selection) + (f",{extra}" if extra else "")
 
-    def complete(self, plan: Plan, config: Config, project: Project, session: Session) -> Plan:
-        scripts = Scripts.of(plan.steps, project, session.caller)
+    def complete(self, plan: Plan, config: Config, worktree: Worktree, session: Session) -> Plan:
+        scripts = Scripts.of(plan.steps, worktree.to_plan_from, session.caller)
         if not scripts.code:
             return plan
         passed = passed_variables(session.caller, scripts.variables())
         session.secrets.learn_within(passed.values())
         names = scripts.base_refs()
-        refs = session.repository.commits_of(names) if session.repository else {}
+        repository = (
+            Repository.containing(worktree.frozen) if worktree.frozen else session.repository
+        )
+        refs = repository.commits_of(names) if repository and session.repository else {}
         warnings = (
             [] if config.envs else ["TensorFlow's scripts need envs, as in TFCI=py311,linux_x86."]
         )

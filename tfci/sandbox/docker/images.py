@@ -88,6 +88,12 @@ def named_image(
     return _image(details, name)
 
 
+def local_id(engine: Engine, name: str) -> str | None:
+    with attempting(f"look for the image {name}"):
+        details = _inspect(engine, name)
+    return details["Id"] if details else None
+
+
 def _pull(engine: Engine, name: str, platform: str | None, hint: str) -> None:
     from tfci.sandbox.docker.client import Client
 
