@@ -56,8 +56,8 @@ def schedule_for_workers(items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    may_skip = item.get_closest_marker("libtpu") or not item.config.getoption("--no-skips")
-    if report.skipped and not may_skip:
+    may_skip = any(map(item.get_closest_marker, ("libtpu", "released")))
+    if report.skipped and item.config.getoption("--no-skips") and not may_skip:
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure under --no-skips. {report.longrepr[2]}"
     return report

@@ -9,7 +9,7 @@ import re
 from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from support.archives import members, zipped
 from support.damage import TEXTS, damaged, spliced
@@ -88,6 +88,14 @@ fuzz = settings(suppress_health_check=list(HealthCheck))
 
 
 @pytest.fixture
+def verdicts():
+    """Whether each input was accepted. A reader that refuses all, or none, fails its test."""
+    noted = []
+    yield noted
+    assert any(noted) and not all(noted), f"{sum(noted)} of {len(noted)} inputs were accepted"
+
+
+@pytest.fixture
 def tfci(project, monkeypatch, capfd):
     """In this process, which is many times quicker. Returns the exit code."""
     monkeypatch.chdir(project.root)
@@ -106,10 +114,12 @@ def tfci(project, monkeypatch, capfd):
 
 
 @fuzz
+@example(record=RECORD)
 @given(record=damaged(RECORD))
-def test_records(tfci, project, record):
+def test_records(tfci, project, verdicts, record):
     project.write({"r.json": json.dumps(record).encode()})
-    if tfci("show", "r.json") == 0:
+    verdicts.append(tfci("show", "r.json") == 0)
+    if verdicts[-1]:
         tfci("repro", "r.json", "--dry-run", "--json")
         tfci("diff", "r.json", str(FIXTURES / "record-format-1.json"))
         files.remove(project.root / "site")
@@ -117,27 +127,29 @@ def test_records(tfci, project, record):
 
 
 @fuzz
+@example(recipe=RECIPE)
 @given(recipe=damaged(RECIPE))
-def test_repro_lines(tfci, recipe):
-    tfci("repro", repro_line.pack(recipe), "--dry-run")
+def test_repro_lines(tfci, verdicts, recipe):
+    verdicts.append(tfci("repro", repro_line.pack(recipe), "--dry-run") == 0)
     tfci("repro", repro_line.pack(recipe), "--dry-run", "--failed")
 
 
 @fuzz
 @given(text=spliced(UPSTREAM, [b"\\", b"\\x", b"\\777", b'"', b"\n", b"\0"]) | spliced(LINE))
-def test_pasted_text(tfci, project, text):
+def test_pasted_text(tfci, project, verdicts, text):
     project.write({"log": text})
-    tfci("repro", "log", "--dry-run", "--commit", "1" * 40)
+    verdicts.append(tfci("repro", "log", "--dry-run", "--commit", "1" * 40) == 0)
 
 
 @fuzz
+@example(data=BUNDLE.read_bytes(), name="a", content=b"")
 @given(data=spliced(BUNDLE.read_bytes()), name=TEXTS, content=st.binary(max_size=20))
-def test_bundles(tfci, project, data, name, content):
+def test_bundles(tfci, project, verdicts, data, name, content):
     project.write({"a.zip": data})
     with suppress(UnicodeError):  # a name that no zip file can have
         zipped(project.root / "b.zip", members(BUNDLE) | {f"artifacts/{name}": content})
         tfci("export", "b.zip", "--artifacts", "-o", "copy.zip")
-    tfci("show", "a.zip", "--log")
+    verdicts.append(tfci("show", "a.zip", "--log") == 0)
 
 
 @fuzz
@@ -147,9 +159,9 @@ def test_bundles(tfci, project, data, name, content):
         [b"&a ", b"*a ", b"\n", b'"\\ud800"', b"[", b"!!x "],
     )
 )
-def test_jobs_files(tfci, project, text):
+def test_jobs_files(tfci, project, verdicts, text):
     project.write({"ci/jobs.yaml": text})
-    tfci("list")
+    verdicts.append(tfci("list") == 0)
 
 
 def results_of(events, folder):
@@ -182,26 +194,36 @@ VALUES = st.sampled_from([each.example for each in OPTIONS.values()]).flatmap(
 )
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from([*OPTIONS, "-v", "-", "--"]), VALUES | TEXTS), max_size=3)
-)
-def test_docker_arguments(options):
+OPTION_NAMES = st.sampled_from([*OPTIONS, "-v", "-", "--"])
+
+
+@fuzz
+@given(options=st.lists(st.tuples(OPTION_NAMES, VALUES | TEXTS), min_size=1, max_size=3))
+def test_docker_arguments(verdicts, options):
     words = " ".join(f"{name} {value}" for name, value in options).split()
     try:
         parsed = parse_docker_args(words)
     except UsageError as error:
         assert error.message.startswith("TFCI_DOCKER_ARGS: ") and error.hint
+        verdicts.append(False)
     else:
+        verdicts.append(True)
         assert json.loads(json.dumps(parsed.host_config, allow_nan=False)) == parsed.host_config
         assert all(source for source, _ in mounts(words))
 
 
-@given(
-    spliced(b'<testsuite><testcase name="a" time="1"><failure>x</failure></testcase></testsuite>')
-)
-def test_junit_reports(report):
+REPORT = b'<testsuite><testcase name="a" time="1"><failure>x</failure></testcase></testsuite>'
+
+
+@fuzz
+@example(report=REPORT)
+@given(report=spliced(REPORT))
+def test_junit_reports(verdicts, report):
+    cases = []
     with suppress(ValueError):
-        assert all(case.label and case.seconds >= 0 for case in read_cases(report))
+        cases = list(read_cases(report))
+    assert all(case.label and case.seconds >= 0 for case in cases)
+    verdicts.append(bool(cases))
 
 
 @given(

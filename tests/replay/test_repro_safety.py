@@ -4,9 +4,16 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from support.clones import TRUST, contents, push
 from support.project import REPOSITORY, files_containing
 from support.terminal import Terminal
+
+from tfci.inputs.image import ImageKind
+from tfci.model.plan import SandboxSpec
+from tfci.sandbox.kinds import SANDBOXES, SandboxType
+from tfci.store.records import read_record
+from tfci.util.masking import Secrets
 
 SECRET = "t0ken-of-the-caller"
 
@@ -189,3 +196,15 @@ def test_uploads_remote_options_and_credential_mounts_are_dropped(ci, laptop):
     )
     assert (plan["sandbox"]["docker_args"], plan["needs"]) == (["--cpus=1"], [])
     assert len(plan["replay"]["dropped"]) == 7
+
+
+def test_a_new_kind_of_sandbox_needs_consent_until_it_declares_its_isolation(monkeypatch):
+    record = read_record(REPOSITORY / "tests/fixtures/record-format-1.json")
+    plan = replace(record, sandbox=SandboxSpec(kind="microvm"))
+
+    def needs(**declared):
+        monkeypatch.setitem(SANDBOXES, "microvm", SandboxType("in a VM", None, **declared))
+        return [name for name, _ in ImageKind().permissions(plan, Secrets(), ())]
+
+    assert (needs(), needs(uses_image=True)) == (["host"], ["host"])
+    assert needs(isolation="container") == []

@@ -1,23 +1,18 @@
 """Finding and reading records."""
 
 import json
+import os
+import shutil
 
 import pytest
+from support.documents import restricted_to
+from support.matrices import ONE_CELL, matrix, with_matrix
 from support.project import REPOSITORY
 
 from tfci.store.records import read_record
 from tfci.util.codec import to_json
 
 FORMAT_1 = REPOSITORY / "tests/fixtures/record-format-1.json"
-
-
-def restricted_to(shape, value):
-    """`value` without the keys that were added since `shape` was written."""
-    if isinstance(shape, dict):
-        return {key: restricted_to(shape[key], value[key]) for key in shape}
-    if isinstance(shape, list):
-        return [restricted_to(*pair) for pair in zip(shape, value, strict=True)]
-    return value
 
 
 def test_runs_are_listed_newest_first_and_found_in_every_way(project):
@@ -73,3 +68,18 @@ def test_a_damaged_record_is_refused_and_hides_no_other(project, damage, expecte
     listed = project.tfci("runs", "--json")
     assert [run["id"] for run in listed.json] == [good["id"]]
     assert expected in listed.err
+
+
+def test_a_run_calls_git_no_more_often_in_a_full_store(ci, tmp_path):
+    def git_calls():
+        ci.write({"../calls": ""}).commit()
+        matrix(ci, PATH=f"{tmp_path}/bin:{ci.env['PATH']}")
+        return len((tmp_path / "calls").read_text())
+
+    counter = f'#!/bin/sh\necho >>{tmp_path}/calls\nexec {shutil.which("git")} "$@"\n'
+    with_matrix(ci, {"j": "true"}, **ONE_CELL).write({"../bin/git": counter})
+    first = git_calls()
+    (pack,) = ci.state.glob("*/commits/*.pack")
+    for number in range(1000):
+        os.link(pack, pack.with_name(f"{number:040x}.pack"))
+    assert 0 < git_calls() <= first
