@@ -1,6 +1,7 @@
 """A Worktree: the files that a run uses, in the user's checkout or in a private clone."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.config.project import Project
+from tfci.util.errors import TfciError
 from tfci.util.masking import Secrets
 
 if TYPE_CHECKING:  # `tfci env` needs none of these
@@ -16,6 +18,7 @@ if TYPE_CHECKING:  # `tfci env` needs none of these
     from tfci.model.plan import NeededArtifact, Source
     from tfci.source.git import Repository
     from tfci.source.snapshot import Snapshot
+    from tfci.source.status import Status
 
 
 class Worktree(Struct, frozen=True, dict=True):
@@ -71,7 +74,19 @@ class Worktree(Struct, frozen=True, dict=True):
 
         if self.is_private or self.frozen:
             return self
-        return self.but(snapshot=take_snapshot(self.repository, secrets))
+        status = self._started.pop() if self._started else None
+        return self.but(snapshot=take_snapshot(self.repository, secrets, status))
+
+    def start_status(self) -> None:
+        """For the next snapshot, which then counts as taken now."""
+        from tfci.source.status import Status
+
+        with suppress(TfciError):  # whatever needs the repository raises it again
+            self._started.extend([Status(self.repository)] if self.repository else [])
+
+    @cached_property
+    def _started(self) -> "list[Status]":
+        return []  # which the copies of a Worktree share, so that it serves only once
 
     def but(self, **changes: Any) -> "Worktree":
         """Unlike `replace`, it keeps what was read already."""

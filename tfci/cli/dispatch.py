@@ -23,8 +23,10 @@ def execute(argv: Sequence[str]) -> int:
     console = Console(secrets, json_mode="--json" in own)
     try:
         catch_stop_signals()
-        command, options = arguments.parse(own, words)
         checkout = checkout_around(Path.cwd())
+        if checkout and own[:1] == ["run"]:
+            checkout.start_status()  # git reads a big checkout while Python loads the command
+        command, options = arguments.parse(own, words)
         session = Session(
             dict(os.environ), secrets, LiveReporter(console), Cache.of_user(), checkout
         )

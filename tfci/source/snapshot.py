@@ -4,7 +4,6 @@ import os
 import re
 import stat
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 from tfci.model.phrases import first_few
 from tfci.model.plan import Change, Omission, Source, Submodule
 from tfci.source.git import Repository
-from tfci.source.status import Status, source_of
+from tfci.source.status import Status
 from tfci.util import files
 from tfci.util.masking import Secrets
 
@@ -36,22 +35,26 @@ class Snapshot(Struct, frozen=True):
     stamps: dict[Path, files.Stamp | None] = {}
 
 
-def take_snapshot(repository: Repository | None, secrets: Secrets) -> Snapshot:
-    snapshot = Snapshot(Source(), taken=time.time_ns())
+def take_snapshot(
+    repository: Repository | None, secrets: Secrets, status: Status | None = None
+) -> Snapshot:
     if repository is None:
-        return snapshot
-    return replace(snapshot, source=_describe(repository, snapshot, secrets))
+        return Snapshot(Source())
+    status = status or Status(repository)
+    snapshot = Snapshot(Source(), taken=status.started)
+    return replace(snapshot, source=_describe(repository, status, snapshot, secrets))
 
 
-def _describe(repository: Repository, snapshot: Snapshot, secrets: Secrets) -> Source:
+def _describe(
+    repository: Repository, status: Status, snapshot: Snapshot, secrets: Secrets
+) -> Source:
     """It adds to the snapshot's packs and stamps."""
-    status = Status(repository)
-    source = source_of(repository, status.report())
+    source = status.source()
     nested = _nested_repositories(repository, source.changes)
     for name in {*status.overlooked, *(each.path for each in source.changes)} - nested.keys():
         snapshot.stamps[repository.top / name] = files.stamp(repository.top / name)
     submodules = [
-        Submodule(path=path, source=_describe(each, snapshot, secrets))
+        Submodule(path=path, source=_describe(each, Status(each), snapshot, secrets))
         for path, each in nested.items()
     ]
     submodules = [each for each in submodules if each.source.commit]

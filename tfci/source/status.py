@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 
 from msgspec.structs import replace
 
@@ -16,26 +17,32 @@ _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
     *("--untracked-files=all", "--ignore-submodules=dirty"),
 )
+_REMOTES = ("config", "-z", "--get-regexp", r"^remote\..*\.url$")
 
 
 def read_status(repository: Repository) -> Source:
     """The checkout's state. Its `tree` is still the commit's, without the changes."""
-    return source_of(repository, Status(repository).report())
+    return Status(repository).source()
 
 
 class Status:
     """A `git status` that starts now."""
 
     def __init__(self, repository: Repository) -> None:
+        self.started = time.time_ns()
         self._repository = repository
         self._report = repository.start(*_STATUS)
         self._listed = repository.start("ls-files", "-v", "-z")
-        self.overlooked: list[str] = []  # known after the report
+        self._remotes = repository.start(*_REMOTES, check=False)
+        self.overlooked: list[str] = []  # known once the source is
 
-    def report(self) -> str:
+    def source(self) -> Source:
+        return _source_of(self._repository, self._whole_report(), _urls(self._remotes()))
+
+    def _whole_report(self) -> str:
         """It includes the files that are marked assume-unchanged or skip-worktree."""
-        repository, report = self._repository, self._report()
         marked = re.findall(r"\0([a-zS]) ([^\0]*)", "\0" + self._listed())
+        repository, report = self._repository, self._report()
         # A sparse checkout has marked what it leaves out.
         self.overlooked = [
             path
@@ -53,7 +60,7 @@ class Status:
             return repository.git("-c", "core.ignoreStat=false", *_STATUS, env=own)
 
 
-def source_of(repository: Repository, report: str) -> Source:
+def _source_of(repository: Repository, report: str, urls: dict[str, str]) -> Source:
     headers: dict[str, str] = {}
     changes: dict[str, Change] = {}
     for entry in report.split("\0")[:-1]:
@@ -65,7 +72,7 @@ def source_of(repository: Repository, report: str) -> Source:
             path = path.rstrip("/")  # a repository within this one
             changes[path] = Change(path=path, kind=_kind(fields))
     source = Source(
-        remote=remote_of(repository, headers.get("branch.upstream", "")),
+        remote=_preferred(urls, headers.get("branch.upstream", "")),
         branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         changes=tuple(changes[path] for path in sorted(changes)),
     )
@@ -93,15 +100,21 @@ def with_commit(source: Source, repository: Repository, commit: str) -> Source:
     )
 
 
-def remote_of(repository: Repository, upstream: str = "") -> str | None:
-    """The URL of the branch's remote, else of origin, else of any."""
-    urls = remotes(repository)
-    return next((urls[n] for n in (upstream.partition("/")[0], "origin", *urls) if n in urls), None)
+def remote_of(repository: Repository) -> str | None:
+    return _preferred(remotes(repository), "")
 
 
 def remotes(repository: Repository) -> dict[str, str]:
     """URLs without credentials, by name."""
-    listed = repository.git("config", "-z", "--get-regexp", r"^remote\..*\.url$", check=False)
+    return _urls(repository.git(*_REMOTES, check=False))
+
+
+def _preferred(urls: dict[str, str], upstream: str) -> str | None:
+    """The URL of the branch's remote, else of origin, else of any."""
+    return next((urls[n] for n in (upstream.partition("/")[0], "origin", *urls) if n in urls), None)
+
+
+def _urls(listed: str) -> dict[str, str]:
     urls: dict[str, str] = {}
     for name, url in re.findall(r"remote\.([^\n]+)\.url\n([^\0]*)\0", listed):
         without_login = re.sub(r"^(https?://)[^/]*@", r"\1", url)
