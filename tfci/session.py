@@ -1,6 +1,6 @@
 """The Session: this user on this machine."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,6 +66,7 @@ class Session(Struct, frozen=True, dict=True):
         worktree: Worktree,
         envs: str | None,
         evaluate: bash.Evaluator = bash.evaluate,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Config:
         """The user's own checkout evaluates each selection once."""
         selection = self.selection(worktree, envs)
@@ -75,6 +76,7 @@ class Session(Struct, frozen=True, dict=True):
         def declare_secrets() -> None:
             self.secrets.declared |= worktree.jobs.secret_names()
             self.secrets.learn(self.caller.items())
+            meanwhile()
 
         if evaluate is bash.evaluate:
             # Only the result needs the secrets, and reading the jobs takes as long as bash does.

@@ -1,6 +1,7 @@
 """What is asked for: a job, its composed envs, and the day and release that it belongs to."""
 
 from datetime import date
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -77,7 +78,11 @@ def request_in_checkout(
 ) -> JobRequest:
     """Its day and respin are those of this commit's release. `claim` fixes a nightly's day."""
     checkout, day, respin, staging = session.checkout, given.day or clock.today(), 0, None
-    config = session.compose(checkout, selection_for(job, options, session, checkout))
+    selection = selection_for(job, options, session, checkout)
+    # Loading the runner takes as long as bash does.
+    config = session.compose(
+        checkout, selection, meanwhile=lambda: import_module("tfci.run.runner")
+    )
     is_kept = stages == "always" or (stages == "releases" and is_staged(config))
     if is_kept or settings.RELEASE_CHANNEL.text(config.values) or given.respin:
         from tfci.jobs.staging import Staging

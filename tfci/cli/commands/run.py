@@ -13,12 +13,9 @@ from tfci.cli.job_options import (
     VersionOptions,
 )
 from tfci.cli.options import option, switch
-from tfci.cli.single_run import shown_pipeline
 from tfci.cli.values import count
 from tfci.cli.views import runs
-from tfci.jobs.plan import plan_job, snapshot_for
 from tfci.jobs.request import request_in_checkout
-from tfci.jobs.single import run_series
 from tfci.model.record import EXIT_CODES
 from tfci.providers import SUMMARY_VARIABLES
 from tfci.session import Session
@@ -41,6 +38,11 @@ def execute(options: Options, session: Session, console: Console) -> int:
         stages="releases" if is_kept else "never",
         claim=True,
     )
+    # Only now, so that most of this has loaded while the envs were evaluated.
+    from tfci.cli.single_run import shown_pipeline
+    from tfci.jobs.plan import plan_job, snapshot_for
+    from tfci.jobs.single import run_series
+
     pipeline = shown_pipeline(
         session, console, request, options.input, shell=options.wants_shell(console)
     )
