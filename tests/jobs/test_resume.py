@@ -47,6 +47,12 @@ def test_an_untracked_file_or_an_edit_in_a_submodule_runs_again(project, name):
         assert ran(matrix(project, "--resume")) == []
 
 
+def test_an_edit_in_a_repository_that_was_added_without_gitmodules_runs_again(project):
+    project.at(project.root / "inner").write({"code": "one"}).commit()
+    passed_once(project)
+    assert ran(matrix(project.write({"inner/code": "two"}), "--resume")) == CELL
+
+
 @pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
 def test_an_edit_that_git_was_told_to_overlook_runs_again(project, mark):
     passed_once(project.write({"code": "one"})).git("update-index", mark, "code")

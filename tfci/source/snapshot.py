@@ -1,7 +1,6 @@
 """The exact tree that a run builds: its commit, with uncommitted and untracked changes."""
 
 import os
-import re
 import stat
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -50,7 +49,7 @@ def _describe(
 ) -> Source:
     """It adds to the snapshot's packs and stamps."""
     source = status.source()
-    nested = _nested_repositories(repository, source.changes)
+    nested = _nested_repositories(repository, [*status.gitlinks, *(c.path for c in source.changes)])
     for name in {*status.overlooked, *(each.path for each in source.changes)} - nested.keys():
         snapshot.stamps[repository.top / name] = files.stamp(repository.top / name)
     submodules = [
@@ -85,15 +84,7 @@ def omissions(source: Source, prefix: str = "") -> Iterator[str]:
         yield from omissions(submodule.source, f"{prefix}{submodule.path}/")
 
 
-def _nested_repositories(
-    repository: Repository, changes: Sequence[Change]
-) -> dict[str, Repository]:
-    paths = [change.path for change in changes]
-    if (repository.top / ".gitmodules").exists():
-        listed = repository.git(
-            "config", "-z", "--file=.gitmodules", "--get-regexp", r"\.path$", check=False
-        )
-        paths += re.findall(r"\n([^\0]*)\0", listed)
+def _nested_repositories(repository: Repository, paths: Sequence[str]) -> dict[str, Repository]:
     found = {}
     for path in sorted(set(paths)):
         folder = repository.top / path

@@ -32,22 +32,26 @@ class Status:
         self.started = time.time_ns()
         self._repository = repository
         self._report = repository.start(*_STATUS)
-        self._listed = repository.start("ls-files", "-v", "-z")
+        self._listed = repository.start("ls-files", "-v", "--stage", "-z")
         self._remotes = repository.start(*_REMOTES, check=False)
-        self.overlooked: list[str] = []  # known once the source is
+        # Known once the source is.
+        self.overlooked: list[str] = []
+        self.gitlinks: list[str] = []  # also those that .gitmodules does not list
 
     def source(self) -> Source:
         return _source_of(self._repository, self._whole_report(), _urls(self._remotes()))
 
     def _whole_report(self) -> str:
         """It includes the files that are marked assume-unchanged or skip-worktree."""
-        marked = re.findall(r"\0([a-zS]) ([^\0]*)", "\0" + self._listed())
+        index = "\0" + self._listed()
+        unusual = re.findall(r"\0(?!H 1[02])(.) (\d+) \w+ \d\t([^\0]*)", index)
+        self.gitlinks = [path for _, mode, path in unusual if mode == "160000"]
         repository, report = self._repository, self._report()
         # A sparse checkout has marked what it leaves out.
         self.overlooked = [
             path
-            for tag, path in marked
-            if tag not in "sS" or os.path.lexists(repository.top / path)
+            for tag, _, path in unusual
+            if (os.path.lexists(repository.top / path) if tag in "sS" else tag.islower())
         ]
         if not self.overlooked:
             return report
