@@ -5,7 +5,9 @@ import json
 import pytest
 from support.matrices import (
     BUILD,
+    DAY,
     ONE_CELL,
+    VERSION,
     cell_statuses,
     matrix,
     ran,
@@ -89,6 +91,21 @@ def test_isolated_cells_keep_the_commit_that_the_matrix_began_with(project, tmp_
     assert (result.code, [*cell_statuses(result.json).values()]) == (1, ["passed", "failed"])
     assert [run["source"]["commit"] for run in result.json["runs"]] == [main, main]
     assert [run["changed_during_run"] for run in result.json["runs"]] == [None, None]
+
+
+def test_an_isolated_release_is_published_as_it_began(project, tmp_path):
+    with_release(project, f"{pause(tmp_path)}; {BUILD}", isolate=True, **TWO_CELLS)
+    commit = project.git("rev-parse", "HEAD")
+    project.write({"../go": ""})
+    matrix(project, "--only=old", "--date", DAY)
+    for name in ("up", "go"):
+        (tmp_path / name).unlink()
+    other = {"VERSION": "2.0", "build.py": "exit(1)", "ci/envs/old": "exit 1", "ci/jobs.yaml": ""}
+    result = meanwhile(
+        project, ("matrix", "m", "--only=new"), lambda: project.write(other).commit()
+    )
+    assert (result.code, result.json["published"]["latest"]) == (0, VERSION)
+    assert [run["source"]["commit"] for run in result.json["runs"]] == [commit]
 
 
 @pytest.mark.parametrize("jobs", ["-j1", "-j2"])

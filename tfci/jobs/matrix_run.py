@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -36,6 +36,8 @@ class MatrixRun:
     ) -> None:
         self.session, self.name, self._extra_envs = session, name, extra_envs
         self.cells = {cell.name: cell for cell in cells_of(session.checkout.jobs, name)}
+        # Each reads the checkout once, since that may change while the cells run.
+        self.request = cache(self._request)
         self._first = next(iter(self.cells.values()))
         first = request_in_checkout(
             session, *self._job(self._first), given, stages="always", claim=claim
@@ -54,7 +56,7 @@ class MatrixRun:
         for cell in cells:
             cells += [self.cells[name] for name in cell.needs if name not in names]
             names.update(cell.needs)
-        return {cell.name: self.request(cell) for cell in cells}
+        return {cell.name: self.request(cell.name) for cell in cells}
 
     def snapshot(
         self, requests: Collection[JobRequest], *, dry_run: bool
@@ -65,7 +67,8 @@ class MatrixRun:
             return nullcontext(take())
         return frozen(take, session, self.config.values)
 
-    def request(self, cell: Cell) -> JobRequest:
+    def _request(self, name: str) -> JobRequest:
+        cell = self.cells[name]
         request = request_job(
             self.session, self.session.checkout, *self._job(cell), self.day, self._respin
         )

@@ -76,7 +76,7 @@ def _unfitness(run: StagedRun | str, release: Release) -> str | None:
 def of_matrix(matrix: MatrixRun, release: Release, cells: Sequence[Cell]) -> ReleaseContents:
     @functools.cache
     def staged(name: str) -> StagedRun | str:
-        return matrix.staging.newest(matrix.request(matrix.cells[name]))
+        return matrix.staging.newest(matrix.request(name))
 
     contents = ReleaseContents(matrix.staging, release, {}, {}, {})
     for cell in cells:

@@ -63,6 +63,8 @@ def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher)
     with matrix.snapshot(requests.values(), dry_run=options.dry_run) as worktree:
         plan = MatrixPlan(matrix, worktree, requests, chosen, runners, resume=options.resume)
         publisher = _publisher(matrix, options)  # first, so that a mistake wastes no build
+        if publisher and not options.partial:
+            matrix.requests_for(cells)  # publishing needs them, as the checkout is now
         watcher.planned(plan)
         _warn(plan, options)
         if options.dry_run:
