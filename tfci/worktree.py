@@ -84,6 +84,11 @@ class Worktree(Struct, frozen=True, dict=True):
         with suppress(TfciError):  # whatever needs the repository raises it again
             self._started.extend([Status(self.repository)] if self.repository else [])
 
+    def may_track(self, folder: Path) -> bool:
+        """False if the status that has started shows that git tracks nothing in there."""
+        is_covered = self._started and folder.parent == self.top and not (folder / ".git").exists()
+        return not is_covered or folder.name in self._started[0].listing()
+
     @cached_property
     def _started(self) -> "list[Status]":
         return []  # which the copies of a Worktree share, so that it serves only once

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from tfci.config.project import Project
 from tfci.dashboard.build import SiteOptions, SiteUpdate, build
 from tfci.dashboard.sources import source_at
 from tfci.jobs.output_folder import output_folder
@@ -14,6 +15,7 @@ from tfci.store.place import Place
 from tfci.util import files
 from tfci.util.errors import TfciError, UsageError, as_tfci_error
 from tfci.util.fingerprint import fingerprint
+from tfci.worktree import Worktree
 
 _SHORTEST_PAUSE = 1  # seconds
 _LONGEST_PAUSE = 30  # always for a bucket, whose listings are billed
@@ -41,8 +43,8 @@ def site_options(
         folder, prune = session.cache.dashboards / fingerprint(sources, days), True
         files.hold(folder)
     else:
-        root = session.checkout_if_any.project.root if session.checkout_if_any else Path.cwd()
-        folder = files.make_ignored(output_folder(root)) / "dashboard"
+        here = session.checkout_if_any or Worktree(Project(Path.cwd()))
+        folder = files.make_ignored(output_folder(here)) / "dashboard"
     for source in sources:
         if source.local and source.local.is_relative_to(folder):
             raise UsageError(

@@ -54,7 +54,7 @@ def check(session: Session, matrix: str | None) -> CheckReport:
                 session, checkout, defined.jobs[cell.job], JobOptions(envs=cell.selection), day
             )
             faults += likely_faults(request, project.root)
-            output_folder(project.root, request.config)
+            output_folder(checkout, request.config)
             warnings += plan_job(session, snapshot, request).warnings
         except UsageError as error:
             faults.append((error.message, error.hint))

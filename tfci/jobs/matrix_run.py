@@ -46,9 +46,7 @@ class MatrixRun:
         self.config, self.release, self.staging = first.config, first.release, first.staging
         self.day, self._respin = first.day, first.respin
         # Each cell delivers to a folder in this one.
-        self.output = output_folder(session.checkout.project.root, self.config) / file_name(
-            name, ()
-        )
+        self.output = output_folder(session.checkout, self.config) / file_name(name, ())
 
     def requests_for(self, chosen: Sequence[Cell]) -> dict[str, JobRequest]:
         """With those of the cells that they need."""

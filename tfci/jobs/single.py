@@ -27,7 +27,7 @@ def pipeline_for(
     shell_on_failure: bool = False,
 ) -> Pipeline:
     """The `given` runs stand for jobs that it needs."""
-    output = output_folder(session.checkout.project.root, request.config)
+    output = output_folder(session.checkout, request.config)
     options = RunOptions(output=output, shell_on_failure=shell_on_failure)
     finished = {record.job: _as_needed(request.job, record, folder) for record, folder in given}
     return Pipeline(options=options, finished=finished, ended=ended)

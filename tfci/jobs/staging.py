@@ -56,7 +56,7 @@ def staging_place(session: Session, config: Config, given: str | None) -> tuple[
     root = session.checkout.project.root
     if is_staged(config) and (configured := settings.STAGING_URI.text(config.values)):
         return Place.at(configured, root, settings.STAGING_URI.name), None
-    output = output_folder(root, config)
+    output = output_folder(session.checkout, config)
     return Place(str(output / "staging")), output
 
 

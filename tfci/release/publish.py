@@ -62,7 +62,7 @@ class Publisher:
         root = session.checkout.project.root
         self._release = release
         self._reporter = session.reporter
-        self._output = output_folder(root, config)
+        self._output = output_folder(session.checkout, config)
         self._index = Index.of(config, session.secrets)
         self._folder = None
         if settings.FINAL_ENABLE.is_on(config.values):

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -85,8 +86,16 @@ class Repository(Struct, frozen=True):
 
     def start(self, *arguments: str, check: bool = True) -> Callable[[], str]:
         """Git works while the caller does. What is returned waits for its output."""
-        process = _start(self.top, arguments, subprocess.DEVNULL, {})
-        return lambda: os.fsdecode(_output(process, self.top, None, check))
+        file = tempfile.TemporaryFile()  # noqa: SIM115  # a full pipe would hold git up
+        process = _start(self.top, arguments, subprocess.DEVNULL, {}, file)
+
+        def output() -> str:
+            with file:
+                _output(process, self.top, None, check)
+                file.seek(0)
+                return os.fsdecode(file.read())
+
+        return output
 
     def ignored(self, paths: Sequence[str]) -> list[str]:
         listed = "".join(f"{path}\0" for path in paths)
@@ -150,7 +159,11 @@ def _git(
 
 
 def _start(
-    folder: Path, arguments: Sequence[str], stdin: int | IO[bytes], env: Mapping[str, str]
+    folder: Path,
+    arguments: Sequence[str],
+    stdin: int | IO[bytes],
+    env: Mapping[str, str],
+    stdout: int | IO[bytes] = subprocess.PIPE,
 ) -> "subprocess.Popen[bytes]":
     names = os.environ.keys() - _LOCATION_VARIABLES - _PATHSPEC_VARIABLES
     inherited = {name: os.environ[name] for name in names}
@@ -160,7 +173,7 @@ def _start(
             cwd=folder,
             env={**inherited, **env},
             stdin=stdin,
-            stdout=subprocess.PIPE,
+            stdout=stdout,
             stderr=subprocess.PIPE,
         )
     except FileNotFoundError:

@@ -1,6 +1,7 @@
 """The exact tree that a run builds: its commit, with uncommitted and untracked changes."""
 
 import os
+import re
 import stat
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -49,7 +50,9 @@ def _describe(
 ) -> Source:
     """It adds to the snapshot's packs and stamps."""
     source = status.source()
-    nested = _nested_repositories(repository, [*status.gitlinks, *(c.path for c in source.changes)])
+    nested = _nested_repositories(
+        repository, [*status.edited_within, *(c.path for c in source.changes)]
+    )
     for name in {*status.overlooked, *(each.path for each in source.changes)} - nested.keys():
         snapshot.stamps[repository.top / name] = files.stamp(repository.top / name)
     submodules = [
@@ -84,7 +87,12 @@ def omissions(source: Source, prefix: str = "") -> Iterator[str]:
         yield from omissions(submodule.source, f"{prefix}{submodule.path}/")
 
 
-def _nested_repositories(repository: Repository, paths: Sequence[str]) -> dict[str, Repository]:
+def _nested_repositories(repository: Repository, paths: list[str]) -> dict[str, Repository]:
+    if (repository.top / ".gitmodules").exists():
+        listed = repository.git(
+            "config", "-z", "--file=.gitmodules", "--get-regexp", r"\.path$", check=False
+        )
+        paths += re.findall(r"\n([^\0]*)\0", listed)
     found = {}
     for path in sorted(set(paths)):
         folder = repository.top / path

@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 import time
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ from tfci.source.git import Repository
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
-    *("--untracked-files=all", "--ignore-submodules=dirty"),
+    *("--untracked-files=all", "--ignore-submodules=none"),
 )
 _REMOTES = ("config", "-z", "--get-regexp", r"^remote\..*\.url$")
 
@@ -32,26 +33,30 @@ class Status:
         self.started = time.time_ns()
         self._repository = repository
         self._report = repository.start(*_STATUS)
-        self._listed = repository.start("ls-files", "-v", "--stage", "-z")
+        self.listing = cache(repository.start("ls-files", "-v", "-z"))
         self._remotes = repository.start(*_REMOTES, check=False)
         # Known once the source is.
         self.overlooked: list[str] = []
-        self.gitlinks: list[str] = []  # also those that .gitmodules does not list
+        self.edited_within: list[str] = []  # repositories, even if .gitmodules does not list them
 
     def source(self) -> Source:
-        return _source_of(self._repository, self._whole_report(), _urls(self._remotes()))
+        entries = []
+        for entry in self._whole_report().split("\0")[:-1]:
+            if entry.startswith("1 .M S."):  # its commit is still the one in the index
+                self.edited_within.append(entry.split(" ", _FIELDS_BEFORE_PATH["1"])[-1])
+            else:
+                entries.append(entry)
+        return _source_of(self._repository, entries, _urls(self._remotes()))
 
     def _whole_report(self) -> str:
         """It includes the files that are marked assume-unchanged or skip-worktree."""
-        index = "\0" + self._listed()
-        unusual = re.findall(r"\0(?!H 1[02])(.) (\d+) \w+ \d\t([^\0]*)", index)
-        self.gitlinks = [path for _, mode, path in unusual if mode == "160000"]
+        marked = re.findall(r"\0([a-zS]) ([^\0]*)", "\0" + self.listing())
         repository, report = self._repository, self._report()
         # A sparse checkout has marked what it leaves out.
         self.overlooked = [
             path
-            for tag, _, path in unusual
-            if (os.path.lexists(repository.top / path) if tag in "sS" else tag.islower())
+            for tag, path in marked
+            if tag not in "sS" or os.path.lexists(repository.top / path)
         ]
         if not self.overlooked:
             return report
@@ -64,10 +69,10 @@ class Status:
             return repository.git("-c", "core.ignoreStat=false", *_STATUS, env=own)
 
 
-def _source_of(repository: Repository, report: str, urls: dict[str, str]) -> Source:
+def _source_of(repository: Repository, entries: list[str], urls: dict[str, str]) -> Source:
     headers: dict[str, str] = {}
     changes: dict[str, Change] = {}
-    for entry in report.split("\0")[:-1]:
+    for entry in entries:
         if entry[0] == "#":
             _, name, value = entry.split(" ", 2)
             headers[name] = value

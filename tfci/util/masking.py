@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from tfci.util.secrets import SHORTEST_RECOGNISED, is_secret, secrets_within
-from tfci.util.spellings import spellings
 from tfci.util.stream_mask import StreamMask
 
 _REFERENCE = re.compile(r"<secret:[^<>\s]*>")
@@ -41,6 +40,8 @@ class Secrets:
         self._values = {_ESCAPED: _LOOKALIKE}
 
     def add(self, name: str, value: str) -> None:
+        from tfci.util.spellings import spellings  # most commands meet no secret
+
         for form, spelling in spellings(value):
             encoded = os.fsencode(spelling)
             if spelling.strip() and encoded not in self._references:
