@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from support.project import REPOSITORY
 
 from tfci.cli.arguments import actions_of, parsers
@@ -66,3 +67,10 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_help_and_version_need_no_working_folder(project, option):
+    project.launcher = ("bash", "-c", 'mkdir gone; cd gone; rmdir ../gone; exec "$@"', "-")
+    result = project.tfci(option)
+    assert (result.code, "tfci" in result.out) == (0, True), result.err

@@ -23,10 +23,10 @@ def execute(argv: Sequence[str]) -> int:
     console = Console(secrets, json_mode="--json" in own)
     try:
         catch_stop_signals()
-        checkout = checkout_around(Path.cwd())
-        if checkout and own[:1] == ["run"]:
+        if checkout := checkout_around(Path.cwd()) if own[:1] == ["run"] else None:
             checkout.start_status()  # git reads a big checkout while Python loads the command
         command, options = arguments.parse(own, words)
+        checkout = checkout or checkout_around(Path.cwd())
         session = Session(
             dict(os.environ), secrets, LiveReporter(console), Cache.of_user(), checkout
         )
