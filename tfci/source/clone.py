@@ -87,8 +87,7 @@ class _Checkout:
                 f"the submodule '{submodule.path}' is not a folder of the recorded tree",
                 "the record is damaged or was tampered with; get it again.",
             )
-        theirs = checkout and checkout.top / submodule.path
-        nested = Repository.containing(theirs) if theirs and (theirs / ".git").exists() else None
+        nested = checkout.nested_at(submodule.path) if checkout else None
         git_dir = parent.git_dir / "modules" / fingerprint(submodule.path)
         _, source = self.fill(files.make_empty(top), git_dir, submodule.source, nested)
         return replace(submodule, source=source)

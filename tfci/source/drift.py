@@ -59,7 +59,7 @@ class _Comparison(Struct):
             }
             self.edited |= changed - known
         for folder, its_source in nested.items():
-            inner = Repository.containing(folder) if (folder / ".git").exists() else None
+            inner = repository.nested_at(folder)
             if inner is None or self.compare(inner, its_source) != its_source.commit:
                 self.edited.add(folder)
         return head().strip() or None

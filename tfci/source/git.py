@@ -75,6 +75,14 @@ class Repository(Struct, frozen=True):
             draft.write_text(_OWN_CONFIG.format(_SHA256_CONFIG if len(like) == 64 else ""))
         return cls(top, git_dir, git_dir)
 
+    def nested_at(self, path: str | Path) -> "Repository | None":
+        """The repository whose top is at that path in this one, with no link on the way."""
+        folder = self.top / path
+        if not (folder / ".git").exists() or folder != folder.resolve():
+            return None
+        found = Repository.containing(folder)
+        return found if found and found.top == folder and self.top in folder.parents else None
+
     def git(
         self,
         *arguments: str,

@@ -93,14 +93,7 @@ def _nested_repositories(repository: Repository, paths: list[str]) -> dict[str, 
             "config", "-z", "--file=.gitmodules", "--get-regexp", r"\.path$", check=False
         )
         paths += re.findall(r"\n([^\0]*)\0", listed)
-    found = {}
-    for path in sorted(set(paths)):
-        folder = repository.top / path
-        if os.path.lexists(folder / ".git") and folder == folder.resolve():
-            nested = Repository.containing(folder)
-            if nested and repository.top in nested.top.parents:
-                found[path] = nested
-    return found
+    return {path: nested for path in sorted(set(paths)) if (nested := repository.nested_at(path))}
 
 
 def _within_limits(

@@ -73,9 +73,7 @@ def _listed(top: Path, prefix: str, checkout: Repository, found: list[Repository
         if path.is_symlink() or path.is_file():
             yield name
         elif path.is_dir():
-            has_own = (path / ".git").exists() and path == path.resolve()
-            nested = Repository.containing(path) if has_own else None
-            if nested and nested.top == path:
+            if nested := checkout.nested_at(path):
                 yield from _listed(top, f"{name}/", nested, found)
             else:
                 yield from _files_in(top, name)
