@@ -33,14 +33,14 @@ class SourceKind(InputKind):
             if paths := [change.path for change in each.changes if change.omitted]:
                 yield f"the record left out changes to {phrases.first_few(paths)}"
         if (drift := _drift(plan)) and (drift.head or drift.edited):
-            yield _in_words(drift)
+            yield phrases.source_changed(drift)
 
     def unverifiable(self, record: Record) -> Iterator[tuple[Scope, str]]:
         yield from (("job", text) for text in self.unrecorded(record))
         if record.source.tree is None:
             yield "job", "the project is not in git"
         if record.changed_during_run:  # a step may have read the new files
-            yield "occasion", _in_words(record.changed_during_run)
+            yield "occasion", phrases.source_changed(record.changed_during_run)
 
     def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
         yield from source_differences(a.source, b.source, git)
@@ -82,10 +82,6 @@ class SourceKind(InputKind):
 
 def _drift(plan: Plan) -> Drift | None:
     return plan.changed_during_run if isinstance(plan, Record) else None
-
-
-def _in_words(drift: Drift) -> str:
-    return f"the source changed during the run ({phrases.drift(drift)})"
 
 
 def _brief(source: Source) -> Source:

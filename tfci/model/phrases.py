@@ -43,6 +43,10 @@ def drift(changed: Drift) -> str:
     return "; ".join(each for each in parts if each)
 
 
+def source_changed(changed: Drift) -> str:
+    return f"the source changed during the run ({drift(changed)})"
+
+
 def step_ending(step: StepResult, record: Record) -> str:
     if step.limit_hit == "time":
         return f"timed out after {duration(step.timeout)}"

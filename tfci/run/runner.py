@@ -183,7 +183,7 @@ class _Runner(Struct):
         self._run.update(changed_during_run=drift)
         if drift.head or drift.edited or self._run.record.release:
             self._run.warn(
-                f"the source changed during the run ({phrases.drift(drift)}), "
+                f"{phrases.source_changed(drift)}, "
                 "so the steps may have read other files than those that are recorded."
             )
         else:
