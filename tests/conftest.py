@@ -46,6 +46,7 @@ def schedule_for_workers(items):
     runtime = {item.path for item in items if "committed_runtime" in item.fixturenames}
     slow = {item.path for item in items if item.get_closest_marker("docker")}
     slow |= {item.path for item in items if item.get_closest_marker("toolchain")}
+    slow |= {item.path for item in items if item.get_closest_marker("runners")}
     items.sort(key=lambda item: (item.path not in runtime, item.path not in slow))
     for item in items:
         # A worker has one Bazel cache, so this compiles the runtime once.

@@ -1,8 +1,10 @@
 """The kinds of input and the integrations. No other module of the core names any of them."""
 
 from tfci.inputs.image import ImageKind
+from tfci.inputs.layout import LayoutKind
 from tfci.inputs.limits import LimitsKind
 from tfci.inputs.needed import NeededKind
+from tfci.inputs.process import ProcessKind
 from tfci.inputs.refs import RefsKind
 from tfci.inputs.release import DateKind, ReleaseKind
 from tfci.inputs.source import SourceKind
@@ -19,10 +21,12 @@ BUILD_SERVER = Bazel.server
 INPUT_KINDS = (
     *(SourceKind(), VariablesKind(), StepsKind(), ReleaseKind(), NeededKind(), RefsKind()),
     *(*INTEGRATIONS, ImageKind(), ToolchainKind(), LimitsKind(), DateKind()),
+    *(LayoutKind(), ProcessKind()),
 )
 # The fields of a Plan that are in no kind, each with the reason.
 NOT_INPUTS = {
     "warnings": "they describe the Plan, and no step sees them",
     "replay": "a replay is compared as the run that it repeats, and is never reused or published",
     "repeated": "it only turns a cache of test results off",
+    "fresh": "it only removes what earlier runs left, which no record holds",
 }

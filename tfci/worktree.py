@@ -16,6 +16,7 @@ from tfci.util.masking import Secrets
 if TYPE_CHECKING:  # `tfci env` needs none of these
     from tfci.config.jobs import JobsFile
     from tfci.model.plan import NeededArtifact, Source
+    from tfci.source.clone import Clone
     from tfci.source.git import Repository
     from tfci.source.snapshot import Snapshot
     from tfci.source.status import Status
@@ -29,13 +30,14 @@ class Worktree(Struct, frozen=True, dict=True):
     foreign_pack: Path | None = None  # git objects that came with the original of a replay
     frozen: Path | None = None  # a copy of the snapshot's files, which steps get a copy of
     copy: Path | None = None  # where steps run in place of the repository's own folder
+    mirror: "Repository | None" = None  # a private clone's, which has all the history
 
     @classmethod
-    def of_clone(cls, project: Project, clone: "Repository", source: "Source") -> "Worktree":
+    def of_clone(cls, project: Project, clone: "Clone") -> "Worktree":
         from tfci.source.snapshot import Snapshot
 
-        worktree = cls(project, Snapshot(source), is_private=True)
-        vars(worktree)["repository"] = clone
+        worktree = cls(project, Snapshot(clone.source), is_private=True, mirror=clone.mirror)
+        vars(worktree)["repository"] = clone.repository
         return worktree
 
     @cached_property

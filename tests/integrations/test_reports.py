@@ -38,7 +38,6 @@ def test_pytests_cases_reach_the_summary_and_the_verdict(project):
     assert project.repro("last")["verdict"] == "same"
     project.write({"test_a.py": TESTS.replace("passes(): pass", "passes(): 1 / 0")})
     assert project.repro(record["id"], "--here")["verdict"] == "different"
-    assert project.tfci("repro", record["id"], "--failed").refused(2, "Bazel targets")
 
 
 def test_a_report_in_the_checkout_counts_only_if_this_run_wrote_it(project):
@@ -61,7 +60,36 @@ def test_retries_timeouts_and_repeated_names(project):
         "C::retried": "flaky",
         "off": "skipped",
         "slow": "timeout",
-        "twice": "failed",
+        "twice": "flaky",
+    }
+
+
+def test_a_failures_message_is_kept_beside_its_text(project):
+    failure = '<failure message="expected 6, got 5">at matmul_test.cc:42</failure>'
+    report = f'<testsuite><testcase name="a">{failure}</testcase></testsuite>'
+    (test,) = reporting(project, report).run("j")["tests"]
+    assert test["log"]["tail"] == "at matmul_test.cc:42\nexpected 6, got 5"
+    assert "| expected 6, got 5" in project.tfci("show").out
+
+
+def test_no_case_is_merged_with_another_of_its_name(project):
+    fails = '<testcase classname="{0}" name="{1}"><failure>x</failure></testcase>'
+    passes = '<testcase classname="{0}" name="{1}"/>'
+    cases = [each.format("C", name) for name in ("retried", "[1] a") for each in (fails, passes)]
+    first = f'<testsuite name="a">{"".join(cases)}{fails.format("D", "t")}<error>no db</error></testsuite>'
+    first += f'<testsuite name="b">{passes.format("D", "t")}{fails.format("E", "t")}</testsuite>'
+    project.write({"1.txt": f"<testsuites>{first}</testsuites>"})
+    project.write({"2.txt": f"<testsuite name='b'>{passes.format('E', 't')}</testsuite>"})
+    project.jobs(j={"steps": ["cp 1.txt 1.xml; cp 2.txt 2.xml; false"], "reports": ["*.xml"]})
+    assert statuses(project.run("j", code=1)) == {
+        "a": "failed",
+        "C::retried": "flaky",
+        "C::[1] a": "failed",
+        "C::[1] a (#2)": "passed",
+        "D::t (in a)": "failed",
+        "D::t (in b)": "passed",
+        "E::t (in 1.xml)": "failed",
+        "E::t (in 2.xml)": "passed",
     }
 
 

@@ -81,8 +81,8 @@ def _users_of_changes(runs: tuple[Path, ...]) -> dict[str | None, list[Path]]:
         except (OSError, UsageError):
             users.setdefault(None, []).append(path)
         else:
-            for source in sources:
-                users.setdefault(source.changes_pack, []).append(path)
+            for name in {name for source in sources for name in source.pack_names}:
+                users.setdefault(name, []).append(path)
     return users
 
 

@@ -13,7 +13,7 @@ from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
 from tfci.integrations.tensorflow.build_config import build_config
 from tfci.model import phrases
-from tfci.model.record import Log, Record, TestResult, parse_time
+from tfci.model.record import Log, Record, StepResult, TestResult, parse_time
 from tfci.run.recipes import repro_line
 from tfci.store.runs import LOG_FILE
 from tfci.toolchain.specs import package_name
@@ -101,11 +101,21 @@ def _failures(record: Record, tests: Sequence[TestResult]) -> Iterator[Failure]:
             note = phrases.duration(test.seconds) + f", {test.attempts} attempts" * (
                 test.attempts > 1
             )
-            yield Failure(test.status, test.label, note, "", *_end_and_name(test.log))
+            yield Failure(
+                test.status, test.label, note, _message(test.log), *_end_and_name(test.log)
+            )
     for step in record.steps:
         if step.status == "failed" or step.tail:
             note = phrases.step_ending(step, record)
-            yield Failure(step.status, f"Step {step.name}", note, "", step.tail or "", "run")
+            title, message = f"Step {step.name}", _message(step)
+            yield Failure(step.status, title, note, message, step.tail or "", "run")
+
+
+def _message(output: Log | StepResult | None) -> str:
+    """Empty if the tail shows it."""
+    if output is None or output.excerpt is None or phrases.message_and_tail(output) == output.tail:
+        return ""
+    return "\n".join(output.excerpt.lines)
 
 
 def _end_and_name(log: Log | None) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tfci.config.project import Project
+from tfci.config.settings import FAILED_PATTERN_VARIABLE
 from tfci.init.proposal import COMPILER, ONLY_BUILD, REPORT, Channel, Proposal
 from tfci.util.files import text_if_any
 
@@ -20,6 +21,7 @@ def propose(project: Project, _: Channel) -> Proposal:
     needs_4 = re.search(r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+4", _lists(project.root))
     ctest = (
         f'ctest --test-dir ~/build --output-on-failure --output-junit "$TFCI_OUTPUT_DIR/{REPORT}"'
+        f' \\\n  --tests-regex "${{{FAILED_PATTERN_VARIABLE}:-.}}"'
     )
     return Proposal(
         platform_tools=(COMPILER,),

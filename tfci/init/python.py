@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tfci.config.project import Project
-from tfci.config.settings import TOOL_SPEC
+from tfci.config.settings import FAILED_NODES_VARIABLE, TOOL_SPEC
 from tfci.init.proposal import COMPILER, REPORT, Channel, Proposal
 from tfci.init.requirements import read_needs
 from tfci.toolchain import conda
@@ -112,10 +112,15 @@ def _has_compiled_code(project: Project) -> bool:
 
 def _steps(is_package: bool, for_pip: Sequence[str]) -> dict[str, list[str]]:
     pytest = f'python -B -m pytest -p no:cacheprovider --junitxml="$TFCI_OUTPUT_DIR/{REPORT}"'
+    test = [
+        "# `tfci repro --failed` and `tfci why` name the tests to run.",
+        f'mapfile -t failed < <(printf %s "${{{FAILED_NODES_VARIABLE}-}}")',
+        f'{pytest} "${{failed[@]}}"',
+    ]
     if not is_package and not for_pip:
-        return {"test": [pytest]}
+        return {"test": test}
     pip = "~/venv/bin/python -m pip install"
     install = ["python -m venv --clear --system-site-packages --without-pip ~/venv"]
     install += [f"{pip} {shlex.join(for_pip)}"] if for_pip else []
     install += [f"{pip} --no-build-isolation --editable ."] if is_package else []
-    return {"install": install, "test": ["source ~/venv/bin/activate", pytest]}
+    return {"install": install, "test": ["source ~/venv/bin/activate", *test]}

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 CauseKind = Literal[
-    "commit", "patch", "variable", "tool", "image", "limit", "command", "input", "ref"
+    "commit", "patch", "variable", "tool", "image", "limit", "command", "input", "ref", "checkout"
 ]
 
 

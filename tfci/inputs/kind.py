@@ -64,6 +64,10 @@ class InputKind:
         """Its part of a repro line, which leaves out what the commit's files give."""
         return {name: getattr(plan, name) for name in self.fields if hasattr(Recipe, name)}
 
+    def shortened(self, recipe: Recipe, plan: Plan) -> Recipe:
+        """With only as much of this kind as a repro line has room for."""
+        return recipe
+
     def from_recipe(self, recipe: Recipe) -> dict[str, Any]:
         """Its fields of a Plan, as far as a repro line has them."""
         return {name: getattr(recipe, name) for name in self.fields if hasattr(Recipe, name)}

@@ -11,6 +11,7 @@ from tfci.inputs.factor import Factor
 from tfci.inputs.kind import InputKind, Scope, Values
 from tfci.inputs.source_diff import source_differences
 from tfci.model import phrases
+from tfci.model.git_state import REMOTE_URL
 from tfci.model.plan import GIT_OBJECT_ID, Plan, Source
 from tfci.model.recipe import Recipe
 from tfci.model.record import Drift, Record
@@ -57,7 +58,7 @@ class SourceKind(InputKind):
         check_paths("root", recipe.root)
         for each in (record or recipe).source.with_submodules():
             match(GIT_OBJECT_ID, "git id", each.commit, each.tree, each.commit_tree, *each.parents)
-            match(r"(?!\w+::)[^-\0\n][^\0\n]*", "remote", each.remote)
+            match(REMOTE_URL, "remote", each.remote)
             match(r"(?!.*\.\.)[^\0\s~^:?*\[\\]+", "branch", each.branch)
             check_paths("path", *(s.path for s in each.submodules), *(c.path for c in each.changes))
 

@@ -15,6 +15,7 @@ from tfci.model.configured import Step
 from tfci.model.outcome import Outcome
 from tfci.model.plan import Plan, Toolchain
 from tfci.model.recipe import Recipe
+from tfci.model.record import StepResult
 from tfci.sandbox.base import Sandbox
 from tfci.session import Session
 from tfci.store.recorder import Recorder
@@ -31,7 +32,7 @@ class StepWatcher(Struct, dict=True):
     def tick(self, step: str) -> None:
         """It must not wait."""
 
-    def step_ended(self, step: str) -> None: ...
+    def step_ended(self, step: StepResult) -> None: ...
 
     def step_failed(self, index: int, exit_code: int) -> None:
         """Raises InfrastructureError if the code is not to blame."""
@@ -85,7 +86,9 @@ class Integration(InputKind):
     ) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def edit_variables(self, variables: dict[str, str], plan: Plan, sandbox: Sandbox) -> None:
+    def edit_variables(
+        self, variables: dict[str, str], plan: Plan, step: Step, sandbox: Sandbox
+    ) -> None:
         """Those of a step."""
 
     def restrict(self, editor: PlanEditor, recipe: Recipe) -> None:

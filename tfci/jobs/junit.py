@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tfci.jobs.results import CellResult
+from tfci.model.phrases import message_and_tail
 from tfci.model.record import Record
 from tfci.run.recipes import repro_line
 from tfci.util.plain_text import without_codes
@@ -47,12 +48,17 @@ def _add_run(suite: Element, record: Record) -> None:
     for step in record.steps:
         why = f"hit its {step.limit_hit} limit" if step.limit_hit else f"exit code {step.exit_code}"
         why = why if step.limit_hit or step.exit_code else "it did not run to its end"
-        details = step.tail and f"{step.tail}\n\n{repro_line(record)}"
+        details = step.tail and f"{message_and_tail(step)}\n\n{repro_line(record)}"
         _add_case(suite, step.name, step.status, step.seconds or 0, why, details)
     for test in record.tests:
         why = test.reason or test.status.replace("_", " ")
         _add_case(
-            suite, test.label, test.status, test.seconds, why, test.log.tail if test.log else None
+            suite,
+            test.label,
+            test.status,
+            test.seconds,
+            why,
+            message_and_tail(test.log) if test.log else None,
         )
 
 

@@ -70,6 +70,7 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         report_globs=job.reports,
         inputs=tuple(worktree.needed),
         repeated=request.repeated,
+        fresh=request.options.fresh,
     )
     for integration in INTEGRATIONS:
         plan = integration.complete(plan, config, worktree, session)

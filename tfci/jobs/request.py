@@ -28,6 +28,7 @@ class JobOptions(Struct, frozen=True, kw_only=True):
     envs: str | None = None  # in place of $TFCI
     pass_env: tuple[str, ...] = ()
     timeout: int | None = None  # for each step
+    fresh: bool = False
 
 
 class ReleaseOptions(Struct, frozen=True, kw_only=True):

@@ -4,7 +4,10 @@ import re
 from collections.abc import Sequence
 
 from tfci.model.plan import Plan, Source
-from tfci.model.record import Drift, Machine, Record, StepResult
+from tfci.model.record import Drift, Log, Machine, Record, StepResult
+from tfci.util.plain_text import without_codes
+
+_SHORT_REST = 5
 
 
 def duration(seconds: float | None) -> str:
@@ -54,6 +57,17 @@ def step_ending(step: StepResult, record: Record) -> str:
         limit = record.sandbox.limits.memory or record.machine.memory
         return f"ran out of memory (the limit is {size(limit)})"
     return f"exit code {step.exit_code}" if step.exit_code else ""
+
+
+def message_and_tail(output: Log | StepResult) -> str:
+    """The tail alone will do if it is short and has the whole message."""
+    tail, lines = output.tail or "", output.excerpt.lines if output.excerpt else ()
+    rest = [each for each in without_codes(tail).splitlines() if each.rstrip() not in lines]
+    if not lines or (
+        len(rest) <= _SHORT_REST and all(each in without_codes(tail) for each in lines)
+    ):
+        return tail
+    return "\n".join([*lines, "(the output ends with)", *rest[-_SHORT_REST:]] if rest else lines)
 
 
 def machine(facts: Machine) -> str:

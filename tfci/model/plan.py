@@ -1,11 +1,13 @@
 """A Plan: all that a run will do, as frozen data in which secrets are named references."""
 
+from collections.abc import Callable
 from typing import Literal, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.configured import Assignment, Step
+from tfci.model.git_state import Layout, Refs
 from tfci.model.paths import Paths
 from tfci.util.fingerprint import fingerprint
 
@@ -39,6 +41,8 @@ class Source(Struct, frozen=True, kw_only=True):
     commit_tree: str | None = None  # given only if there are changes
     changes: tuple[Change, ...] = ()
     submodules: "tuple[Submodule, ...]" = ()  # Python 3.10 resolves only a whole quoted type
+    refs: Refs | None = None  # None if they are not known
+    layout: Layout | None = None
 
     @property
     def headline(self) -> str | None:
@@ -53,6 +57,25 @@ class Source(Struct, frozen=True, kw_only=True):
     def changes_pack(self) -> str:
         """The name of the file that has the objects of its changes."""
         return f"{self.commit or 'none'}-{self.tree}.pack"
+
+    @property
+    def pack_names(self) -> list[str]:
+        """The files that may have its objects, apart from those of its commits."""
+        parts = (self.refs, self.layout)
+        return [self.changes_pack, *(each.pack for each in parts if each and each.objects)]
+
+    def by_path(self, prefix: str = "") -> "dict[str, Source]":
+        """Itself and its submodules, each by its path, which is empty or ends in a slash."""
+        nested = (each.source.by_path(f"{prefix}{each.path}/") for each in self.submodules)
+        return {prefix: self} | {path: it for each in nested for path, it in each.items()}
+
+    def edited(self, edit: "Callable[[str, Source], Source]", prefix: str = "") -> "Source":
+        """`edit` gets what `by_path` gives."""
+        submodules = (
+            replace(each, source=each.source.edited(edit, f"{prefix}{each.path}/"))
+            for each in self.submodules
+        )
+        return replace(edit(prefix, self), submodules=tuple(submodules))
 
     def with_submodules(self) -> list["Source"]:
         return [self, *(each for sub in self.submodules for each in sub.source.with_submodules())]
@@ -123,11 +146,22 @@ class SandboxSpec(Struct, frozen=True, kw_only=True):
 
 
 class Narrowing(Struct, frozen=True, kw_only=True):
-    """Other targets for one of a run's Bazel calls."""
+    """Other targets for one of a run's Bazel calls, or the tests that a step is told to run."""
 
-    call: int  # counted from 1
+    call: int  # counted from 1; 0 for a step
     command: str
     patterns: tuple[str, ...] = ()  # they follow the call's own; without any, it is skipped
+    step: str | None = None
+
+
+class ProcessFacts(Struct, frozen=True, kw_only=True):
+    """What the operating system gave the steps. A replay asks for the same."""
+
+    cpus: int | None = None  # that they could be scheduled on
+    limits: dict[str, str] = {}  # as SOFT:HARD, by the names that `prlimit` uses
+    umask: int = STEP_UMASK
+    is_root: bool = False
+    path: str = ""  # where they saw the project
 
 
 class Replay(Struct, frozen=True, kw_only=True):
@@ -186,6 +220,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     refs: dict[str, str] = {}  # the commits of refs that they name
     inputs: tuple[NeededArtifact, ...] = ()
     repeated: bool = False  # whether it is one of `run --repeat`, so that no test result is cached
+    fresh: bool = False  # whether it starts without what earlier runs left
+    process: ProcessFacts | None = None  # None takes this machine's, which the record then has
 
     def moved(self: P, theirs: Paths, ours: Paths) -> P:
         """The caller's shell put the paths into a command. Those in a job are meant as written."""

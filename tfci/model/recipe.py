@@ -8,6 +8,7 @@ from tfci.model.paths import Paths
 from tfci.model.plan import (
     Narrowing,
     NeededArtifact,
+    ProcessFacts,
     Release,
     SandboxSpec,
     Source,
@@ -20,6 +21,7 @@ class Hardware(Struct, frozen=True, kw_only=True):
     memory: int = 0
     free_disk: int = 0
     gpus: tuple[str, ...] = ()
+    cpu_model: str | None = None
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -46,4 +48,5 @@ class Recipe(Struct, frozen=True, kw_only=True):
     inputs: tuple[NeededArtifact, ...] = ()
     refs: dict[str, str] = {}
     bazel_version: str | None = None  # the one that ran, unless the lock decides it
+    process: ProcessFacts | None = None
     omitted: tuple[str, ...] = ()  # fields that were too long for the line

@@ -32,6 +32,22 @@ def parse_time(text: str) -> datetime:
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc)
 
 
+class Signature(Struct, frozen=True, kw_only=True):
+    """Hashes of how something failed, without what varies between honest repeats."""
+
+    message: str  # without line numbers, so that it holds from commit to commit
+    places: str  # the same with them
+    context: str  # the lines that may be part of the reason
+    gap: Literal["silent", "too_long"] | None = None  # why equal hashes prove nothing
+
+
+class Excerpt(Struct, frozen=True, kw_only=True):
+    """A failure's own message."""
+
+    lines: tuple[str, ...]  # the first and the last few, as they were printed
+    signature: Signature
+
+
 class StepResult(Step, frozen=True, kw_only=True):
     status: Status | Literal["skipped"] = "skipped"
     exit_code: int | None = None
@@ -39,6 +55,7 @@ class StepResult(Step, frozen=True, kw_only=True):
     started: str | None = None
     seconds: float | None = None
     tail: str | None = None  # the end of its output, if it failed
+    excerpt: Excerpt | None = None
 
 
 class SandboxFacts(SandboxSpec, frozen=True, kw_only=True):
@@ -57,6 +74,7 @@ class SandboxFacts(SandboxSpec, frozen=True, kw_only=True):
 class Log(Struct, frozen=True, kw_only=True):
     file: str  # within the run's folder
     tail: str
+    excerpt: Excerpt | None = None
 
 
 class TestResult(Struct, frozen=True, kw_only=True):
@@ -75,6 +93,7 @@ class BuildError(Struct, frozen=True, kw_only=True):
     message: str
     step: str
     log: Log | None = None
+    excerpt: Excerpt | None = None  # of its message, if it has no log
 
 
 class BazelCall(Struct, frozen=True, kw_only=True):
@@ -113,6 +132,7 @@ class Machine(Struct, frozen=True, kw_only=True):
     checkout: str
     home: str
     search_path: str = ""
+    cpu_model: str | None = None
 
     @property
     def paths(self) -> Paths:
@@ -125,6 +145,15 @@ class Drift(Struct, frozen=True, kw_only=True):
     head: str | None = None  # the commit that it went to
     edited: tuple[str, ...] = ()  # tracked or recorded files that were written or removed
     created: tuple[str, ...] = ()  # new untracked files, which steps often leave behind
+
+
+class Extras(Struct, frozen=True, kw_only=True):
+    """What the steps could read, and no replay gets. Each lists the first few."""
+
+    ignored: tuple[str, ...] = ()  # files and folders in the checkout
+    empty_folders: tuple[str, ...] = ()
+    filtered: tuple[str, ...] = ()  # files that a filter such as git-crypt's rewrites
+    home: tuple[str, ...] = ()  # what earlier runs had left in HOME
 
 
 class Problem(Struct, frozen=True, kw_only=True):
@@ -157,6 +186,7 @@ class Record(Plan, frozen=True, kw_only=True):
     local_settings: tuple[str, ...] = ()  # what steered Bazel from outside the recorded tree
     secrets_digest: str | None = None  # KEY:HMAC of its secrets' values, if it had any
     changed_during_run: Drift | None = None
+    extras: Extras | None = None
     retries: tuple[Retry, ...] = ()  # of a pull or an install; never of a step
     error: Problem | None = None
 

@@ -33,6 +33,11 @@ _COMMON_TEXT = (
 
 def line_of(recipe: Recipe) -> str:
     word = pack(recipe)
+    if len(word) > MAX_WORD_LENGTH:  # as with many submodules
+        bare = recipe.source.edited(lambda path, it: replace(it, refs=None) if path else it)
+        if bare != recipe.source:
+            recipe = replace(recipe, source=bare, omitted=(*recipe.omitted, "submodules' refs"))
+            word = pack(recipe)
     for name in ("failed_only", "inputs", "passed_env", "overrides", "steps"):
         if len(word) > MAX_WORD_LENGTH and getattr(recipe, name):
             emptied = {name: getattr(Recipe(), name), "omitted": (*recipe.omitted, name)}

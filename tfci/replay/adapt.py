@@ -7,7 +7,16 @@ from tfci.config import checks, settings
 from tfci.config.compose import Config
 from tfci.inputs.editor import BY_THE_REPLAY, PlanEditor
 from tfci.model.configured import Assignment
-from tfci.model.plan import Narrowing, Plan, Replay, SandboxKind, SandboxSpec, Toolchain
+from tfci.model.plan import (
+    STEP_UMASK,
+    Narrowing,
+    Plan,
+    ProcessFacts,
+    Replay,
+    SandboxKind,
+    SandboxSpec,
+    Toolchain,
+)
 from tfci.model.record import REMOTE_USES, Machine
 from tfci.registry import INPUT_KINDS, INTEGRATIONS
 from tfci.replay import fit, restrict
@@ -86,11 +95,18 @@ class Adapter(Struct, frozen=True, kw_only=True):
             was_remote="execution" in recipe.remote_uses,
             only=self._narrowings(),
         )
-        if rebuild := self.choices.rebuild:
-            replay = replace(replay, cold=True, umask=rebuild.umask)
         spec = self._spec(kind, editor, is_complete)
+        process = fit.process_for(plan.process, (*plan.sandbox.docker_args, *spec.docker_args))
+        if rebuild := self.choices.rebuild:
+            process = replace(process or ProcessFacts(), umask=rebuild.umask, path="")
+        replay = replace(replay, cold=bool(rebuild), umask=process.umask if process else STEP_UMASK)
         adapted = replace(
-            editor.plan(), toolchain=toolchain, sandbox=spec, replay=replay, host_programs=()
+            editor.plan(),
+            toolchain=toolchain,
+            sandbox=spec,
+            replay=replay,
+            host_programs=(),
+            process=process,
         )
         missing = (*lacks, *self._unrecorded(plan))
         return ReplayPlan(adapted, missing, is_complete, self._permissions(adapted))
@@ -175,7 +191,8 @@ class Adapter(Struct, frozen=True, kw_only=True):
             return recipe.only
         if not recipe.failed_only:
             raise UsageError(
-                "--failed needs Bazel targets that failed, and none are known for this run",
+                "--failed needs Bazel targets that failed, or failed tests in a report, "
+                "and none are known for this run",
                 "leave it out to replay the whole job.",
             )
         return recipe.failed_only

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tfci.config import settings
 from tfci.inputs.editor import PlanEditor
-from tfci.model.plan import SandboxSpec
+from tfci.model.plan import ProcessFacts, SandboxSpec
 from tfci.model.recipe import Hardware, Recipe
 from tfci.model.record import Machine
-from tfci.sandbox.docker.args import mount_source
+from tfci.sandbox.docker.args import mount_source, split_options
 from tfci.sandbox.kinds import uses_image
 
 # Less than the original had is worth a word only below these.
@@ -54,6 +55,19 @@ def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterat
     if wanted and _docker_architecture(wanted) != _docker_architecture(here.architecture):
         how = "runs natively" if not uses_image(spec.kind) else "means emulation, which is slow"
         yield MissingResource(f"the run was on {wanted}; on {here.architecture} this {how}")
+
+
+def process_for(theirs: ProcessFacts | None, docker_args: Sequence[str]) -> ProcessFacts | None:
+    """Without what Docker's options decide, so that a change to those takes effect."""
+    if theirs is None:
+        return None
+    options = list(split_options(docker_args))
+    decided = {value.partition("=")[0] for name, value in options if name == "--ulimit"}
+    return replace(
+        theirs,
+        cpus=None if "--cpuset-cpus" in dict(options) else theirs.cpus,
+        limits={name: value for name, value in theirs.limits.items() if name not in decided},
+    )
 
 
 def _docker_architecture(name: str) -> str:

@@ -80,5 +80,6 @@ def recompose(
         # A command's references are still those of the original, which planning took for text.
         steps=steps if job.name == COMMAND_JOB else plan.steps,
         warnings=(),
+        process=recipe.process,
         refs=recipe.refs if recipe.id else plan.refs,  # pasted text has none, and takes the user's
     )

@@ -19,12 +19,13 @@ from tfci.replay import clones, recompose
 from tfci.replay.adapt import Adapter, ReplayPlan
 from tfci.replay.assumptions import settle
 from tfci.replay.caller import session_of_replay
+from tfci.replay.fit import MissingResource
 from tfci.replay.inputs import find_inputs
 from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.sandbox.machine import describe_machine
 from tfci.session import Session
-from tfci.source.clone import clone_folder
+from tfci.source.clone import CloneRequest, clone_folder
 from tfci.source.packs import PackReader
 from tfci.source.status import read_status
 from tfci.toolchain.lock import locked_toolchain
@@ -48,6 +49,7 @@ class Replayer:
         self.session = session_of_replay(session, self.original, options.settings)
         self.variables_changed = False  # whether a line's envs now give other values
         self._user = session
+        self._recorded_source = original.fullest_source  # also where other code is to run
         self._options = options
         # Outside git there is nothing to clone, so --here runs in the project itself.
         self._in_place = options.here and not session.repository
@@ -76,22 +78,32 @@ class Replayer:
         )
         with reserved as self._top, tempfile.TemporaryDirectory() as scratch:
             host_allowed = "host" in consent(self.preview())
-            worktree = self._check_out(Path(scratch)).but(needed=needed)
+            worktree, lacks = self._check_out(Path(scratch))
+            worktree = worktree.but(needed=needed)
             replay = self._complete(worktree, host_allowed)
+            replay = replace(replay, lacks=(*replay.lacks, *lacks))
             consent(replay)
             yield replay, worktree
 
-    def _check_out(self, scratch: Path) -> Worktree:
-        source, packs = self.original.recipe.source, self.original.packs(self.session.repository)
+    def _check_out(self, scratch: Path) -> tuple[Worktree, list[MissingResource]]:
+        original, rebuild = self.original, self._options.rebuild
         if self._in_place:
-            return self.session.checkout.with_snapshot(self.session.secrets)
+            return self.session.checkout.with_snapshot(self.session.secrets), []
+        source, packs = original.recipe.source, original.packs(self.session.repository)
+        like = self._recorded_source
         if self._options.here and self._user.repository:
-            source, packs = clones.stored_snapshot(self._user, self._user.repository)
-        pack = PackReader(scratch).gather(source, packs)
-        worktree = clones.check_out(self.session, self._top, self._root, source, pack)
-        if self._options.rebuild:
-            self._options.rebuild.vary(self._top)
-        return worktree.but(foreign_pack=pack if self.original.foreign else None)
+            source, own = clones.stored_snapshot(self._user, self._user.repository)
+            source, packs = _with_refs_of(like, source), [*own, *packs]
+        source = replace(source, refs=source.refs or like.refs, layout=source.layout or like.layout)
+        request = CloneRequest(
+            source=source,
+            pack=PackReader(scratch).gather(source, packs),
+            like=like,
+            umask=rebuild.umask if rebuild else None,
+            days_old=rebuild.days_old if rebuild else 0,
+        )
+        worktree, lacks = clones.check_out(self.session, self._top, self._root, request)
+        return worktree.but(foreign_pack=request.pack if original.foreign else None), lacks
 
     def _complete(self, worktree: Worktree, host_allowed: bool) -> ReplayPlan:
         adapter, options, project = self._adapter(), self._options, worktree.project
@@ -154,3 +166,9 @@ class Replayer:
             "the envs now give other variables than they gave the run, as when one reads the "
             "clock or the caller's environment. The run's bundle has the recorded values."
         )
+
+
+def _with_refs_of(recorded: Source, own: Source) -> Source:
+    """Only the files are to be the user's. A failure may come from a tag that the run lacked."""
+    refs = {path: each.refs for path, each in recorded.by_path().items()}
+    return own.edited(lambda path, each: replace(each, refs=refs.get(path) or each.refs))

@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from tfci.inputs.difference import Difference
-from tfci.model.record import REMOTE_USES
-from tfci.replay.comparison import compare
+from tfci.model.outcome import failures_of
+from tfci.model.record import REMOTE_USES, Record
+from tfci.replay.comparison import compare, with_surroundings
 from tfci.replay.fit import MissingResource
 from tfci.replay.locate import Locator
 from tfci.replay.options import ReplayOptions
@@ -17,11 +18,19 @@ from tfci.session import Session
 from tfci.store.runs import Run
 
 
+class Compared(Struct, frozen=True):
+    name: str  # of a test, a target or the step
+    original: tuple[str, ...] | None  # None if it did not fail so, or only a hash is known
+    replay: tuple[str, ...] | None
+
+
 class Reproduction(Struct, frozen=True):
     run: Run
     verdict: Verdict
     differences: list[Difference]
     missing: tuple[MissingResource, ...]
+    likely_reasons: list[str]
+    compared: list[Compared]
 
 
 def begin_replay(
@@ -52,8 +61,25 @@ def reproduce(
             session.reporter.notice(
                 f"dropped {REMOTE_USES[use]}, which an rc file or a script turns on."
             )
-    verdict = judge(original.recipe.outcome, run.record, replay.lacks)
-    return Reproduction(run, verdict, found, replay.lacks)
+    trees = ([s.tree for s in it.fullest_source.with_submodules()] for it in (original, replayed))
+    other_code = next(trees) != next(trees)
+    verdict = judge(original.recipe.outcome, run.record, replay.lacks, other_code=other_code)
+    reasons: list[str] = []
+    if verdict.word != "same" and original.recipe.outcome and run.record.steps[0].started:
+        found, reasons = with_surroundings(
+            original, replayed, found, ("the original", "the replay")
+        )
+    compared = _compared(original.record, run.record)
+    return Reproduction(run, verdict, found, replay.lacks, reasons, compared)
+
+
+def _compared(original: Record | None, replay: Record) -> list[Compared]:
+    def lines(record: Record | None) -> dict[str, tuple[str, ...]]:
+        failures = failures_of(record) if record else []
+        return {each.name: each.excerpt.lines for each in failures if each.excerpt}
+
+    then, now = lines(original), lines(replay)
+    return [Compared(name, then.get(name), now.get(name)) for name in then | now]
 
 
 def shell_in_replay(replayer: Replayer, consent: Consent) -> int:

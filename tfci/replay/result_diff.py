@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tfci.inputs.difference import Difference, between, on_one_side
+from tfci.logs.excerpt import find_excerpt
+from tfci.logs.noise import denoiser
 from tfci.model.outcome import failed_step
-from tfci.model.record import Record, TestResult
-from tfci.model.signature import essence
+from tfci.model.record import Log, Record, StepResult, TestResult
 
 
 def result_differences(a: Record, b: Record) -> Iterator[Difference]:
@@ -20,7 +21,7 @@ def result_differences(a: Record, b: Record) -> Iterator[Difference]:
     steps, tests = list(between("step", endings(a), endings(b))), list(_tests(a, b))
     first, second = failed_step(a), failed_step(b)
     if first and second and not steps and not tests and not (a.tests and b.tests):
-        words = _other_words(first.tail, second.tail)
+        words = _other_words((a, first), (b, second))
         steps = [Difference("step", first.name, "failed", "failed", details=words)] if words else []
     yield from steps + tests
     if a.status == b.status == "passed" or (a.artifacts and b.artifacts):
@@ -42,10 +43,20 @@ def _tests(a: Record, b: Record) -> Iterator[Difference]:
         if statuses[0] != statuses[1]:
             found.append(Difference("test", label, *statuses))
         elif first and second and first.status == "failed" and first.log and second.log:
-            words = _other_words(first.log.tail, second.log.tail)
+            words = _other_words((a, first.log), (b, second.log))
             found += [Difference("test", label, *statuses, details=words)] if words else []
     return iter(sorted(found, key=lambda each: "failed" not in (each.a, each.b)))
 
 
-def _other_words(a: str | None, b: str | None) -> tuple[str, ...]:
-    return () if a is None or b is None else on_one_side(essence(a), essence(b))
+def _other_words(*sides: tuple[Record, StepResult | Log]) -> tuple[str, ...]:
+    """An older record has only the tail."""
+    has_excerpts = all(output.excerpt for _, output in sides)
+    found = []
+    for record, output in sides:
+        if output.tail is None:
+            return ()
+        denoised = denoiser(record)
+        excerpt = output.excerpt if has_excerpts else None
+        lines = (excerpt or find_excerpt(output.tail, denoised)).lines
+        found.append([*map(denoised, lines)])
+    return on_one_side(*found)

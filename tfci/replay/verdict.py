@@ -5,9 +5,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tfci.model.outcome import Outcome, outcome_of
-from tfci.model.record import Record
+from tfci.model.outcome import Failure, Outcome, failures_of, outcome_of
+from tfci.model.record import Record, Signature
+from tfci.model.tail_signature import covers
 from tfci.replay.fit import MissingResource
+
+_GAPS = {
+    "silent": "printed nothing that says why, so there is no message to compare",
+    "too_long": "printed too much for all of it to be compared",
+}
 
 
 class Verdict(Struct, frozen=True):
@@ -15,13 +21,19 @@ class Verdict(Struct, frozen=True):
     reasons: tuple[str, ...]
 
 
-def judge(theirs: Outcome | None, replay: Record, lacks: Sequence[MissingResource]) -> Verdict:
-    ours = outcome_of(replay)
+def judge(
+    theirs: Outcome | None,
+    replay: Record,
+    lacks: Sequence[MissingResource],
+    *,
+    other_code: bool = False,
+) -> Verdict:
+    ours = outcome_of(replay, by_tails=theirs is not None and theirs.signature is None)
     if theirs is None:
         return Verdict("unknown", ("the original has no outcome to compare with",))
     if ours is None:
         return Verdict("unknown", (f"the replay did not finish: its status is {replay.status}",))
-    reasons = tuple(_contrasts(theirs, ours))
+    reasons = tuple(_contrasts(theirs, ours, other_code))
     starved = ours.limit_hit == "memory" and theirs.limit_hit != "memory"
     if blocking := [x.text for x in lacks if x.needed or (starved and x.is_memory)]:
         return Verdict("unknown", (*blocking, *(reasons or [_likeness(theirs)])))
@@ -31,23 +43,67 @@ def judge(theirs: Outcome | None, replay: Record, lacks: Sequence[MissingResourc
     for test in replay.tests:
         if test.cached and (ours.status == "passed" or test.label in failing):
             return Verdict("unknown", (f"the result of {test.label} came from a cache",))
-    return Verdict("same", (_likeness(theirs),))
+    if doubt := _doubt(theirs, ours, failures_of(replay)):
+        return Verdict("unknown", (f"{_likeness(theirs)}, but {doubt}",))
+    how = ", in the same way" if theirs.tests else ", with the same errors"
+    return Verdict("same", (_likeness(theirs) + how * bool(failures_of(replay)),))
 
 
-def _contrasts(theirs: Outcome, ours: Outcome) -> Iterator[str]:
+def _contrasts(theirs: Outcome, ours: Outcome, other_code: bool) -> Iterator[str]:
     if theirs.status != ours.status:
         yield f"the original {theirs.status}, and the replay {ours.status}"
     elif theirs.status == "passed":
         if theirs.artifacts != ours.artifacts:
             yield "both passed, but their artifacts differ"
+        elif theirs.skipped != ours.skipped and None not in (theirs.skipped, ours.skipped):
+            yield f"both passed, but {theirs.skipped} tests were skipped, and now {ours.skipped}"
     elif theirs.step not in (None, ours.step):
         yield f"the original failed in step '{theirs.step}', and the replay in '{ours.step}'"
     elif theirs.step and (theirs.limit_hit, theirs.exit_code) != (ours.limit_hit, ours.exit_code):
         yield f"the original {_ending(theirs)}, and the replay {_ending(ours)}"
     elif about_tests := list(_test_contrasts(theirs, ours)):
         yield from about_tests
-    elif theirs.how not in (None, ours.how):
-        yield f"step '{ours.step}' failed in both, but with other errors"
+    elif how := _other_errors(theirs, ours, other_code):
+        yield f"step '{ours.step}' failed in both, but {how}"
+
+
+def _other_errors(theirs: Outcome, ours: Outcome, other_code: bool) -> str | None:
+    a, b = theirs.signature, ours.signature
+    if a is None or b is None:
+        return None if theirs.how in (None, ours.how) else "with other errors"
+    if "too_long" in (a.gap, b.gap):
+        return None
+    if a.message != b.message:
+        return "with other errors"
+    return "at other lines" if a.places != b.places and not other_code else None
+
+
+def _doubt(theirs: Outcome, ours: Outcome, failures: Sequence[Failure]) -> str | None:
+    """Why two failures between which nothing differs may still not be the same."""
+    if theirs.signature and ours.signature:
+        return _doubt_between(theirs.signature, ours.signature)
+    if theirs.test_count > len(theirs.tests):
+        return "how most of them failed in the original is not known"
+    by_name = {test.label: test for test in theirs.tests}
+    for each in failures:
+        known = by_name.get(each.name) if each.kind == "test" else theirs
+        if known is None or known.how is None:
+            return "how the original failed is not known"
+        if each.excerpt and (gap := each.excerpt.signature.gap):
+            return f"it {_GAPS[gap]}"
+        if each.excerpt and not covers(each.tail or "", each.excerpt.lines):
+            return "the original is from an older tfci, which kept too little of its message"
+    return None
+
+
+def _doubt_between(a: Signature, b: Signature) -> str | None:
+    if gap := a.gap or b.gap:
+        return f"it {_GAPS[gap]}"
+    if a.places != b.places:
+        return "at other lines, which the changes to the source may or may not explain"
+    if a.context != b.context:
+        return "other lines differ that may be the reason; `tfci diff --logs` shows them"
+    return None
 
 
 def _ending(outcome: Outcome) -> str:
@@ -58,7 +114,7 @@ def _ending(outcome: Outcome) -> str:
 def _test_contrasts(theirs: Outcome, ours: Outcome) -> Iterator[str]:
     then = {test.label: test for test in theirs.tests}
     now = {test.label: test for test in ours.tests}
-    # Each lists only its first few, so past the end of either nothing can be said.
+    # Each lists only its first few. The signature speaks for the rest.
     ends = [
         each.tests[-1].label for each in (theirs, ours) if 0 < len(each.tests) < each.test_count
     ]
@@ -67,11 +123,11 @@ def _test_contrasts(theirs: Outcome, ours: Outcome) -> Iterator[str]:
     for label in sorted(then.keys() | now.keys()):
         if ends and label > min(ends):
             break
-        if label not in now or label not in then:
-            yield f"{label} failed only in the {'original' if label in then else 'replay'}"
-        elif then[label].status != now[label].status or then[label].how not in (
-            None,
-            now[label].how,
+        a, b = then.get(label), now.get(label)
+        if a is None or b is None:
+            yield f"{label} failed only in the {'original' if a else 'replay'}"
+        elif (
+            a.status != b.status or a.how not in (None, b.how) or a.message not in (None, b.message)
         ):
             yield f"{label} failed in both, but in another way"
 
@@ -81,9 +137,5 @@ def _likeness(outcome: Outcome) -> str:
         return "both passed" + (", with identical artifacts" if outcome.artifacts else "")
     if outcome.tests:
         more = f" and {outcome.test_count - 1} more" if outcome.test_count > 1 else ""
-        known = all(test.how or test.status == "timeout" for test in outcome.tests)
-        how = "in the same way" if known else "in both; how it failed in the original is not known"
-        return f"{outcome.tests[0].label}{more} failed {how}"
-    return f"step '{outcome.step}' {_ending(outcome)} in both" + (
-        ", with the same errors" if outcome.how else ""
-    )
+        return f"{outcome.tests[0].label}{more} failed in both"
+    return f"step '{outcome.step}' {_ending(outcome)} in both"

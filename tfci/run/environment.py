@@ -14,9 +14,9 @@ from tfci.worktree import Worktree
 def step_variables(
     plan: Plan, step: Step, sandbox: Sandbox, session: Session, worktree: Worktree
 ) -> dict[str, str]:
-    caller, secrets, root = session.caller, session.secrets, sandbox.request.root
+    caller, secrets, root = session.caller, session.secrets, sandbox.root
     planned = secrets.refill_all(plan.passed_env | plan.variables)
-    if worktree.copy:
+    if root != worktree.project.root:
         planned = Paths(checkout=str(worktree.project.root)).move_all(
             planned, Paths(checkout=str(root))
         )
@@ -42,7 +42,7 @@ def step_variables(
         variables[settings.INPUT_VARIABLE] = str(sandbox.slot.inputs)
 
     for integration in INTEGRATIONS:
-        integration.edit_variables(variables, plan, sandbox)
+        integration.edit_variables(variables, plan, step, sandbox)
     path = variables["PATH"]
     if "PATH" in planned and caller.get("PATH"):
         # In `PATH=tools:$PATH`, an env means the step's PATH and not the caller's.

@@ -6,11 +6,13 @@ from contextlib import suppress
 
 from tfci.inputs.difference import unequal
 from tfci.inputs.kind import Scope
+from tfci.inputs.process import process_differences
 from tfci.model.paths import ANYWHERE
 from tfci.model.plan import Plan
 from tfci.model.record import Machine, Record
 from tfci.registry import INPUT_KINDS
 from tfci.sandbox.kinds import uses_image
+from tfci.sandbox.process_facts import own_process
 from tfci.session import Session
 from tfci.util import files
 from tfci.util.fingerprint import fingerprint
@@ -46,6 +48,11 @@ def doubts(
     if "worker" in scopes:
         for name, _, _ in unequal(_seen_of(record.machine, record), _seen_of(machine, record)):
             yield f"the machine has another {name}"
+        if not uses_image(record.sandbox.kind) and (then := record.process):
+            now = own_process()
+            yield from (f"there is a change in {d.name}" for d in process_differences(then, now))
+            if then.is_root != now.is_root:
+                yield "only one of the two runs as root"
 
 
 def _seen_of(machine: Machine, record: Record) -> dict[str, str]:

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from tfci.config import settings
 from tfci.model import phrases
 from tfci.model.plan import Plan
-from tfci.model.record import Drift
+from tfci.model.record import Drift, Extras
 from tfci.registry import INTEGRATIONS
+from tfci.run.extras import extras_in_checkout
 from tfci.session import Session
 from tfci.source.drift import drift_since
 from tfci.util.errors import InfrastructureError
@@ -21,11 +22,18 @@ _TRIES = 3
 @contextmanager
 def placed(plan: Plan, session: Session, worktree: Worktree) -> Iterator[Worktree]:
     edits_files = any(each.edits_files(plan) for each in INTEGRATIONS)
-    if worktree.is_private or not (edits_files or worktree.frozen):
+    extras = extras_in_checkout(worktree, plan.variables) if plan.fresh else Extras()
+    left = (*extras.ignored, *extras.empty_folders)
+    if worktree.is_private or not (edits_files or worktree.frozen or left):
         yield worktree
         return
     from tfci.source import working_copy
     from tfci.source.clone import free_clone
+
+    if left:
+        session.reporter.notice(
+            f"--fresh runs in a copy of the checkout, without {phrases.first_few(left)}."
+        )
 
     # Scripts that edit their files keep caches in their output folder.
     output = _output_within(worktree, session.secrets.refill_all(plan.variables))
@@ -34,7 +42,8 @@ def placed(plan: Plan, session: Session, worktree: Worktree) -> Iterator[Worktre
             if worktree.frozen:
                 working_copy.mirror(folder, worktree.frozen, [output] * edits_files)
             else:
-                working_copy.refresh(folder, worktree.top, worktree.repository, output, keep=True)
+                top, keep = worktree.top, not plan.fresh
+                working_copy.refresh(folder, top, worktree.repository, output, keep=keep)
         yield worktree.but(copy=folder)
 
 

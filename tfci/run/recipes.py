@@ -21,7 +21,10 @@ def recipe_of(plan: Plan, machine: Machine) -> Recipe:
 
 
 def repro_line(record: Record) -> str:
-    return line_of(recipe_of(record, record.machine))
+    recipe = recipe_of(record, record.machine)
+    for kind in INPUT_KINDS:
+        recipe = kind.shortened(recipe, record)
+    return line_of(recipe)
 
 
 def check_run(recipe: Recipe, record: Record | None, name: str) -> None:

@@ -17,6 +17,7 @@ from tfci.model.masked import masked
 from tfci.model.plan import Plan
 from tfci.model.record import Problem, Record, SandboxFacts, StepResult
 from tfci.registry import INTEGRATIONS
+from tfci.run.extras import extras_in_checkout, left_in_home, tell_of_lent_programs
 from tfci.run.identity import secrets_digest
 from tfci.run.placement import drift_of, placed
 from tfci.run.preparation import copy_inputs, prepare_sandbox
@@ -28,7 +29,7 @@ from tfci.run.steps import run_steps
 from tfci.sandbox.base import Sandbox, SandboxRequest
 from tfci.sandbox.machine import describe_machine
 from tfci.session import Session
-from tfci.source.unpushed import keep_unpushed
+from tfci.source.unpushed import keep_tags, keep_unpushed
 from tfci.store.delivery import deliver
 from tfci.store.outputs import collect_outputs
 from tfci.store.recorder import Recorder
@@ -127,8 +128,10 @@ class _Runner(Struct):
         if self._options.output:
             files.make_ignored(self._options.output)
         worktree, store = self._worktree, self._session.store
-        if worktree.snapshot and worktree.repository and not worktree.is_private:
+        if worktree.snapshot and worktree.repository and not self._run.record.is_foreign:
             store.keep_changes(worktree.snapshot.packs)
+            keep_tags(worktree.repository, worktree.source, store.changes)
+        if worktree.snapshot and worktree.repository and not worktree.is_private:
             for warning in keep_unpushed(worktree.repository, worktree.source, store.commits):
                 self._run.warn(warning)
         if worktree.copy:  # from here on, the checkout does not matter
@@ -155,7 +158,10 @@ class _Runner(Struct):
                 self._options.before_the_steps(Run(self._run.record, self._run.folder))
             line = repro_line(self._run.record)
             with prepare_sandbox(sandbox, self._run.record, self._session, self._worktree, line):
+                self._note_extras(sandbox)
                 failed = run_steps(self._run, sandbox, self._session, self._worktree)
+                if failed:
+                    tell_of_lent_programs(self._run.record, self._run.reporter)
                 if not self._worktree.copy:
                     self._note_drift()
                 self._run.record = self._run.record.ended("failed" if failed else "passed")
@@ -176,6 +182,11 @@ class _Runner(Struct):
                 files.remove(sandbox.slot.work if self._request.cold else sandbox.slot.output)
             finally:
                 sandbox.slot.release()
+
+    def _note_extras(self, sandbox: Sandbox) -> None:
+        extras = extras_in_checkout(self._worktree, self._run.record.variables)
+        extras = replace(extras, home=left_in_home(sandbox.slot))
+        self._run.update(extras=masked(extras, self._run.secrets))
 
     def _note_drift(self) -> None:
         if not (drift := masked(drift_of(self._worktree), self._run.secrets)):

@@ -68,6 +68,8 @@ def sandbox_request(
         else cache.builds,
         server=BUILD_SERVER,
         cold=plan.is_cold,
+        fresh=plan.fresh,
+        process=plan.process,
         idle_seconds=settings.IDLE_SECONDS.seconds(values) if keep_warm else 0,
     )
 

@@ -7,12 +7,15 @@ from contextlib import ExitStack, closing
 from msgspec import Struct
 
 from tfci.integrations.base import StepWatcher
-from tfci.model.plan import STEP_UMASK
+from tfci.model.masked import masked
+from tfci.model.paths import Paths
+from tfci.model.plan import COMMAND_JOB
 from tfci.model.record import StepResult
 from tfci.registry import INTEGRATIONS
 from tfci.run import step
 from tfci.run.environment import step_variables
 from tfci.sandbox.base import Sandbox
+from tfci.sandbox.process_facts import reported_process
 from tfci.session import Session
 from tfci.store import logs
 from tfci.store.recorder import Recorder
@@ -49,17 +52,22 @@ class _Steps(Struct, frozen=True):
         current, log_start = run.record.steps[index], run.folder.log.stat().st_size
         try:
             exit_code = self._execute(current)
+            run.update_step(
+                index, exit_code=exit_code, limit_hit="time" if exit_code is None else None
+            )
         finally:
+            if index == 0:
+                got = reported_process(self._sandbox.slot.process_report, self._sandbox.root)
+                run.update(process=masked(got, run.secrets))
             for watcher in self._watchers:
-                watcher.step_ended(current.name)
+                watcher.step_ended(run.record.steps[index])
             run.update_step(index, seconds=round(time.monotonic() - start, 3))
-        run.update_step(index, exit_code=exit_code)
         if exit_code != 0:
             end = logs.read_end(run.folder.log, logs.TAIL_BYTES, log_start)
-            run.update_step(index, tail=logs.tail(end))
-        if exit_code is None:
-            run.update_step(index, limit_hit="time")
-        elif exit_code and self._sandbox.ran_out_of_memory():
+            run.update_step(
+                index, tail=logs.tail(end), excerpt=run.logs.excerpt_of_step(log_start, exit_code)
+            )
+        if exit_code and self._sandbox.ran_out_of_memory():
             run.update_step(index, limit_hit="memory")
         elif exit_code:
             for watcher in self._watchers:
@@ -74,16 +82,19 @@ class _Steps(Struct, frozen=True):
         with run.reporter.step(current) as show, run.folder.log.open("ab") as log:
 
             def on_tick(chunk: bytes, last: bool = False) -> None:
-                if (chunk or last) and (masked := mask.feed(chunk, last=last)):
-                    log.write(masked)
+                if (chunk or last) and (text := mask.feed(chunk, last=last)):
+                    log.write(text)
                     log.flush()
-                    show(masked)
+                    show(text)
                 for watcher in self._watchers:
                     watcher.tick(current.name)
 
             command = run.secrets.refill(current.run)
-            if record.replay and record.replay.umask != STEP_UMASK:
-                command = f"umask {record.replay.umask:03o}; {command}"
+            if record.replay and record.job == COMMAND_JOB:
+                own, seen = (
+                    Paths(checkout=str(it.root)) for it in (self._worktree.project, self._sandbox)
+                )
+                command = own.move(command, seen)
             process = self._sandbox.start(command, variables)
             try:
                 return step.follow(process, current.timeout, on_tick)

@@ -10,8 +10,9 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from tfci.model.plan import SandboxSpec, Toolchain
+from tfci.model.plan import ProcessFacts, SandboxSpec, Toolchain
 from tfci.model.record import SandboxFacts
+from tfci.sandbox.process_facts import setup_commands
 from tfci.sandbox.slots import Slot
 from tfci.util import files
 from tfci.util.folders import Cache
@@ -31,6 +32,7 @@ class BuildServer(Struct, frozen=True):
     name: str  # the start of its command line
     lost: int  # what its client exits with once it has been killed
     unmasked_files: tuple[str, ...]  # globs within the slot, of what must not outlive a run
+    folder: str  # within the slot, of its outputs, which it keeps up to date itself
 
 
 class SandboxRequest(Struct, frozen=True, kw_only=True):
@@ -52,6 +54,8 @@ class SandboxRequest(Struct, frozen=True, kw_only=True):
     build_cache: Path  # steps can write there
     server: BuildServer
     cold: bool  # nothing that an earlier run left may be in the slot
+    fresh: bool  # the same, apart from the server's folder
+    process: ProcessFacts | None  # what the steps are to get, as far as they can
     idle_seconds: int
 
 
@@ -69,6 +73,7 @@ class Sandbox(Protocol):
     slot: Slot  # whoever opens the sandbox releases it
     request: SandboxRequest
     facts: SandboxFacts
+    root: Path  # where steps see the project
     tools: Path | None  # where steps see the toolchain
     variables: dict[str, str]  # PATH, and whatever else differs inside
 
@@ -90,8 +95,10 @@ def script(*names: str) -> str:
     return "\n".join(line for line in lines if not line.lstrip().startswith("#"))
 
 
-def step_arguments(slot: Slot, root: Path) -> list[str]:
-    return ["bash", "--norc", "-c", script("step.bash"), "tfci-step", str(slot.pid_file), str(root)]
+def step_arguments(sandbox: Sandbox) -> list[str]:
+    slot, setup = sandbox.slot, setup_commands(sandbox.request.process)
+    own = [str(slot.pid_file), str(sandbox.root), setup, str(slot.process_report)]
+    return ["bash", "--norc", "-c", script("step.bash"), "tfci-step", *own]
 
 
 def step_input(command: str, variables: Mapping[str, str]) -> bytes:
@@ -102,13 +109,14 @@ def step_input(command: str, variables: Mapping[str, str]) -> bytes:
 
 @contextmanager
 def interactive_arguments(
-    slot: Slot, root: Path, command: str, variables: Mapping[str, str]
+    sandbox: Sandbox, command: str, variables: Mapping[str, str]
 ) -> Iterator[list[str]]:
     """Standard input is the user's here, so step.bash reads a file."""
+    slot = sandbox.slot
     try:
         with files.replacing(slot.shell_input) as draft:
             draft.write_bytes(step_input(command, variables))
-        yield [*step_arguments(slot, root), str(slot.shell_input)]
+        yield [*step_arguments(sandbox), str(slot.shell_input)]
     finally:
         files.remove(slot.shell_input)
 

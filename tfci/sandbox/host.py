@@ -8,8 +8,9 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tfci.model.record import SandboxFacts
@@ -17,6 +18,7 @@ from tfci.model.reporter import Reporter
 from tfci.sandbox import base
 from tfci.sandbox.cgroup import kills_for_memory
 from tfci.sandbox.leftovers import take_clean_slot
+from tfci.sandbox.process_facts import cpus_for
 from tfci.sandbox.processes import end_processes
 from tfci.toolchain.install import install
 from tfci.util.errors import UsageError
@@ -30,6 +32,7 @@ _TEE_SECONDS = 0.3  # a script's last words can still be in a `tee` of its own
 class HostSandbox:
     def __init__(self, request: base.SandboxRequest, reporter: Reporter) -> None:
         self.request = request
+        self.root = request.root
         self._steps: list[_HostProcess] = []
         self._kills_before = 0
         self.tools = None
@@ -47,12 +50,13 @@ class HostSandbox:
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
         self._kills_before = kills_for_memory()
         process = subprocess.Popen(
-            base.step_arguments(self.slot, self.request.root),
+            base.step_arguments(self),
             env=self._callers_path,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            preexec_fn=self._pinning(),
         )
         self._steps.append(_HostProcess(process))
         assert process.stdin
@@ -61,10 +65,14 @@ class HostSandbox:
         return self._steps[-1]
 
     def interact(self, command: str, variables: Mapping[str, str]) -> int:
-        with base.interactive_arguments(self.slot, self.request.root, command, variables) as words:
-            return _shell_code(
-                subprocess.run(words, env=self._callers_path, check=False).returncode
-            )
+        with base.interactive_arguments(self, command, variables) as words:
+            env, pinning = self._callers_path, self._pinning()
+            done = subprocess.run(words, env=env, preexec_fn=pinning, check=False)
+        return _shell_code(done.returncode)
+
+    def _pinning(self) -> Callable[[], None] | None:
+        cpus = cpus_for(self.request.process, None, self.slot.folder.name)
+        return partial(os.sched_setaffinity, 0, cpus) if cpus else None
 
     def ran_out_of_memory(self) -> bool:
         # Others share tfci's cgroup, so a kill counts only if the step looks like its victim.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from tfci.sandbox.slots import Slot, read_state, slot_folders
 from tfci.util import files
 from tfci.util.errors import InfrastructureError
+from tfci.util.fingerprint import fingerprint
 from tfci.util.folders import Cache
 
 if TYPE_CHECKING:  # every command looks for leftovers
@@ -26,13 +27,22 @@ def end_everything(slot: Slot) -> None:
 
 
 def take_clean_slot(request: "SandboxRequest", family: str, engine: str | None) -> Slot:
+    """A container has the engine's limits, and a process on the host has tfci's."""
+    from tfci.sandbox.process_facts import own_process
+
     slot = Slot.take_first_free(request.cache, family)
-    if slot.state.busy:
+    given = (request.process, None if engine else own_process())
+    process = fingerprint([each and (each.cpus, each.limits) for each in given])
+    if slot.state.busy or request.fresh or slot.state.process not in ("", process):
         end_everything(slot)
+    if slot.state.busy:
         slot.finish()
     if request.cold:
         files.remove(slot.work)
-    slot.begin(engine, request.server.unmasked_files)
+    for path in list(slot.work.glob("*")) if request.fresh else ():
+        if path.name != request.server.folder:
+            files.remove(path)
+    slot.begin(engine, request.server.unmasked_files, process)
     return slot
 
 

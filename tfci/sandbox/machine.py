@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from tfci.model.record import Machine
@@ -23,12 +24,21 @@ def describe_machine(root: Path) -> Machine:
         checkout=str(root),
         home=str(Path.home()),
         search_path=os.environ.get("PATH", ""),
+        cpu_model=_cpu_model(),
     )
 
 
 def gpu_models() -> tuple[str, ...]:
     gpus = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
     return tuple(name for gpu in gpus for name in re.findall(r"Model:\s*(.*)", gpu.read_text()))
+
+
+def _cpu_model() -> str | None:
+    with suppress(OSError), Path("/proc/cpuinfo").open("rb", buffering=0) as file:
+        # The kernel takes a while for each CPU, so this reads only the first.
+        if found := re.search(rb"(?m)^model name\s*: (.+)", file.read(512)):
+            return " ".join(found[1].decode(errors="replace").split())
+    return None
 
 
 def _system() -> str:

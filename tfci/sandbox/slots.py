@@ -16,6 +16,7 @@ class SlotState(Struct, frozen=True):
     busy: bool = False  # still true while nobody holds the lock if tfci was killed
     engine: str | None = None  # the address of the engine that may have its container
     unmasked_files: tuple[str, ...] = ()  # globs of what goes when the run ends
+    process: str = ""  # a hash of the CPUs and limits that its warm server has inherited
 
 
 class Slot:
@@ -34,6 +35,7 @@ class Slot:
         self.inputs = self.scratch / "inputs"
         self.temporary = self.scratch / "tmp"
         self.system_gitconfig = self.scratch / "gitconfig"  # one that steps can write
+        self.process_report = self.scratch / "process"
         self.pid_file = self.work / "step.pid"
         self.shell_input = self.work / "shell.input"
 
@@ -53,12 +55,12 @@ class Slot:
     def state(self) -> SlotState:
         return read_state(self.folder)
 
-    def begin(self, engine: str | None, unmasked_files: tuple[str, ...]) -> None:
+    def begin(self, engine: str | None, unmasked_files: tuple[str, ...], process: str) -> None:
         # A step could have left a link here, for tfci to write through.
         if self.home.is_symlink():
             self.home.unlink()
         self.home.mkdir(parents=True, exist_ok=True)
-        self._save(SlotState(busy=True, engine=engine, unmasked_files=unmasked_files))
+        self._save(SlotState(True, engine, unmasked_files, process))
         files.make_empty(self.output)
         files.make_empty(self.scratch)
         self.shims.mkdir()
@@ -83,7 +85,7 @@ class Slot:
             for path in list(self.work.glob(pattern)):
                 if path.parent.resolve().is_relative_to(self.work.resolve()):
                     files.remove(path)
-        self._save(SlotState(busy=False, engine=state.engine))
+        self._save(SlotState(busy=False, engine=state.engine, process=state.process))
 
     def release(self) -> None:
         if self._lock:

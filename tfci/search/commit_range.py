@@ -18,10 +18,11 @@ from tfci.sandbox.machine import describe_machine
 from tfci.search.search import State
 from tfci.search.subject import Subject
 from tfci.session import Session
+from tfci.source.clone import CloneRequest
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
 from tfci.source.history import read_history
-from tfci.source.status import remote_of
+from tfci.source.snapshot import take_snapshot
 from tfci.source.unpushed import keep_unpushed
 from tfci.store.runs import Run
 from tfci.util import clock
@@ -41,9 +42,11 @@ def commit_range(
     if good == bad:
         raise UsageError(f"--good and --bad are both {good[:12]}", "give two commits.")
 
+    own = take_snapshot(checkout, session.secrets).source  # for its refs and its layout
+
     def open_commit(commit: str) -> tuple[Worktree, JobRequest]:
-        source = Source(remote=remote_of(checkout), commit=commit)
-        worktree = clones.check_out(session, top, session.checkout.root, source, None)
+        wanted = CloneRequest(source=Source(remote=own.remote, commit=commit), like=own)
+        worktree, _ = clones.check_out(session, top, session.checkout.root, wanted)
         return worktree, request_job(session, worktree, find_job(worktree), options, day)
 
     def run(state: State, shape: Callable[[Plan], Plan]) -> Run:
@@ -54,7 +57,7 @@ def commit_range(
             for warning in keep_unpushed(checkout, Source(commit=commit), session.store.commits):
                 session.reporter.warning(warning)
         worktree, request = open_commit(bad)
-        clone = worktree.repository
+        clone = worktree.mirror
         assert clone
         Fetcher(clone, worktree.source, checkout, session.reporter).obtain_history(good, bad)
         history = read_history(clone, good, bad)

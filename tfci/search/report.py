@@ -7,15 +7,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.inputs.factor import Cause
+from tfci.replay.likely_reasons import likely_reasons
+from tfci.replay.log_diff import has_log, log_diff
 from tfci.search.evidence import TrialResult
 from tfci.search.machines import MachineFact, machine_differences
 from tfci.search.search import Finding, NoCause, Search, State
 from tfci.search.subject import Subject
-from tfci.search.symptom import Symptom
 from tfci.search.trials import Trial, Trials
 
 Conclusion = Literal["found", "range", "unfinished"] | NoCause
 _MOST_HEADLINES = 20
+_MOST_LOG_LINES = 30
 
 
 class Tally(Struct, frozen=True, kw_only=True):
@@ -46,6 +48,8 @@ class Report(Struct, frozen=True, kw_only=True):
     good: Tally  # of the ends; with causes, of the states without and with them
     bad: Tally
     machines: list[MachineFact] | None = None  # only of two runs whose ends were not confirmed
+    likely_reasons: list[str] = []  # beside the recorded inputs
+    logs: list[str] = []  # without a cause, the start of how the two runs' logs differ
     unmatched: list[str]
     trials: int
     resumed: int
@@ -78,17 +82,27 @@ class Reporting(Struct, frozen=True):
             context=context,
             failing_run=shown.record.id,
             passing_run=nearest.record.id if nearest and nearest.record else None,
-            unexplained=sorted(symptom.less(Symptom.of_record(shown.record)).tests),
+            unexplained=sorted(symptom.less(symptom.of(shown.record)).tests),
             confidence=round(finding.confidence, 4),
+            likely_reasons=self._likely_reasons() if causes[0].kind == "image" else [],
         )
 
     def without_a_cause(self, conclusion: NoCause) -> Report:
         report = self._report(conclusion, [self._search.good], self._search.bad)
         here = next((each.record for each in self._trials.done if each.record), None)
         good, bad = self._subject.good, self._subject.bad
+        if good and bad and has_log(good) and has_log(bad):
+            report = replace(report, logs=log_diff(good, bad)[:_MOST_LOG_LINES])
         if conclusion != "flaky" and good and bad and here:
-            return replace(report, machines=machine_differences(good, bad, here))
+            machines = machine_differences(good, bad, here)
+            return replace(report, machines=machines, likely_reasons=self._likely_reasons())
         return report
+
+    def _likely_reasons(self) -> list[str]:
+        good, bad = self._subject.good, self._subject.bad
+        return (
+            likely_reasons(good, bad, ("GOOD", "BAD"), is_explained=False) if good and bad else []
+        )
 
     def unfinished(self) -> Report:
         search = self._search

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.outcome import Outcome, failed_step, failed_tests, outcome_of
+from tfci.model.outcome import Outcome, failed_step, failed_tests, failures_of, outcome_of
 from tfci.model.record import Record
-from tfci.model.signature import signature
+from tfci.model.tail_signature import tail_signature
+from tfci.replay.original import Original
 from tfci.search.evidence import TrialResult
 
 WITH_OTHER_MESSAGES = ", but with other messages"
@@ -30,33 +31,46 @@ class Symptom(Struct, frozen=True):
 
     step: str | None
     marks: frozenset[Mark]
+    by_tails: bool = False  # whether it is of an older record, whose signatures are others
 
     @classmethod
     def of_outcome(cls, outcome: Outcome) -> "Symptom":
         marks = [
-            Mark(t.label, t.how if t.status == "failed" else t.status, True) for t in outcome.tests
+            Mark(t.label, (t.message or t.how) if t.status == "failed" else t.status, True)
+            for t in outcome.tests
         ]
-        limit = outcome.limit_hit
+        limit, signature = outcome.limit_hit, outcome.signature
         if not marks and outcome.step:
             ending = f"its {limit} limit" if limit else f"exit code {outcome.exit_code}"
-            marks = [Mark(ending, outcome.how)]
-        return cls(outcome.step, frozenset(marks))
+            marks = [Mark(ending, signature.message if signature else outcome.how)]
+        return cls(outcome.step, frozenset(marks), by_tails=signature is None and not limit)
 
     @classmethod
-    def of_record(cls, record: Record) -> "Symptom":
+    def of_record(cls, record: Record, *, by_tails: bool = False) -> "Symptom":
         """It has no marks unless the run failed."""
-        outcome, step = outcome_of(record), failed_step(record)
+        outcome, step = outcome_of(record, by_tails=by_tails), failed_step(record)
         if outcome is None or step is None:
             return cls(None, frozenset())
         if step.limit_hit:
             return cls.of_outcome(outcome)
-        symptom = cls.of_outcome(replace(outcome, tests=tuple(failed_tests(record, step.name))))
+        by_tails = outcome.signature is None
+        tests = tuple(failed_tests(record, step.name, by_tails=by_tails))
+        symptom = cls.of_outcome(replace(outcome, tests=tests))
         errors = {
-            Mark(_BUILD_ERROR, signature(error.log.tail if error.log else error.message))
-            for error in record.build_errors
-            if error.label and error.step == step.name
+            Mark(
+                _BUILD_ERROR,
+                tail_signature(each.tail or "")
+                if by_tails or not each.excerpt
+                else each.excerpt.signature.message,
+            )
+            for each in failures_of(record)
+            if each.kind == "build" and each.name
         }
         return replace(symptom, marks=symptom.marks | errors)
+
+    def of(self, record: Record) -> "Symptom":
+        """That of another run, in a form that can be compared with this one."""
+        return Symptom.of_record(record, by_tails=self.by_tails)
 
     @property
     def tests(self) -> set[str]:
@@ -82,7 +96,7 @@ class Symptom(Struct, frozen=True):
         return wanted in self.marks or any(map(wanted.matches, self.marks))
 
     def shows_in(self, record: Record) -> bool:
-        found = Symptom.of_record(record)
+        found = self.of(record)
         was_renamed = all(step.name != self.step for step in record.steps)
         return (was_renamed or found.step == self.step) and bool(self.shared_with(found).marks)
 
@@ -109,3 +123,11 @@ class Symptom(Struct, frozen=True):
             return bool(self.tests & {test.label for test in record.tests})
         is_placed = all(error.label for error in record.build_errors)
         return bool(record.bazel_calls) and (is_placed or record.status == "passed")
+
+
+def symptom_of(original: Original | None, *, by_tails: bool = False) -> Symptom | None:
+    if original is None or original.recipe.outcome is None:
+        return None
+    if original.record:
+        return Symptom.of_record(original.record, by_tails=by_tails)
+    return Symptom.of_outcome(original.recipe.outcome)

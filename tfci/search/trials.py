@@ -9,13 +9,12 @@ from msgspec.structs import replace
 
 from tfci.model.plan import Narrowing, Plan
 from tfci.model.record import Record
-from tfci.replay.original import Original
 from tfci.run.recipes import recipe_of
 from tfci.search.evidence import TrialResult
 from tfci.search.journal import Journal
 from tfci.search.search import State
 from tfci.search.subject import Subject
-from tfci.search.symptom import Symptom
+from tfci.search.symptom import Symptom, symptom_of
 from tfci.util.errors import InfrastructureError, TfciError
 from tfci.util.fingerprint import fingerprint
 
@@ -66,9 +65,9 @@ class Trials:
         self._may_narrow = True
 
     def _in_the_originals(self) -> Symptom | None:
-        good, bad = _symptom_of(self._subject.good), _symptom_of(self._subject.bad)
-        if not bad or not bad.marks:
+        if not (bad := symptom_of(self._subject.bad)) or not bad.marks:
             return None
+        good = symptom_of(self._subject.good, by_tails=bad.by_tails)
         return self._loosened(_what_is_new(bad, good) if good else bad)
 
     def _loosened(self, symptom: Symptom) -> Symptom:
@@ -163,7 +162,7 @@ class Trials:
         if self.symptom is None:
             return ("skip", str(found)) if found.marks else ("good", "")
         if state == self._good and not any(each.state == state for each in self.done):
-            self.symptom = _what_is_new(self.symptom, found)
+            self.symptom = _what_is_new(self.symptom, self.symptom.of(record))
         result, reason = self.symptom.read(record)
         is_narrowed = record.narrowed_to and record.error is None
         if result != "bad" and is_narrowed and not self.symptom.was_tried_in(record):
@@ -176,19 +175,12 @@ class Trials:
             return
         self._has_failed = True
         if self.symptom and self.symptom.tests:
-            again = self.symptom.shared_with(found).tests
+            again = self.symptom.shared_with(self.symptom.of(record)).tests
             found = replace(found, marks=frozenset(m for m in found.marks if m.what in again))
         if found.marks:
             self.symptom = self._loosened(found)
         if self._may_narrow:
             self.only = self.only or recipe_of(record, record.machine).failed_only
-
-
-def _symptom_of(original: Original | None) -> Symptom | None:
-    if original is None or original.recipe.outcome is None:
-        return None
-    record = original.record
-    return Symptom.of_record(record) if record else Symptom.of_outcome(original.recipe.outcome)
 
 
 def _what_is_new(bad: Symptom, good: Symptom) -> Symptom:

@@ -23,6 +23,7 @@ from tfci.sandbox.machine import describe_machine
 from tfci.search.mixing import Mixer
 from tfci.search.search import State
 from tfci.search.subject import Subject
+from tfci.search.symptom import symptom_of
 from tfci.session import Session
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
@@ -45,6 +46,18 @@ class _End(Struct, frozen=True):
     def plan(self) -> Plan:
         return self.draft.plan
 
+    def completed_by(self, other: "_End") -> "_End":
+        """What is not known of a run is taken to be as in the other, and so is never blamed."""
+        known, theirs = self.original.fullest_source, other.original.fullest_source
+        others = other.plan.source.by_path()
+
+        def completed(path: str, own: Source) -> Source:
+            like = others.get(path, own) if theirs.refs else Source()
+            return own if known.refs else replace(own, refs=like.refs, layout=like.layout)
+
+        plan = replace(self.plan, source=self.plan.source.edited(completed))
+        return replace(self, draft=replace(self.draft, plan=plan))
+
 
 @contextmanager
 def two_runs(
@@ -59,10 +72,31 @@ def two_runs(
             if first == "failed"
             else "`tfci diff` shows what differs between any two runs.",
         )
+    if first == "failed":
+        _refuse_unless_good(*ends)
     # Trials mix the two, so one is no more to be trusted than the other.
     a, b = (replace(each, foreign=any(end.foreign for end in ends)) for each in ends)
     with reserved_clone(session, family_of(session, b)) as top:
         yield _TwoRuns(session, a, b, replace(options, clone=top), consent).subject
+
+
+def _refuse_unless_good(good: Original, bad: Original) -> None:
+    """A run that failed will do as GOOD only if it got past the failure of BAD."""
+    wanted = symptom_of(bad)
+    found = symptom_of(good, by_tails=bool(wanted and wanted.by_tails))
+    if not (wanted and found):
+        return
+    new, names = wanted.less(found), [step.name for step in good.recipe.steps]
+    if good.record:
+        is_good = bool(new.marks) and new.read(good.record)[0] == "good"
+    else:
+        before = names[: names.index(found.step)] if found.step in names else []
+        is_good = bool(found.tests and wanted.tests - found.tests) or wanted.step in before
+    if not is_good:
+        raise UsageError(
+            f"GOOD failed too, and did not get past the failure of BAD: {found}",
+            "give a run that passed as GOOD. `tfci diff --logs` compares two that failed.",
+        )
 
 
 def _located(session: Session, wanted: str, job: str | None) -> Original:
@@ -88,7 +122,8 @@ class _TwoRuns:
             for note in replayer.original.notes:
                 session.reporter.notice(f"{name}: {note}")
         consent(*(each.preview() for each in replayers))
-        self._good, self._bad = map(self._open, replayers)
+        first, second = map(self._open, replayers)
+        self._good, self._bad = first.completed_by(second), second.completed_by(first)
         if self._good.plan.root != self._bad.plan.root:
             raise UsageError(
                 f"the runs are of two projects, in '{good.recipe.root}' and '{bad.recipe.root}'",
@@ -111,18 +146,13 @@ class _TwoRuns:
     def _open(self, replayer: Replayer) -> _End:
         original = replayer.original
         with replayer.prepared(self._consent) as (draft, worktree):
-            clone = self._clone = worktree.repository
+            self._clone, clone = worktree.mirror or worktree.repository, worktree.repository
             self._machine = describe_machine(worktree.project.root)
-        if clone is None or self._choices.here:
-            return _End(original, draft, "", {}, [])
+        packs = original.packs(self._session.repository)
+        if clone is None or self._clone is None or self._choices.here:
+            return _End(original, draft, "", {}, packs)
         head = clone.commits_of(["HEAD"]).get("HEAD", "")
-        return _End(
-            original,
-            draft,
-            head,
-            patches_of(clone, draft.plan.source),
-            original.packs(self._session.repository),
-        )
+        return _End(original, draft, head, patches_of(self._clone, draft.plan.source), packs)
 
     def _history(self) -> History:
         good, bad, clone = self._good.head, self._bad.head, self._clone
@@ -149,7 +179,7 @@ class _TwoRuns:
         with tempfile.TemporaryDirectory() as scratch:
             source = self._source(state.commit, taken, Path(scratch))
             packs = list(Path(scratch).iterdir())
-            original = self._original(replace(self._mixer.plan(taken, good), source=source), packs)
+            original = self._original(self._mixer.plan(taken, replace(good, source=source)), packs)
             replayer = Replayer(self._session, original, self._choices)
             with replayer.prepared(self._consent) as (draft, worktree):
                 plan, secrets = draft.plan, replayer.session.secrets
@@ -176,8 +206,7 @@ class _TwoRuns:
                 return end.plan.source
         assert self._clone
         model = (good if commit == good.head else bad).plan.source
-        branch = model.branch if commit in (good.head, bad.head) else None
-        bare = Source(remote=model.remote, branch=branch, commit=commit or None)
+        bare = Source(remote=model.remote, commit=commit or None)
         submodules = (*good.plan.source.submodules, *bad.plan.source.submodules)
         return patched(self._clone, bare, list(patches.values()), submodules, packs)
 

@@ -1,20 +1,26 @@
 """A private clone at a stable path, which holds any recorded source exactly."""
 
 import itertools
-import os
 import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from tfci.model.git_state import Layout
 from tfci.model.plan import Source, Submodule
 from tfci.model.reporter import Reporter
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
+from tfci.source.lfs import LfsObjects
+from tfci.source.packs import MIRRORS
+from tfci.source.restore_refs import refs_of, restore_refs
 from tfci.source.status import with_commit
+from tfci.source.write_files import FileWriter
+from tfci.source.write_refs import add_settings, lend_objects
 from tfci.util import files
 from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
@@ -36,50 +42,91 @@ def free_clone(cache: Cache, family: str) -> Iterator[Path]:
             return
 
 
+class Clone(Struct, frozen=True):
+    repository: Repository  # made anew each time, with only what the run's had
+    mirror: Repository  # it keeps all that was ever fetched, and lends that
+    source: Source  # completed, and with the refs that could be had
+    lacks: list[str]
+    lacks_files: list[str]
+
+
+class CloneRequest(Struct, frozen=True, kw_only=True):
+    source: Source  # without a tree, it means its commit as it is, with all its submodules
+    pack: Path | None = None
+    like: Source = Source()  # for the refs and the layout that the source does not have
+    umask: int | None = None  # in place of the layout's
+    days_old: int = 0  # its files
+
+
 def check_out(
-    folder: Path, source: Source, pack: Path | None, checkout: Repository | None, reporter: Reporter
-) -> tuple[Repository, Source]:
-    """Makes `folder` hold the source and nothing else. Also returns the source, completed.
+    folder: Path, request: CloneRequest, checkout: Repository | None, reporter: Reporter
+) -> Clone:
+    """Makes `folder` hold the source and nothing else."""
+    (folder / ".git").mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    # The folders themselves stay, as a warm container and Bazel's server are in them.
+    for parent, kept in ((folder, ".git"), (folder / ".git", MIRRORS)):
+        for entry in parent.iterdir():
+            if entry.name != kept:
+                files.remove(entry)
+    return _Checkout(folder, request, reporter).fill("", folder / ".git", request.source, checkout)
 
-    A source without a tree means its commit as it is, with all its submodules.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    # The folder itself stays, as a warm container and Bazel's server are in it.
-    for entry in folder.iterdir():
-        if entry.name != ".git":
-            files.remove(entry)
-    return _Checkout(pack, reporter).fill(folder, folder / ".git", source, checkout)
 
+class _Checkout(Struct):
+    _folder: Path
+    _request: CloneRequest
+    _reporter: Reporter
+    _lacks: list[str] = []
+    _lacks_files: list[str] = []
 
-class _Checkout:
-    def __init__(self, pack: Path | None, reporter: Reporter) -> None:
-        self._pack = pack
-        self._reporter = reporter
+    def fill(self, path: str, git_dir: Path, source: Source, checkout: Repository | None) -> Clone:
+        """`path` is that of a submodule, with a slash."""
+        request, any_id = self._request, source.tree or source.commit or ""
+        like = request.like.by_path().get(path, Source())
+        source = replace(source, refs=source.refs or like.refs, layout=source.layout or like.layout)
+        mirror = self._mirror(path, any_id)
+        fetcher = Fetcher(mirror, source, checkout, self._reporter)
+        if head := fetcher.obtain(request.pack):
+            source = _completed(source, mirror, head)
+        clone = Repository.create(self._folder / path, git_dir, any_id)
+        alternates = lend_objects(mirror, clone)
+        lacks = restore_refs(clone, mirror, fetcher, source, head)
+        self._lacks += (f"in {path}, {each}" if path else each for each in lacks)
 
-    def fill(
-        self, top: Path, git_dir: Path, source: Source, checkout: Repository | None
-    ) -> tuple[Repository, Source]:
-        clone = Repository.create(top, git_dir, source.tree or source.commit or "")
-        # Locks of git's are those of a killed tfci, since this one has the clone to itself.
-        for stale in (git_dir / "index", *git_dir.glob("*.lock")):
-            stale.unlink(missing_ok=True)
-        if source.remote:
-            clone.git("config", "--", "remote.origin.url", source.remote)
-        head = Fetcher(clone, source, checkout, self._reporter).obtain(self._pack)
-        if head:
-            facts = with_commit(source, clone, head)
-            submodules = source.submodules if source.tree else tuple(_submodules(clone, facts))
-            tree = source.tree or facts.tree
-            facts = replace(facts, commit=source.commit, subject=source.subject or facts.subject)
-            source = replace(facts, tree=tree, submodules=submodules)
-        _write_files(clone, source, head)
+        layout = self._layout(source, clone)
+        writer = FileWriter(clone, source, layout)
+        lost = writer.write(LfsObjects(mirror, clone, checkout, fetcher, head))
+        self._lacks_files += (path + name for name in lost)
         submodules = tuple(
-            self._fill_submodule(clone, each, checkout) for each in source.submodules
+            self._fill_submodule(clone, path, e, checkout) for e in source.submodules
         )
-        return clone, replace(source, submodules=submodules)
+        writer.finish(head, request.days_old)
+        if source.refs and source.refs.shallow and head:
+            # A step that names an older commit must not find it.
+            clone.git("repack", "-a", "-q", "-n", "--window=0")
+            alternates.unlink()
+        refs = refs_of(clone, replace(source, commit=head))
+        source = replace(source, submodules=submodules, refs=refs, layout=layout)
+        return Clone(clone, mirror, source, self._lacks, self._lacks_files)
+
+    def _mirror(self, path: str, any_id: str) -> Repository:
+        top = self._folder / ".git" / MIRRORS / fingerprint(path, len(any_id))
+        mirror = Repository.create(top, top / ".git", any_id)
+        # Locks of git's are those of a killed tfci, since this one has the clone to itself.
+        for stale in mirror.git_dir.glob("*.lock"):
+            stale.unlink(missing_ok=True)
+        return mirror
+
+    def _layout(self, source: Source, clone: Repository) -> Layout:
+        """If it is not known, LFS files are what they would be in a clone of the user's own."""
+        layout = source.layout or Layout(
+            lfs=bool(clone.git("config", "filter.lfs.smudge", check=False))
+        )
+        umask = self._request.umask
+        return layout if umask is None else replace(layout, umask=umask)
 
     def _fill_submodule(
-        self, parent: Repository, submodule: Submodule, checkout: Repository | None
+        self, parent: Repository, path: str, submodule: Submodule, checkout: Repository | None
     ) -> Submodule:
         top = parent.top / submodule.path
         if top.resolve() != top or ".git" in Path(submodule.path).parts or top == parent.top:
@@ -89,25 +136,30 @@ class _Checkout:
             )
         nested = checkout.nested_at(submodule.path) if checkout else None
         git_dir = parent.git_dir / "modules" / fingerprint(submodule.path)
-        _, source = self.fill(files.make_empty(top), git_dir, submodule.source, nested)
-        return replace(submodule, source=source)
+        files.make_empty(top)
+        filled = self.fill(f"{path}{submodule.path}/", git_dir, submodule.source, nested)
+        for name in _names_of(parent, submodule.path):  # or git calls it uninitialised
+            url = submodule.source.remote or submodule.path
+            add_settings(
+                parent, [(f"submodule.{name}.active", "true"), (f"submodule.{name}.url", url)]
+            )
+        return replace(submodule, source=filled.source)
 
 
-def _write_files(clone: Repository, source: Source, head: str | None) -> None:
-    """Leaves `git status` saying what it said in the recorded checkout."""
-    branches = clone.git("for-each-ref", "--format=delete %(refname)", "refs/heads")
-    clone.git("update-ref", "--no-deref", "--stdin", stdin=branches)
-    branch = f"refs/heads/{source.branch or 'main'}"
-    if source.branch or not head:
-        clone.git("symbolic-ref", "HEAD", branch)
-    if head:
-        clone.git("update-ref", "--no-deref", branch if source.branch else "HEAD", head)
-    clone.git("read-tree", "--reset", "-u", str(source.tree))
-    if source.changes:
-        clone.git("read-tree", *(["--reset", head] if head else ["--empty"]))
-        added = [each.path for each in source.changes if each.kind == "added"]
-        listed = "".join(f"{path}\0" for path in added if os.path.isfile(clone.top / path))  # noqa: PTH113
-        clone.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=listed)
+def _completed(source: Source, mirror: Repository, head: str) -> Source:
+    facts = with_commit(source, mirror, head)
+    return replace(
+        facts,
+        commit=source.commit,
+        subject=source.subject or facts.subject,
+        tree=source.tree or facts.tree,
+        submodules=source.submodules if source.tree else tuple(_submodules(mirror, facts)),
+    )
+
+
+def _names_of(parent: Repository, path: str) -> list[str]:
+    listed = parent.git("config", "-z", "--blob=:.gitmodules", "--list", check=False)
+    return re.findall(rf"submodule\.([^\n\0]+)\.path\n{re.escape(path)}\0", listed)
 
 
 def _submodules(clone: Repository, source: Source) -> Iterator[Submodule]:

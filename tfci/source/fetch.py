@@ -1,15 +1,18 @@
-"""Getting a recorded source's objects into a private clone, from wherever they still are."""
+"""Getting a recorded source's objects into a mirror, from wherever they still are."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
+from tfci.model.git_state import SHORT_ID
 from tfci.model.plan import Source
 from tfci.model.reporter import Reporter
-from tfci.source.git import GitError, Repository
+from tfci.source.git import GitError, Repository, lfs_elsewhere
 from tfci.source.packs import pack_reader
 from tfci.source.status import remotes
+from tfci.source.write_refs import write_shallow
 from tfci.util.errors import InfrastructureError, TfciError, UsageError, is_transient
 
 # A record names the remote, so it must not pick a transport that runs a program of its choice.
@@ -28,10 +31,10 @@ _BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 
 class Fetcher:
     def __init__(
-        self, clone: Repository, source: Source, checkout: Repository | None, reporter: Reporter
+        self, mirror: Repository, source: Source, checkout: Repository | None, reporter: Reporter
     ) -> None:
         """`checkout` is the user's, which is only read."""
-        self._clone = clone
+        self._mirror = mirror
         self._source = source
         self._checkout = checkout
         self._reporter = reporter
@@ -42,6 +45,27 @@ class Fetcher:
         self._remotes = list(dict.fromkeys(filter(None, places)))
         self._own_remotes = {*own.values()}
         self._complaints: dict[str, str] = {}
+        self.own_project = list(
+            dict.fromkeys(filter(None, (source.remote, *self._related.values())))
+        )
+
+    @cached_property
+    def _checkout_has_the_commit(self) -> bool:
+        commit = self._source.commit
+        return bool(self._checkout and commit and self._checkout.has(commit))
+
+    @property
+    def related_places(self) -> list[str]:
+        """Those whose refs are of this project."""
+        is_related = self._related or self._checkout_has_the_commit
+        own = [str(self._checkout.common_dir)] if self._checkout and is_related else []
+        return [*own, *self.own_project]
+
+    def is_checkout_with_the_commit(self, place: str) -> bool:
+        return self._is_checkout(place) and self._checkout_has_the_commit
+
+    def _is_checkout(self, place: str) -> bool:
+        return self._checkout is not None and place == str(self._checkout.common_dir)
 
     def obtain(self, pack: Path | None) -> str | None:
         """Returns the commit to check out: the recorded one, or a stand-in for a lost merge."""
@@ -59,50 +83,74 @@ class Fetcher:
             raise self._unobtainable(f"the run's {what} cannot be had")
         return commit
 
-    def obtain_refs(self, refs: Mapping[str, str]) -> None:
-        for name, commit in refs.items():
-            if not self._fetch([commit]):
-                raise self._unobtainable(f"commit {commit}, which was {name}, cannot be had")
-            self._clone.git("update-ref", f"refs/remotes/{name}", commit)
+    def obtain_ref(self, name: str, commit: str) -> None:
+        if not self._fetch([commit]):
+            raise self._unobtainable(f"commit {commit}, which was {name}, cannot be had")
 
-    def obtain_history(self, first: str, second: str) -> None:
-        """All the commits between the two, as far as any place has them."""
-        if not self._fetch([first, second]):
-            raise self._unobtainable(f"commit {self._missing([first, second])[0]} cannot be had")
+    def offered(self, place: str) -> dict[str, str]:
+        """The ids of its branches and tags. Empty if it does not answer."""
+        with self._reporter.progress(f"Asking {place} for its refs"):
+            listed = self._at(place, ("ls-remote", "--heads", "--tags"), ()) or ""
+        return {name: it for it, name in re.findall(r"(\w+)\t([^\n]+)", listed)}
+
+    def fetch_from(self, place: str, ids: Iterable[str]) -> None:
+        wanted = {*ids}
+        if missing := sorted(wanted - self._mirror.whole_ids(wanted).keys()):
+            with self._reporter.progress(f"Fetching the run's refs from {place}"):
+                self._try(place, missing)
+
+    def fetch_from_checkout(self, ids: Iterable[str]) -> None:
+        if checkout := self._checkout:
+            place = str(checkout.common_dir)
+            is_related = place in self.related_places
+            known = checkout.whole_ids(each for each in ids if is_related or len(each) > SHORT_ID)
+            self.fetch_from(place, known.values())
+
+    def fetch_lfs(self, place: str, clone: Repository, commit: str) -> None:
+        """In the `clone`, since its .lfsconfig may name the server."""
+        options = (*lfs_elsewhere(self._mirror.git_dir), "-c", f"remote.tfci.url={place}")
+        with self._reporter.progress(f"Fetching LFS files from {place}"):
+            clone.git(*options, "lfs", "fetch", "tfci", commit, env=self._env(place), check=False)
+
+    def deepen(self, ids: Sequence[str], is_done: Callable[[], bool]) -> None:
+        """Their whole history, as far as any place has it."""
         own = [str(self._checkout.common_dir)] if self._checkout else []
         for place in (*own, *self._remotes):
-            if self._is_cut_between(first, second):
-                with self._reporter.progress(f"Fetching older commits from {place}"):
-                    if not self._try(place, _refspecs([first, second]), _ALL_HISTORY):
-                        self._try(place, [_BRANCHES], _ALL_HISTORY)
+            if is_done():
+                return
+            with self._reporter.progress(f"Fetching older commits from {place}"):
+                if not self._try(place, ids, _ALL_HISTORY):
+                    self._try(place, [_BRANCHES], _ALL_HISTORY)
+
+    def obtain_history(self, first: str, second: str) -> None:
+        """All the commits between the two."""
+        if not self._fetch([first, second]):
+            raise self._unobtainable(f"commit {self._missing([first, second])[0]} cannot be had")
+        self.deepen(_refspecs([first, second]), lambda: not self._is_cut_between(first, second))
 
     def _is_cut_between(self, first: str, second: str) -> bool:
-        shallow = self._clone.git_dir / "shallow"
-        if not shallow.exists():
+        if not (shallow := self._mirror.shallow()):
             return False
-        between = self._clone.git("rev-list", f"{first}...{second}", "--")
-        return not {*between.split()}.isdisjoint(shallow.read_text().split())
+        return not shallow.isdisjoint(
+            self._mirror.git("rev-list", f"{first}...{second}", "--").split()
+        )
 
     def _add(self, pack: Path) -> None:
         """Its commits are those that no remote has, so the ones that they build on come first."""
-        history = {}
-        if self._source.commit:
-            with pack_reader() as alone:
-                history = alone.history([pack], self._source.commit)
+        with pack_reader() as alone:
+            history = alone.history([pack], self._source)
         bases = {parent for parents in history.values() for parent in parents} - history.keys()
         self._fetch(sorted(bases))
-        self._clone.add_pack(pack)
+        self._mirror.add_pack(pack)
         lost = set(self._missing(bases))
         if cut := [name for name, parents in history.items() if lost.intersection(parents)]:
-            shallow = self._clone.git_dir / "shallow"
-            known = shallow.read_text().split() if shallow.exists() else []
-            shallow.write_text("".join(f"{name}\n" for name in sorted({*known, *cut})))
+            write_shallow(self._mirror, {*self._mirror.shallow(), *cut})
 
     def _missing(self, commits: Iterable[str]) -> list[str]:
-        return [commit for commit in commits if not self._clone.has(commit)]
+        return [commit for commit in commits if not self._mirror.has(commit)]
 
     def _fetch(self, commits: Sequence[str]) -> bool:
-        """Whether the clone has them all now."""
+        """Whether the mirror has them all now."""
         missing = self._missing(commits)
         if missing and self._checkout:
             self._fetch_from_checkout(self._checkout, missing)
@@ -127,26 +175,34 @@ class Fetcher:
 
     def _try(self, place: str, refspecs: Sequence[str], *options: str) -> bool:
         plain = ("--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow")
-        env = _FETCH_ENV
-        if self._checkout and place in self._own_remotes:
-            env = env | _access_of(self._checkout)
-        elif self._checkout and place == str(self._checkout.common_dir):
+        return (
+            self._at(place, ("fetch", *plain, "--no-tags", "--stdin", *options), refspecs)
+            is not None
+        )
+
+    def _at(self, place: str, command: Sequence[str], lines: Sequence[str]) -> str | None:
+        """What the command prints, or None if it fails."""
+        if self._is_checkout(place):
             # git has accepted this checkout, but safe.directory does not extend to its .git.
-            options += ("--upload-pack=git -c 'safe.directory=*' upload-pack",)
+            command = (*command, "--upload-pack=git -c 'safe.directory=*' upload-pack")
+        stdin = "".join(f"{each}\n" for each in lines)
         try:
-            self._clone.git("fetch", *plain, *options, "--", place, *refspecs, env=env)
+            return self._mirror.git(*command, "--", place, stdin=stdin, env=self._env(place))
         except GitError as error:
             self._complaints.setdefault(place, error.complaint.partition("\n")[0])
-            return False
-        return True
+            return None
+
+    def _env(self, place: str) -> dict[str, str]:
+        is_own = self._checkout and place in self._own_remotes
+        return _FETCH_ENV | (_access_of(self._checkout) if self._checkout and is_own else {})
 
     def _merge_again(self) -> str:
         base, head = self._source.parents
         for remote in self._remotes:
-            if not self._clone.git("merge-base", base, head, check=False):
+            if not self._mirror.git("merge-base", base, head, check=False):
                 self._try(remote, _refspecs([base, head]), _ALL_HISTORY)
         try:
-            tree = self._clone.git("merge-tree", "--write-tree", base, head).split()[0]
+            tree = self._mirror.git("merge-tree", "--write-tree", base, head).split()[0]
         except GitError as error:
             why = error.complaint.partition("\n")[0] or "they conflict"
             raise self._unobtainable(f"its parents cannot be merged again ({why})") from None
@@ -158,11 +214,11 @@ class Fetcher:
         stamp = {"NAME": "tfci", "EMAIL": "", "DATE": f"@{self._source.commit_time or 0} +0000"}
         env = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in stamp.items()}
         options = ("--no-gpg-sign", "-p", base, "-p", head, "-m", f"Merge {head} into {base}")
-        return self._clone.git("commit-tree", *options, tree, env=env).strip()
+        return self._mirror.git("commit-tree", *options, tree, env=env).strip()
 
     def _has_all_files(self, tree: str) -> bool:
         try:
-            self._clone.git("rev-list", "--objects", "--quiet", tree, "--")
+            self._mirror.git("rev-list", "--objects", "--quiet", tree, "--")
         except GitError:
             return False
         return True
@@ -179,7 +235,7 @@ class Fetcher:
 
 
 def _access_of(checkout: Repository) -> dict[str, str]:
-    """Its own settings as variables, which keeps them out of the clone and the process list."""
+    """Its own settings as variables, which keeps them out of the mirror and the process list."""
     ask = ("config", "--local", "--includes", "-z", "--get-regexp", _ACCESS_SETTINGS)
     entries = checkout.git(*ask, check=False).split("\0")[:-1]
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
@@ -192,7 +248,7 @@ def _access_of(checkout: Repository) -> dict[str, str]:
 
 
 def _refspecs(commits: Iterable[str]) -> list[str]:
-    # With a ref to store it in, git also brings the tags that `git describe` needs.
+    # Git tells a remote of the commits that refs lead to, which then are not sent again.
     return [f"+{commit}:refs/tfci/{commit}" for commit in commits]
 
 

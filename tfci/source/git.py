@@ -1,11 +1,12 @@
 """Running git without writing to the user's repository."""
 
+import io
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from msgspec import Struct
 
@@ -16,6 +17,7 @@ from tfci.util.errors import InfrastructureError, UsageError
 _LOCATION_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 # With any of these, `git check-ignore` refuses to work.
 _PATHSPEC_VARIABLES = {f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")}
+_NO_FETCH = {"GIT_NO_LAZY_FETCH": "1"}  # by a partial clone
 
 # Whatever the user's own configuration says, files come out as recorded and no hook runs.
 _OWN_CONFIG = """\
@@ -46,6 +48,16 @@ class GitError(InfrastructureError):
         self.complaint = complaint
 
 
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+def lfs_elsewhere(folder: Path) -> tuple[str, ...]:
+    """Options for git, since git-lfs writes its objects and its hooks even as it only compares."""
+    return "-c", f"lfs.storage={folder}/lfs", "-c", f"core.hooksPath={folder}/hooks"
+
+
 class Repository(Struct, frozen=True):
     top: Path
     git_dir: Path
@@ -66,7 +78,7 @@ class Repository(Struct, frozen=True):
         """A repository of tfci's own, or the one that is there. `like` is any object's id."""
         git_dir.mkdir(parents=True, exist_ok=True)
         if git_dir != top / ".git":
-            (top / ".git").write_bytes(b"gitdir: " + bytes(git_dir) + b"\n")
+            (top / ".git").write_bytes(os.fsencode(f"gitdir: {os.path.relpath(git_dir, top)}\n"))
         if not (git_dir / "config").exists():
             hashing = f"--object-format={'sha256' if len(like) == 64 else 'sha1'}"
             plain_refs = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever git's default becomes
@@ -89,8 +101,10 @@ class Repository(Struct, frozen=True):
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         check: bool = True,
+        umask: int = -1,
     ) -> str:
-        return os.fsdecode(_git(self.top, *arguments, stdin=stdin, env=env, check=check))
+        process = _start(self.top, arguments, subprocess.PIPE, env or {}, umask=umask)
+        return os.fsdecode(_output(process, self.top, os.fsencode(stdin), check))
 
     def start(self, *arguments: str, check: bool = True) -> Callable[[], str]:
         """Git works while the caller does. What is returned waits for its output."""
@@ -117,6 +131,39 @@ class Repository(Struct, frozen=True):
         ask = ("rev-parse", "--quiet", "--verify", "--end-of-options")
         found = {name: self.git(*ask, f"{name}^{{commit}}", check=False) for name in names}
         return {name: commit.strip() for name, commit in found.items() if commit}
+
+    def whole_ids(self, ids: Iterable[str]) -> dict[str, str]:
+        """Of the commits and tags among these ids, which may be abbreviated, and which it has."""
+        asked = sorted({*ids})
+        # A tag counts only with what it is a tag of.
+        listed = "".join(f"{each}\n{each}^{{}}\n" for each in asked)
+        ask = ("cat-file", "--batch-check=%(objectname) %(objecttype)")
+        lines = self.git(*ask, stdin=listed, env=_NO_FETCH).splitlines() if asked else []
+        answers = zip(asked, map(str.split, lines[::2]), lines[1::2], strict=True)
+        return {
+            each: whole
+            for each, (whole, kind), peeled in answers
+            if (kind in ("commit", "tag") or (whole == each and kind in ("tree", "blob")))
+            and not peeled.endswith(" missing")
+        }
+
+    def blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """The contents of those that it has."""
+        listed = "".join(f"{each}\n" for each in sorted({*ids}))
+        stream = io.BytesIO(_git(self.top, "cat-file", "--batch", stdin=listed) if listed else b"")
+        found = {}
+        while header := stream.readline().split():
+            if len(header) == 3:
+                found[header[0].decode()] = stream.read(int(header[2]) + 1)[:-1]
+        return found
+
+    def entries(self, tree: str, env: Mapping[str, str] | None = None) -> dict[str, Entry]:
+        listed = self.git("ls-tree", "-rz", "--full-tree", tree, env=env).split("\0")[:-1]
+        lines = (line.split("\t", 1) for line in listed)
+        return {path: Entry(*facts.split()[::2]) for facts, path in lines}
+
+    def shallow(self) -> set[str]:
+        return {*files.text_if_any(self.common_dir / "shallow").split()}
 
     def add_pack(self, pack: Path) -> None:
         with pack.open("rb") as file:
@@ -172,6 +219,7 @@ def _start(
     stdin: int | IO[bytes],
     env: Mapping[str, str],
     stdout: int | IO[bytes] = subprocess.PIPE,
+    umask: int = -1,
 ) -> "subprocess.Popen[bytes]":
     names = os.environ.keys() - _LOCATION_VARIABLES - _PATHSPEC_VARIABLES
     inherited = {name: os.environ[name] for name in names}
@@ -183,6 +231,7 @@ def _start(
             stdin=stdin,
             stdout=stdout,
             stderr=subprocess.PIPE,
+            umask=umask,
         )
     except FileNotFoundError:
         raise InfrastructureError("git is not on PATH", "install git 2.31 or later.") from None

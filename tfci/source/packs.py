@@ -7,17 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from tfci.model.git_state import TAGS
 from tfci.model.plan import Source
 from tfci.source.git import GitError, Repository
 from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
+
+MIRRORS = "tfci"  # their folder within a private clone's .git
 
 Parents = dict[str, list[str]]  # by commit
 
 
 class _Contents(NamedTuple):
     parents: Parents
-    trees: set[str]
+    others: set[str]  # trees, blobs and tags
 
 
 class PackReader:
@@ -54,7 +57,8 @@ class PackReader:
         stores = [
             path
             for each in self._borrowed
-            for path in (each.common_dir / "objects", *each.common_dir.glob("modules/*/objects"))
+            for pattern in ("objects", "modules/*/objects", f"{MIRRORS}/*/.git/objects")
+            for path in each.common_dir.glob(pattern)
         ]
         (repository.git_dir / "objects/info/alternates").write_bytes(b"\n".join(map(bytes, stores)))
         return repository
@@ -68,9 +72,13 @@ class PackReader:
         """None if the two are equal."""
         return None if a.state == b.state else self.holding(packs, a.tree or b.tree or "")
 
-    def history(self, packs: Sequence[Path], commit: str) -> Parents:
-        """That of the commit and each ancestor, as far back as the packs have them."""
-        parents, waiting = self._contents(self.holding(packs, commit)).parents, [commit]
+    def history(self, packs: Sequence[Path], source: Source) -> Parents:
+        """That of its commit and its tags, as far back as the packs have it."""
+        tags = source.refs.listed if source.refs else ()
+        waiting = [each.commit or each.id for each in tags if each.name.startswith(TAGS)]
+        waiting += [source.commit] if source.commit else []
+        like = source.commit or source.tree or ""
+        parents = self._contents(self.holding(packs, like)).parents
         history: Parents = {}
         while waiting:
             if (name := waiting.pop()) in parents and name not in history:
@@ -84,15 +92,19 @@ class PackReader:
             return None
         repository = self.holding(packs, source.tree)
         tips: list[str] = []
-        for commit, tree in source.state:
-            tips += self.history(packs, commit) if commit else []
-            tips += [tree] if tree and tree in self._contents(repository).trees else []
-        if not tips:
+        single: list[str] = []
+        held = self._contents(repository).others
+        for each in source.with_submodules():
+            tips += self.history(packs, each)
+            tips += [each.tree] if each.tree and each.tree in held else []
+            single += (it for p in (each.refs, each.layout) if p for it in p.objects if it in held)
+        if not tips and not single:
             return None
-        gathered = self._folder / f"{fingerprint(tips, packs)}.pack"
+        gathered = self._folder / f"{fingerprint(tips, single, packs)}.pack"
         if not gathered.exists():
             options = ("--objects", "--no-walk", "--missing=allow-any", "--stdin")
             objects = repository.git("rev-list", *options, stdin="\n".join([*tips, ""]))
+            objects += "\n".join([*single, ""])
             gathered.write_bytes(repository.pack(objects))
         return gathered
 
@@ -109,4 +121,4 @@ def _list(repository: Repository) -> _Contents:
     raw = repository.git("cat-file", "--batch=%(objectname)", stdin="\n".join([*held, ""]))
     headers = re.findall(r"(?m)^([0-9a-f]{40,64})\ntree \w+\n((?:parent \w+\n)*)", raw)
     parents = {name: lines.split()[1::2] for name, lines in headers if name in held}
-    return _Contents(parents, set(re.findall(r"(?m)^(\w+) tree ", listing)))
+    return _Contents(parents, set(re.findall(r"(?m)^(\w+) (?:tree|blob|tag) ", listing)))

@@ -4,22 +4,16 @@ import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.plan import Change, Source, Submodule
-from tfci.source.git import GitError, Repository
+from tfci.source.git import Entry, GitError, Repository
 from tfci.source.status import with_commit
 from tfci.util.errors import UsageError
 
 _ABSENT, _GITLINK, _PLAIN_FILES = "000000", "160000", ("100644", "100755")
-
-
-class Entry(NamedTuple):
-    mode: str
-    id: str
 
 
 class Patch(Struct, frozen=True):
@@ -66,7 +60,7 @@ def patched(
     if source.commit:
         source = with_commit(source, clone, source.commit)
     base = source.tree or clone.git("mktree").strip()
-    entries = _entries(clone, base)
+    entries = clone.entries(base)
     changed = {}
     for patch in patches:
         path = patch.change.path
@@ -92,11 +86,6 @@ def patched(
         objects = clone.git("rev-list", "--objects", tree, f"^{base}", "--")
         (packs / result.changes_pack).write_bytes(clone.pack(objects))
     return result
-
-
-def _entries(clone: Repository, tree: str) -> dict[str, Entry]:
-    lines = (line.split("\t", 1) for line in clone.git("ls-tree", "-rz", tree).split("\0")[:-1])
-    return {path: Entry(*facts.split()[::2]) for facts, path in lines}
 
 
 def _merged(clone: Repository, ours: Entry | None, patch: Patch) -> Entry | None:

@@ -3,16 +3,18 @@
 import os
 import re
 import stat
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tfci.model.git_state import Layout
 from tfci.model.phrases import first_few
 from tfci.model.plan import Change, Omission, Source, Submodule
 from tfci.source.git import Repository
+from tfci.source.layout import MAX_EXCEPTIONS, cut_to, is_true, scan, with_modes, with_sparseness
+from tfci.source.scratch import ScratchObjects
 from tfci.source.status import Status
 from tfci.util import files
 from tfci.util.masking import Secrets
@@ -33,6 +35,10 @@ class Snapshot(Struct, frozen=True):
     # the files that git cannot compare with its index.
     taken: int = 0
     stamps: dict[Path, files.Stamp | None] = {}
+    # What is in the checkout, and not in the source.
+    ignored: list[Path] = []
+    empty_folders: list[Path] = []
+    filtered: list[Path] = []
 
 
 def take_snapshot(
@@ -48,7 +54,7 @@ def take_snapshot(
 def _describe(
     repository: Repository, status: Status, snapshot: Snapshot, secrets: Secrets
 ) -> Source:
-    """It adds to the snapshot's packs and stamps."""
+    """It adds to the snapshot's tables and lists."""
     source = status.source()
     nested = _nested_repositories(
         repository, [*status.edited_within, *(c.path for c in source.changes)]
@@ -62,16 +68,56 @@ def _describe(
     submodules = [each for each in submodules if each.source.commit]
     changes = _within_limits(repository.top, source.changes, submodules, secrets)
     kept = [change.path for change in changes if not change.omitted]
-    return replace(
+    source = replace(
         source,
+        refs=status.refs(source, lambda text: _is_secret(text, secrets)),
         subject=source.subject and secrets.mask(source.subject),
         # With a reference in it, it would be no branch's name.
         branch=None if _is_secret(source.branch or "", secrets) else source.branch,
-        tree=_write_tree(repository, source, kept, snapshot.packs) if kept else source.tree,
         commit_tree=source.tree if changes else None,
         changes=tuple(changes),
         submodules=tuple(submodules),
     )
+    with ScratchObjects(repository) as objects:
+        if kept:
+            base, source = source.tree, replace(source, tree=objects.write_tree(source.tree, kept))
+            new = objects.git(
+                "rev-list", "--objects", str(source.tree), *[f"^{base}"] * bool(base), "--"
+            )
+            snapshot.packs[source.changes_pack] = objects.pack(new)
+        layout = cut_to(_layout(source, status, objects, snapshot), MAX_EXCEPTIONS)
+        if layout.objects:
+            snapshot.packs[layout.pack] = objects.pack("".join(f"{e}\n" for e in layout.objects))
+    return replace(source, layout=layout)
+
+
+def _layout(source: Source, status: Status, objects: ScratchObjects, snapshot: Snapshot) -> Layout:
+    repository, settings = objects.repository, dict(status.settings())
+    top, known = repository.top, {each[2:] for each in status.listing().split("\0")[:-1]}
+    found = scan(top, known | {each.path for each in source.changes})
+    snapshot.ignored.extend(top / name for name in found.ignored)
+    snapshot.empty_folders.extend(top / name for name in found.empty_folders)
+    executable = None
+    if not is_true(settings.get("core.filemode", "true")):
+        executable = {
+            n for n, entry in objects.entries(source.tree).items() if entry.mode == "100755"
+        }
+    layout = with_modes(Layout(), found, executable)
+    layout = with_sparseness(layout, repository, settings, status.skipped)
+    may_convert = (
+        ".gitattributes\0" in status.listing()
+        or any(each.path.endswith(".gitattributes") for each in source.changes)
+        or (repository.common_dir / "info/attributes").exists()
+        or not {"core.autocrlf", "core.eol", "core.attributesfile"}.isdisjoint(settings)
+    )
+    if not may_convert:
+        return layout
+    from tfci.source.conversions import Conversions
+
+    conversions = Conversions(objects, source)
+    layout = conversions.added_to(layout, found.files)
+    snapshot.filtered.extend(top / name for name in conversions.filtered)
+    return layout
 
 
 def omissions(source: Source, prefix: str = "") -> Iterator[str]:
@@ -144,37 +190,3 @@ def _file_size(path: Path) -> int | None:
     """None for anything but a plain file."""
     status = files.status_if_any(path)
     return status.st_size if status and stat.S_ISREG(status.st_mode) else None
-
-
-def _write_tree(
-    repository: Repository, source: Source, paths: Sequence[str], packs: dict[str, bytes]
-) -> str:
-    base = source.tree
-    with tempfile.TemporaryDirectory() as scratch:
-        objects = Path(scratch, "objects")
-        (objects / "info").mkdir(parents=True)
-        (objects / "info/alternates").write_bytes(bytes(repository.common_dir / "objects") + b"\n")
-        private = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": str(objects)}
-
-        def git(*arguments: str, stdin: Sequence[str] = ()) -> str:
-            # A split index would put its shared half into the user's repository.
-            options = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
-            listed = "".join(f"{path}\0" for path in stdin)
-            return repository.git(*options, *arguments, stdin=listed, env=private)
-
-        present = [path for path in paths if _can_be_added(repository.top, path)]
-        git("read-tree", base or "--empty")
-        git("update-index", "--force-remove", "-z", "--stdin", stdin=sorted({*paths} - {*present}))
-        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present)
-        tree = git("write-tree").strip()
-        new_objects = git("rev-list", "--objects", tree, *([f"^{base}"] if base else []), "--")
-        packs[replace(source, tree=tree).changes_pack] = repository.pack(new_objects, private)
-    return tree
-
-
-def _can_be_added(top: Path, name: str) -> bool:
-    """False for what is gone, also if a folder took its place or a link took its folder's."""
-    path = top / name
-    if path.parent != path.parent.resolve():
-        return False
-    return path.is_symlink() or path.is_file() or os.path.lexists(path / ".git")

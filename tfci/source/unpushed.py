@@ -8,6 +8,7 @@ from tfci.source.git import Repository
 from tfci.util import files
 
 MAX_COMMITS_MB = 100
+MAX_TAGGED_MB = 1  # of the unpushed commits that only tags lead to
 _MOST_BASES = 500
 # A pull request's merge is on the remote only for a while, so pull/* does not count.
 _UNPUSHED = ("--not", "--exclude=pull/*", "--remotes")
@@ -48,6 +49,34 @@ def keep_unpushed(repository: Repository, source: Source, packs: Path) -> Iterat
         packs.mkdir(parents=True, exist_ok=True)
         with files.replacing(pack) as draft:
             draft.write_bytes(repository.pack(list_objects()))
+
+
+def keep_tags(repository: Repository, source: Source, packs: Path) -> None:
+    """Writes the pack of each repository's tags, and that of its layout if it is not there yet."""
+    for path, each in source.by_path().items():
+        for part in (each.refs, each.layout):
+            if not part or not part.objects or (packs / part.pack).exists():
+                continue
+            if not (own := repository.nested_at(path) if path else repository):
+                continue
+            asked = "".join(f"{name}\n" for name in part.objects)
+            lenient = ("--objects", "--ignore-missing", "--missing=allow-any", "--stdin")
+            if (
+                part is each.refs
+                and int(own.git("rev-list", "--disk-usage", *lenient, *_UNPUSHED, stdin=asked))
+                > MAX_TAGGED_MB << 20
+            ):
+                objects = "".join(f"{r.id}\n" for r in part.listed if r.commit)
+            else:
+                objects = own.git("rev-list", *lenient, *_UNPUSHED, stdin=asked)
+            packs.mkdir(parents=True, exist_ok=True)
+            with files.replacing(packs / part.pack) as draft:
+                draft.write_bytes(own.pack(objects))
+
+
+def unpushed_objects(repository: Repository, commit: str | None) -> set[str]:
+    options = ("--objects", "--no-object-names", "--missing=allow-promisor")
+    return {*repository.git("rev-list", *options, commit, *_UNPUSHED).split()} if commit else set()
 
 
 def has_commits(repository: Repository | None, source: Source) -> bool:

@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tfci.model.git_state import SYMBOLIC
 from tfci.source.git import Repository
-from tfci.source.status import remotes
+from tfci.source.status import own_settings
+from tfci.source.write_refs import add_settings, write_refs
 from tfci.util import files
 
 
@@ -46,6 +48,9 @@ def _copy(copy: Path, top: Path, listed: set[str], kept: Collection[str]) -> Non
             target.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileNotFoundError):  # it has just been removed
                 shutil.copy2(source, target, follow_symlinks=False)
+    for name in (".", *{parent for each in wanted for parent in _parents(each)}):
+        with suppress(FileNotFoundError):
+            (copy / name).chmod((top / name).stat().st_mode | 0o700)
     marker.touch()
 
 
@@ -106,13 +111,14 @@ def _borrow_history(copy: Path, checkout: Repository) -> None:
     """A repository with the checkout's refs and index, which reads the checkout's objects."""
     own = Repository.create(copy, copy / ".git", checkout.git("hash-object", "--stdin").strip())
     (own.git_dir / "objects/info/alternates").write_bytes(bytes(checkout.common_dir / "objects"))
-    refs = checkout.git("for-each-ref", "--format=%(objectname) %(refname)")
-    (own.git_dir / "packed-refs").write_bytes(os.fsencode(refs))
+    listed = checkout.git("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+    rows = (line.split(" ") for line in listed.split("\n") if line)
+    refs = {name: SYMBOLIC + target if target else it for name, it, target in rows}
+    write_refs(own, refs, checkout.shallow())
     branch = checkout.git("symbolic-ref", "--quiet", "HEAD", check=False)
     head = f"ref: {branch}" if branch else checkout.git("rev-parse", "HEAD")
     (own.git_dir / "HEAD").write_bytes(os.fsencode(head))
-    for name, url in remotes(checkout).items():
-        own.git("config", "--", f"remote.{name}.url", url)
-    for path in (*checkout.git_dir.glob("*index*"), *checkout.common_dir.glob("shallow")):
+    add_settings(own, own_settings(checkout))
+    for path in checkout.git_dir.glob("*index*"):
         if path.is_file() and path.suffix != ".lock":
             shutil.copy2(path, own.git_dir)

@@ -24,7 +24,7 @@ class Recorder:
         self.folder = folder
         self.secrets = secrets
         self.reporter = reporter
-        self.logs = KeptLogs(folder, secrets)
+        self.logs = KeptLogs(folder, secrets, lambda: self.record)
 
     def save(self) -> None:
         self.folder.save(self.record)
@@ -60,6 +60,7 @@ class Recorder:
 
 def _size(test: TestResult) -> int:
     texts = f"{test.label}{test.step}{test.reason}{test.log and test.log.tail}"
+    texts += "".join(test.log.excerpt.lines) if test.log and test.log.excerpt else ""
     return _BYTES_A_TEST + (
         len(texts) if texts.isascii() and texts.isprintable() else len(json.dumps(texts))
     )

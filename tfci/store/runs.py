@@ -135,7 +135,9 @@ class Store:
 
     def packs(self, source: "Source", commits: Sequence[Path] | None = None) -> list[Path]:
         """`commits` stand in for its own packs of commits, which are slow to read once many."""
-        changes = [self.changes / each.changes_pack for each in source.with_submodules()]
+        changes = [
+            self.changes / name for each in source.with_submodules() for name in each.pack_names
+        ]
         commits = sorted(self.commits.glob("*.pack")) if commits is None else commits
         return [*filter(Path.is_file, changes), *commits]
 

@@ -22,7 +22,7 @@ def execute(options: Options, session: Session, console: Console) -> int:
     written = file.stat().st_size
     console.out.line(f"wrote {file} ({phrases.size(written)}): {phrases.headline(record)}")
     if has_source:
-        console.aside("It has the run's uncommitted changes and unpushed commits.")
+        console.aside("It has what a remote may lack: uncommitted changes, unpushed commits, tags.")
     console.aside(f"Anyone can replay it with `tfci repro {shlex.quote(file.name)}`.")
     console.json({"id": record.id, "file": str(file.resolve()), "size": written})
     return 0

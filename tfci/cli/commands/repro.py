@@ -22,7 +22,7 @@ class Options(ChangeOptions, ShellOption):
     )
     dry_run: bool = switch("print the plan and run nothing")
     here: bool = switch("use this checkout's files, to try a fix")
-    failed: bool = switch("only the Bazel targets that failed")
+    failed: bool = switch("only the tests and Bazel targets that failed")
     commit: str | None = option("REV", "use this commit")
 
 
@@ -55,12 +55,13 @@ def execute(options: Options, session: Session, console: Console) -> int:
     record, verdict = done.run.record, done.verdict
     if record.steps[0].started:
         runs.print_outcome(console.out, record, done.run.folder.path)
-        replays.print_verdict(console.out, verdict, done.differences)
+        replays.print_verdict(console.out, done)
         console.out.line()
     runs.print_ending(console, record)
     console.json(
         asdict(record)
         | {"verdict": verdict.word, "verdict_reasons": verdict.reasons}
         | {"differences": done.differences, "unmatched": [each.text for each in done.missing]}
+        | {"likely_reasons": done.likely_reasons, "compared": done.compared}
     )
     return EXIT_CODES[record.status]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from tfci.cli.console import Console
 from tfci.cli.job_options import (
@@ -24,6 +24,7 @@ from tfci.session import Session
 class Options(TargetOptions, InputOption, JunitOption, VersionOptions, ShellOption):
     usage = "tfci run [options] (JOB | SCRIPT | -- COMMAND...)"
     dry_run: bool = switch("print the plan and run nothing")
+    fresh: bool = switch("start with nothing from earlier runs but downloads and Bazel's caches")
     repeat: int | None = option("N", "run it N times, and measure how often it fails", type=count)
 
 
@@ -33,7 +34,7 @@ def execute(options: Options, session: Session, console: Console) -> int:
     request = request_in_checkout(
         session,
         job,
-        options.of_the_job,
+        replace(options.of_the_job, fresh=options.fresh),
         options.of_the_release,
         stages="releases" if is_kept else "never",
         claim=True,

@@ -30,9 +30,7 @@ def execute(options: Options, session: Session, console: Console) -> int:
         _print_log(console.out, folder.log, is_foreign=original.foreign)
     else:
         runs.print_inputs(console.out, record)
-        if folder and record.status != "passed":
-            runs.print_end_of_log(console.out, folder.log)
-        runs.print_outcome(console.out, record, folder.path if folder else None)
+        runs.print_outcome(console.out, record, folder.path if folder else None, with_log=True)
         for warning in record.warnings:
             console.warning(warning)
         runs.print_ending(console, record)

@@ -135,8 +135,8 @@ def _print_troubles(console: Console, results: Iterable[CellResult]) -> None:
     for each in results:
         if each.status in ("failed", "error") and each.record and each.run:
             runs.heading(console.out, each.cell.name)
-            runs.print_end_of_log(console.out, each.run.folder.log)
             runs.print_failures(console.out, each.record, each.run.folder.path)
+            runs.print_end_of_log(console.out, each.run.folder.log)
             if problem := each.record.error:
                 console.out.line(f"{problem.message}; {problem.hint}")
             console.out.line((f"whole log: {each.run.folder.log}", "dim"))

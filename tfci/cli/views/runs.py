@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from tfci.cli.console import Console, Stream, status_span
 from tfci.model import phrases
+from tfci.model.outcome import failed_step
 from tfci.model.phrases import duration, headline, size, step_ending
 from tfci.model.plan import Plan
 from tfci.model.record import Log, Record
@@ -46,7 +47,7 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
         out.line(
             "  ", step.name.replace("\n", " "), (f" ({', '.join(notes)})" if notes else "", "dim")
         )
-        _print_quoted(out, step.run)
+        print_quoted(out, step.run)
 
 
 def _print_variables(out: Stream, title: str, variables: Mapping[str, str]) -> None:
@@ -65,12 +66,16 @@ def print_start(out: Stream, record: Record) -> None:
 def print_end_of_log(out: Stream, log: Path) -> None:
     if log.is_file() and (text := logs.tail(logs.read_end(log, logs.TAIL_BYTES))):
         heading(out, "End of the log")
-        _print_quoted(out, text)
+        print_quoted(out, text)
 
 
-def print_outcome(out: Stream, record: Record, folder: Path | None) -> None:
+def print_outcome(
+    out: Stream, record: Record, folder: Path | None, *, with_log: bool = False
+) -> None:
     """Failures first, the verdict last, where the eye lands."""
     print_failures(out, record, folder)
+    if with_log and folder and record.status != "passed":
+        print_end_of_log(out, folder / LOG_FILE)
     heading(out, "Steps")
     steps = [
         (status_span(s.status), s.name, duration(s.seconds), step_ending(s, record))
@@ -125,11 +130,16 @@ def print_flake_rate(out: Stream, rate: "FlakeRate") -> None:
 
 
 def print_failures(out: Stream, record: Record, folder: Path | None) -> None:
+    step = failed_step(record)
+    is_explained = record.build_errors or any(t.log and t.status != "flaky" for t in record.tests)
+    if step and step.excerpt and step.excerpt.lines and not is_explained:
+        heading(out, "Failure")
+        print_quoted(out, "\n".join(step.excerpt.lines))
     if record.build_errors:
         heading(out, "Build errors")
     for error in record.build_errors[:_MOST_LISTED]:
         out.line("  ", (error.label or f"step {error.step}", "bold"))
-        _print_quoted(out, error.message)
+        print_quoted(out, error.message)
         _print_log(out, error.log, folder)
     _print_rest(out, len(record.build_errors))
 
@@ -147,18 +157,18 @@ def _print_skips(out: Stream, record: Record) -> None:
     skipped = [test for test in record.tests if test.reason]
     for test in skipped[:_MOST_LISTED]:
         out.line("  ", status_span(test.status), " ", (test.label, "bold"))
-        _print_quoted(out, str(test.reason))
+        print_quoted(out, str(test.reason))
     _print_rest(out, len(skipped))
 
 
 def _print_log(out: Stream, log: Log | None, folder: Path | None) -> None:
     if log:
-        _print_quoted(out, log.tail)
+        print_quoted(out, phrases.message_and_tail(log))
     if log and folder:
         out.line((f"    whole log: {folder / log.file}", "dim"))
 
 
-def _print_quoted(out: Stream, text: str) -> None:
+def print_quoted(out: Stream, text: str) -> None:
     for line in text.splitlines():
         out.line(("    | ", "dim"), line)
 

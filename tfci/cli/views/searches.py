@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from tfci.cli.console import Stream
-from tfci.cli.views.replays import shown
+from tfci.cli.views.replays import print_likely_reasons, print_log_diff, shown
 from tfci.cli.views.runs import heading, print_rest
 from tfci.inputs.factor import Cause
 from tfci.search.report import Report, Tally
@@ -24,6 +24,11 @@ def print_report(out: Stream, report: Report, command: str | None) -> None:
         out.line("\n--max-trials stopped the search. The same command goes on from here.")
     else:
         _print_no_cause(out, report)
+    print_likely_reasons(out, report.likely_reasons)
+    if report.logs:
+        heading(out, "How the logs begin to differ (- is GOOD, + is BAD)")
+        print_log_diff(out, report.logs)
+        out.line(("  `tfci diff --logs` has the rest.", "dim"))
     earlier = f", {report.resumed} of them from before" if report.resumed else ""
     out.line()
     out.line((f"{report.trials} trials{earlier}. `tfci show RUN --log` has each one's log.", "dim"))

@@ -34,7 +34,10 @@ from tfci.worktree import Worktree
 class Bazel(Integration):
     watcher = BazelWatcher
     server = BuildServer(
-        "bazel(", 37, ("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*")
+        name="bazel(",
+        lost=37,
+        unmasked_files=("bazel/*/command.log", "bazel/*/execroot/*/bazel-out/_tmp/actions/*"),
+        folder="bazel",
     )
 
     def complete(self, plan: Plan, config: Config, worktree: Worktree, session: Session) -> Plan:
@@ -75,7 +78,9 @@ class Bazel(Integration):
         shim.install_shim(sandbox, plan, session.secrets.refill_all(plan.variables), repro_line)
         yield
 
-    def edit_variables(self, variables: dict[str, str], plan: Plan, sandbox: Sandbox) -> None:
+    def edit_variables(
+        self, variables: dict[str, str], plan: Plan, step: Step, sandbox: Sandbox
+    ) -> None:
         if settings.ASAN.is_on(variables) and not version.is_workspace(sandbox.request.root):
             for name, flags in shim.SANITIZER_VARIABLES.items():
                 variables[name] = " ".join([*flags, variables.get(name, "")]).strip()

@@ -82,18 +82,20 @@ class BazelResults:
         ]
         self.lost_tests = bool(failed) and all(test.is_lost for test in failed)
         self.tests += [self._result(label, call.tests[label], step) for label in sorted(call.tests)]
-        self.build_errors += [
-            BuildError(
-                label=action.label and mask(action.label),
-                message=mask(action.message),
-                step=step,
-                log=self._keep_log(action.output),
-            )
-            for action in call.failed_actions
-        ]
+        errors = [(each.label, each.message, each.output) for each in call.failed_actions]
         if other_errors := call.errors_beside_actions():
-            message = mask("\n".join(other_errors))
-            self.build_errors.append(BuildError(label=None, message=message, step=step))
+            errors.append((None, "\n".join(other_errors), None))
+        for label, text, output in errors:
+            log, message = self._keep_log(output), mask(text)
+            self.build_errors.append(
+                BuildError(
+                    label=label and mask(label),
+                    message=message,
+                    step=step,
+                    log=log,
+                    excerpt=None if log else self._logs.excerpt("", message=message),
+                )
+            )
 
     def _result(self, label: str, test: "TestEvents", step: str) -> TestResult:
         from tfci.integrations.bazel.skips import skip_reason
@@ -120,4 +122,4 @@ class BazelResults:
 
     def _keep_log(self, path: Path | None) -> Log | None:
         raw = self._read(path)
-        return None if raw is None else self._logs.keep(raw, _PREAMBLE)
+        return None if raw is None else self._logs.keep(raw, preamble=_PREAMBLE)

@@ -51,7 +51,7 @@ def install_shim(
         rc_lines.append(("build", f"--build_metadata=TFCI_REPRO={repro_line}"))
     if replay:
         startup += _restrict(sandbox, replay)
-        for each in replay.only:
+        for each in (each for each in replay.only if each.call):
             config = f"tfci_only_{each.call}" if each.patterns else ""
             (scratch / f"only.{each.call}.{each.command}").write_text(f"{config}\n")
             if config:

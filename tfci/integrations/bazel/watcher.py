@@ -9,7 +9,7 @@ from tfci.integrations.bazel import remote, shim
 from tfci.integrations.bazel.blame import OUT_OF_HEAP, blames_infrastructure
 from tfci.integrations.bazel.results import BazelResults
 from tfci.integrations.bazel.version import VERSION_VARIABLE
-from tfci.model.record import Actions, BazelCall
+from tfci.model.record import Actions, BazelCall, StepResult
 from tfci.sandbox.kinds import uses_image
 from tfci.util.errors import InfrastructureError
 
@@ -23,9 +23,9 @@ class BazelWatcher(StepWatcher):
     def tick(self, step: str) -> None:
         self._results.serve_waiting_shim(step)
 
-    def step_ended(self, step: str) -> None:
+    def step_ended(self, step: StepResult) -> None:
         results = self._results
-        results.collect(step)
+        results.collect(step.name)
         self.recorder.add_tests(results.tests)
         results.tests = []
         self.recorder.update(

@@ -3,11 +3,15 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tfci.integrations.base import Integration, StepWatcher
-from tfci.integrations.reports.junit import Case, read_cases
+from tfci.integrations.reports import failed_tests
+from tfci.integrations.reports.junit import UNFINISHED, Case, Report, read_report
+from tfci.model.configured import Step
 from tfci.model.plan import Plan
-from tfci.model.record import TestResult
+from tfci.model.record import Record, StepResult, TestResult
+from tfci.sandbox.base import Sandbox
 from tfci.store.kept_logs import LONGEST_REASON
 
 MAX_REPORT_MB = 100
@@ -21,14 +25,18 @@ class _ReportsWatcher(StepWatcher):
         self._seen = {path: _stamp(path) for _, _, path in self._matches()}
         self._matched: set[str] = set()
 
-    def step_ended(self, step: str) -> None:
-        tests = []
+    def step_ended(self, step: StepResult) -> None:
+        reports = {}
         for glob, name, path in self._matches():
             if self._seen.get(path) != _stamp(path):
                 self._seen[path] = _stamp(path)
                 self._matched.add(glob)
-                tests += [self._result(case, step) for case in self._read(name, path)]
-        self.recorder.add_tests(tests)
+                reports[str(path if str(name) in reports else name)] = self._read(name, path)
+        if reports:
+            from tfci.integrations.reports.namesakes import distinct_cases
+
+            cases = distinct_cases(reports, step_passed=step.exit_code == 0)
+            self.recorder.add_tests([self._result(case, step) for case in cases])
 
     def steps_ended(self, *, passed: bool) -> None:
         for glob in (each for each in self._globs if passed and each not in self._matched):
@@ -41,24 +49,31 @@ class _ReportsWatcher(StepWatcher):
                 if path.is_file() and Path(os.path.realpath(path)).is_relative_to(folder):
                     yield glob, path.relative_to(folder), path
 
-    def _read(self, name: Path, path: Path) -> list[Case]:
+    def _read(self, name: Path, path: Path) -> Report:
         try:
             if path.stat().st_size > MAX_REPORT_MB << 20:
                 raise ValueError(f"it has more than {MAX_REPORT_MB} MB")
-            return read_cases(path.read_bytes())
+            report = read_report(path.read_bytes())
         except ValueError as problem:
             self.recorder.warn(f"the tests in {name} are not counted: {problem}. Check `reports`.")
-            return []
+            return Report(None)
+        for note in report.notes:
+            self.recorder.warn(f"{name}: {note}.")
+        return report
 
-    def _result(self, case: Case, step: str) -> TestResult:
+    def _result(self, case: Case, step: StepResult) -> TestResult:
+        mask, logs = self.recorder.secrets.mask, self.recorder.logs
+        was_hanging = case.label.startswith(UNFINISHED) and step.limit_hit == "time"
         return TestResult(
-            label=self.recorder.secrets.mask(case.label),
-            status=case.status,
-            step=step,
+            label=mask(case.label),
+            status="timeout" if was_hanging else case.status,
+            step=step.name,
             seconds=case.seconds,
             attempts=case.attempts,
-            reason=case.reason and self.recorder.secrets.mask(case.reason)[:LONGEST_REASON],
-            log=self.recorder.logs.keep(f"{case.output}\n".encode()) if case.output else None,
+            reason=case.reason and mask(case.reason)[:LONGEST_REASON],
+            log=logs.keep(f"{case.output}\n".encode(), message=case.message)
+            if case.output
+            else None,
         )
 
 
@@ -67,6 +82,17 @@ class Reports(Integration):
 
     def by_products(self, plan: Plan) -> tuple[str, ...]:
         return plan.report_globs
+
+    def edit_variables(
+        self, variables: dict[str, str], plan: Plan, step: Step, sandbox: Sandbox
+    ) -> None:
+        for each in plan.narrowed_to:
+            if each.step == step.name:
+                variables |= failed_tests.variables_for(each.patterns, sandbox.request.root)
+
+    def to_recipe(self, plan: Plan) -> dict[str, Any]:
+        found = tuple(failed_tests.narrowings(plan)) if isinstance(plan, Record) else ()
+        return {"failed_only": found} if found else {}
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:

@@ -13,6 +13,7 @@ from tfci.config.project import Project
 from tfci.integrations.base import Integration
 from tfci.integrations.tensorflow.relay import Relay, find_programs, refuse_programs
 from tfci.integrations.tensorflow.scripts import EXTRA_ENVS, HOST_PROGRAMS, Scripts
+from tfci.model.configured import Step
 from tfci.model.plan import Plan
 from tfci.model.recipe import Recipe
 from tfci.sandbox import home_links
@@ -85,7 +86,9 @@ class TensorFlow(Integration):
         with home_links.linked(sandbox.slot.home, words if on_host else (), in_docker=False):
             yield
 
-    def edit_variables(self, variables: dict[str, str], plan: Plan, sandbox: Sandbox) -> None:
+    def edit_variables(
+        self, variables: dict[str, str], plan: Plan, step: Step, sandbox: Sandbox
+    ) -> None:
         if plan.upstream:
             # Those envs are loaded already, and tfci writes the page itself.
             variables.pop(EXTRA_ENVS, None)

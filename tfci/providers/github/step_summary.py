@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tfci.jobs.results import CellResult
+from tfci.model.phrases import message_and_tail
 from tfci.run.recipes import repro_line
 from tfci.util.plain_text import without_controls
 
@@ -34,7 +35,7 @@ def _details(result: CellResult) -> str:
     tests = [test for test in record.tests if test.status != "passed"]
     lines += [f"- {test.status} {_code(test.label)}" for test in tests[:_MOST_TESTS]]
     lines += [f"- and {len(tests) - _MOST_TESTS} more"] if len(tests) > _MOST_TESTS else []
-    lines += [_block(step.tail, "text") for step in record.steps if step.tail]
+    lines += [_block(message_and_tail(step), "text") for step in record.steps if step.tail]
     return "\n".join([*lines, _block(repro_line(record), "sh"), ""])
 
 

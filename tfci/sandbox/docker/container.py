@@ -68,6 +68,10 @@ def bind(source: Path, target: Path, read_only: bool) -> dict[str, Any]:
     return {"Type": "bind", "Source": str(source), "Target": str(target), "ReadOnly": read_only}
 
 
+def mount_targets(host: dict[str, Any]) -> list[str]:
+    return [each["Target"] for each in host["Mounts"]] + [b.split(":")[1] for b in host["Binds"]]
+
+
 def _from_root(mount: dict[str, Any], root: Path) -> dict[str, Any]:
     is_relative = mount["Type"] == "bind" and mount.get("Source", "").startswith(".")
     return mount | {"Source": str((root / mount["Source"]).resolve())} if is_relative else mount

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tfci.sandbox import base
-from tfci.sandbox.docker.container import shape_of
+from tfci.sandbox.docker.container import mount_targets, shape_of
 from tfci.sandbox.docker.engine import (
     ROOTLESS_CALLER,
     SHAPE_LABEL,
@@ -38,17 +38,13 @@ def start_container(
         name = f"tfci-{slot.folder.name}-{os.urandom(3).hex()}"
         config = config | {"Labels": labels}
         container = engine.create_container(config, name=name, platform=platform)
-        targets = _mount_targets(config["HostConfig"])
+        targets = mount_targets(config["HostConfig"])
         lists = _user_lists(engine, container, config["User"], slot.home, targets)
         folders = {"root": 0o755} if any(map(below_roots_home, targets)) else {}
         engine.raw("PUT", f"/containers/{container}/archive", archive(lists, folders), path="/")
         engine.raw("POST", f"/containers/{container}/start")
         _await_the_keeper(engine, container, slot)
     return container
-
-
-def _mount_targets(host: dict[str, Any]) -> list[str]:
-    return [each["Target"] for each in host["Mounts"]] + [b.split(":")[1] for b in host["Binds"]]
 
 
 def _user_lists(

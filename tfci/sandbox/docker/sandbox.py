@@ -77,6 +77,11 @@ class DockerSandbox:
         self.slot = take_clean_slot(request, family, engine.address)
         try:
             config = container.container_config(request, image, installed, search_path, self.slot)
+            self.root = request.root
+            if request.process:
+                from tfci.sandbox.docker.like_the_original import make_like_the_original
+
+                self.root = make_like_the_original(config["HostConfig"], request, self.slot, engine)
             warm = container.warm_container(engine, config, self.slot, request.idle_seconds)
             self._container = warm or self._new_container(config)
         except BaseException:
@@ -103,7 +108,7 @@ class DockerSandbox:
         return start_container(self._engine, config, self.slot, platform)
 
     def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
-        step = shlex.join(base.step_arguments(self.slot, self.request.root))
+        step = shlex.join(base.step_arguments(self))
         witness = os.fsencode(f"set -- {step}\n{self._with_helpers('witness')}\0")
         self._last_step = None
         with attempting("start the step"):
@@ -123,7 +128,7 @@ class DockerSandbox:
             raise InfrastructureError("a shell needs the docker command", "put it on PATH.")
         self._last_step = None
         attached = "-it" if sys.stdin.isatty() else "-i"
-        with base.interactive_arguments(self.slot, self.request.root, command, variables) as words:
+        with base.interactive_arguments(self, command, variables) as words:
             client = ["docker", "exec", attached, self._container, *words]
             env = {**os.environ, "DOCKER_CLI_HINTS": "false"}
             return subprocess.run(client, env=env, check=False).returncode

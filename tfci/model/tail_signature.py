@@ -1,10 +1,12 @@
-"""How something failed, read from the end of its log, without what varies from run to run."""
+"""The hash of a log's last lines, which is all that older records and repro lines have.
+
+Their hashes are compared with a replay's, so nothing here may change.
+"""
 
 import re
 
 from tfci.util.fingerprint import fingerprint
 
-# Repro lines hold signatures, so these patterns cannot follow plain_text.py's.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 _TELLING = re.compile(
@@ -43,8 +45,13 @@ def essence(log: str) -> list[str]:
     return sorted({_steady(line) for line in [*filter(_TELLING.search, lines), *lines[-1:]]})
 
 
-def signature(log: str) -> str:
+def tail_signature(log: str) -> str:
     return fingerprint(essence(log))[:8]
+
+
+def covers(log: str, lines: tuple[str, ...]) -> bool:
+    """Whether those lines all count in the log's hash."""
+    return {_steady(line.strip()) for line in lines} <= {*essence(log)}
 
 
 def _steady(line: str) -> str:

@@ -1,0 +1,60 @@
+"""Giving a replay's container the original's number of CPUs, and its path to the checkout."""
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from tfci.sandbox.base import SandboxRequest
+from tfci.sandbox.docker.container import bind, mount_targets
+from tfci.sandbox.docker.engine import Engine, attempting
+from tfci.sandbox.process_facts import cpus_for
+from tfci.sandbox.slots import Slot
+
+# The image's programs, and what the engine mounts itself.
+_NEEDED = re.compile(
+    r"/(|tmp|var|var/tmp|opt|usr|usr/local|root|home)"
+    r"|/(s?bin|lib\w*|etc|dev|proc|sys|run|var/run|usr/(local/)?(s?bin|lib\w*|include))(/.*)?"
+)
+
+
+def make_like_the_original(
+    host: dict[str, Any], request: SandboxRequest, slot: Slot, engine: Engine
+) -> Path:
+    """Adds to a container's HostConfig. Returns where its steps are to see the project."""
+    cpus = cpus_for(request.process, os.cpu_count(), slot.folder.name)
+    if cpus and "CpusetCpus" not in host:
+        with attempting("describe itself"):
+            facts = engine.call("GET", "/info")
+        # A rootless engine cannot, and one in a virtual machine has other CPUs.
+        if facts.get("CPUSet") and facts.get("NCPU") == os.cpu_count():
+            host["CpusetCpus"] = ",".join(map(str, cpus))
+    if (top := _top_for(request, [*mount_targets(host), *host.get("Tmpfs", ())])) is None:
+        return request.root
+    # The clone stays at its own path too, which tfci's files in the slot name.
+    for path in (request.checkout, *request.read_only):
+        if path.is_relative_to(request.checkout):
+            target = top / path.relative_to(request.checkout)
+            host["Mounts"].append(bind(path, target, path != request.checkout))
+    return top / request.root.relative_to(request.checkout)
+
+
+def _top_for(request: SandboxRequest, mounted: Collection[str]) -> Path | None:
+    """None unless that is safe. `mounted` are the targets of the container's other mounts."""
+    wanted = request.process.path if request.process else ""
+    within = request.root.relative_to(request.checkout).parts
+    top = Path(*Path(wanted).parts[: -len(within) or None])
+    is_plain = wanted == os.path.normpath(wanted) and re.fullmatch(r"/[^/].{0,1000}", wanted)
+    if not (is_plain and wanted.isprintable() and top.joinpath(*within) == Path(wanted)):
+        return None
+    if top == request.checkout or _NEEDED.fullmatch(str(top)):
+        return None
+    own = {request.checkout, *request.read_only}
+    for target in (Path(os.path.normpath(each)) for each in mounted):
+        # The engine would make the inner one's mount point among the outer one's files.
+        if target.is_relative_to(top) or top.is_relative_to(target):
+            return None
+        if target not in own and target.is_relative_to(request.checkout):  # it would be missing
+            return None
+    return top
