@@ -17,7 +17,8 @@ from support.project import REPOSITORY
 
 from tfci.cli import dispatch
 from tfci.integrations.bazel.results import BazelResults
-from tfci.integrations.reports.junit import read_cases
+from tfci.integrations.reports.junit import read_report
+from tfci.integrations.reports.namesakes import distinct_cases
 from tfci.model import repro_line
 from tfci.model.record import BazelCall, BuildError
 from tfci.model.record import TestResult as Result
@@ -221,7 +222,7 @@ REPORT = b'<testsuite><testcase name="a" time="1"><failure>x</failure></testcase
 def test_junit_reports(verdicts, report):
     cases = []
     with suppress(ValueError):
-        cases = list(read_cases(report))
+        cases = distinct_cases({"r.xml": read_report(report)}, step_passed=True)
     assert all(case.label and case.seconds >= 0 for case in cases)
     verdicts.append(bool(cases))
 

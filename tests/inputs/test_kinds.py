@@ -155,7 +155,15 @@ def toolchain(case):
     yield name, "tool"
 
 
-CHANGES = [source, variables, steps, limits, date, release, needed, refs, image, toolchain]
+def layout(case):
+    case.project.write({(name := case.word()): ""})
+    case.fails_if(f"[[ $(stat --format=%a {name}) == 600 ]]")
+    yield
+    (case.project.root / name).chmod(0o600)
+    yield "file modes", "checkout"
+
+
+CHANGES = [source, variables, steps, limits, date, release, needed, refs, image, toolchain, layout]
 
 
 def test_each_kind_with_values_has_a_change_here():

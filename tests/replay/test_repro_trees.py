@@ -68,7 +68,7 @@ def test_a_line_uses_that_commits_own_jobs_and_envs(ci, laptop):
 @pytest.fixture
 def merged(ci, tmp_path):
     """A depth-1 clone of a pull request's merge, which fails although both parents pass."""
-    push(ci, {"check.sh": "#!/bin/bash\n[[ ! -e a || ! -e b ]]\n"})
+    push(ci, {"check.sh": "#!/bin/bash\n[[ ! -e a || ! -e b ]] || ! echo a and b clash\n"})
     ci.git("checkout", "--quiet", "-b", "topic")
     push(ci, {"a": ""})
     ci.git("checkout", "--quiet", "main")
@@ -91,7 +91,7 @@ def merged(ci, tmp_path):
 def test_a_merge_that_is_gone_is_made_again_from_its_parents(ci, merged, tmp_path, depth):
     word, original = merged.tfci("run", "check").word, merged.tfci("show", "--json").json
     result = another_user(ci, tmp_path / "user", depth).tfci("repro", "--json", word, *TRUST)
-    assert "is gone, so" in result.err
+    assert "is gone, so" in result.err and result.json["unmatched"] == []
     assert (result.json["verdict"], result.json["source"]["tree"]) == (
         "same",
         original["source"]["tree"],
@@ -196,7 +196,7 @@ def test_here_tries_a_fix_with_the_recorded_configuration(ci, laptop, tmp_path):
 
 
 def test_a_run_outside_git_replays_only_here(project):
-    project.run("--", "false", code=1)
+    project.run("--", "ls", "nothing", code=1)
     assert project.tfci("repro", "last").refused(2, "no git commit", "--here")
     assert project.repro("last", "--here")["verdict"] == "same"
 

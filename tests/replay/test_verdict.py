@@ -231,12 +231,16 @@ def test_the_message_comes_first_in_the_summary_and_is_shown_as_compared(ci):
 
 
 def test_an_older_record_that_kept_too_little_gives_no_verdict(ci):
-    command = "echo checksum mismatch; echo 'make: *** [Makefile:2: all] Error 1'; exit 2"
-    for kept, expected in ((command, "unknown"), ("echo error: a; exit 2", "same")):
-        record = ci.run("--", "bash", "-c", kept, code=1)
+    ending = "echo 'make: *** [Makefile:2: all] Error 1'; exit 2"
+    for command, verdicts in (
+        (f"echo checksum mismatch $V; {ending}", ["same", "unknown"]),
+        (f"echo checksum mismatch $V; seq 30; {ending}", ["unknown", "unknown"]),
+    ):
+        record = ci.run("--", "bash", "-c", command, code=1)
         del record["steps"][0]["excerpt"]
         ci.write({"../old.json": json.dumps(record)})
-        assert ci.repro("../old.json", "--allow=host")["verdict"] == expected
+        replays = (ci.repro("../old.json", "--allow=host", f"--set=V={v}") for v in ("", "2"))
+        assert [each["verdict"] for each in replays] == verdicts
 
 
 def test_diff_and_why_show_how_the_logs_differ_without_the_noise(ci, tmp_path):
@@ -259,4 +263,4 @@ def test_why_refuses_a_good_run_that_failed_as_the_bad_one_did(ci, laptop):
     first, second = (ci.tfci("run", "--json", "check") for _ in range(2))
     assert ci.tfci("why", first.json["id"], "last").refused(2, "GOOD failed too")
     assert laptop.tfci("why", first.word, second.word).refused(2, "GOOD failed too")
-    assert len(ci.tfci("runs", "--json").json["runs"]) == 2
+    assert len(ci.tfci("runs", "--json").json) == 2

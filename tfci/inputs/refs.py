@@ -104,6 +104,8 @@ class RefsKind(InputKind):
 def ref_differences(a: Source, b: Source) -> Iterator[Difference]:
     for pair in pairs_of(a, b):
         for cause in pair.causes(most=_MOST_DIFFERENCES, with_settings=False):
+            if SYMBOLIC in f"{cause.good} {cause.bad}":  # those count as circumstances
+                continue
             name = f"ref {cause.name}" if pair.is_a_ref(cause) else cause.name
             yield Difference("source", name, cause.good, cause.bad, details=cause.details)
 

@@ -74,13 +74,13 @@ _UNSPEAKABLE = re.compile(r"[^aeiouy_\d]{5}|q[^u]|[jvxz][^aeiouy_\d]|[^aeiouynrd
 _SET_OF_TEXTS = re.compile(r"\{'[^'{}]*'(?:, '[^'{}]*')+\}")  # Python orders one by chance
 _MOMENT = re.compile(rf"\b({_DATE})(?:[T ]{_CLOCK})?|\b(\d{{10}})(?:\d{{3}}){{0,3}}(?:\.\d+)?\b")
 _LINE_NUMBER = re.compile(
-    r"(?<=[A-Za-z>]:)\d+(?::\d+)?\b|(?<=line )\d+|^\d+(?= \|)|(?<=^> )\d+|:\[\d+,\d+\]"
+    r"((?:\.[A-Za-z]\w*|akefile|BUILD|>):|\bline |^> )(?:\d+(?::\d+)?\b|\[\d+,\d+\])|^\d+(?= \|)"
 )
 
 
 def without_line_numbers(line: str) -> str:
     """An edit above a failing line moves it."""
-    return _LINE_NUMBER.sub("<line>", line)
+    return _LINE_NUMBER.sub(r"\1<line>", line)
 
 
 def denoiser(record: Record) -> Callable[[str], str]:

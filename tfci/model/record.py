@@ -23,6 +23,10 @@ REMOTE_USES: dict[RemoteUse, str] = {
     "cache_writes": "writes to the remote cache",
     "event_upload": "the upload of build events",
 }
+GAPS = {
+    "silent": "printed nothing that says why, so there is no message to compare",
+    "too_long": "printed too much for all of it to be compared",
+}
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "error": 125, "interrupted": INTERRUPTED}
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tfci.inputs.difference import Difference
 from tfci.logs.missing_programs import missing_programs
+from tfci.model.git_state import SYMBOLIC
 from tfci.model.outcome import failure_messages
 from tfci.model.phrases import first_few
 from tfci.model.record import Extras
@@ -39,12 +40,17 @@ def circumstances_of(run: Original) -> dict[str, str | None]:
     record, process = run.record, run.recipe.process
     facts: dict[str, str | None] = {"the checkout's path": process.path} if process else {}
     if record:
-        facts.setdefault("the checkout's path", record.machine.checkout)
         facts["the day on the clock"] = record.started[:10]
     if record and record.extras:
         facts["HOME"] = "warm" if record.extras.home else "empty"
     if record and uses_image(record.sandbox.kind):
         facts["the container"] = "warm" if record.sandbox.reused else "new"
+    if refs := run.fullest_source.refs:
+        # `git clone` makes origin/HEAD, and `git fetch` does not.
+        heads = (
+            f"{e.name} is {e.id.removeprefix(SYMBOLIC)}" for e in refs.listed if SYMBOLIC in e.id
+        )
+        facts["symbolic refs"] = ", ".join(heads) or None
     return facts
 
 

@@ -63,7 +63,9 @@ def reproduce(
             )
     trees = ([s.tree for s in it.fullest_source.with_submodules()] for it in (original, replayed))
     other_code = next(trees) != next(trees)
-    verdict = judge(original.recipe.outcome, run.record, replay.lacks, other_code=other_code)
+    verdict = judge(
+        original.recipe.outcome, run.record, replay.lacks, original.record, other_code=other_code
+    )
     reasons: list[str] = []
     if verdict.word != "same" and original.recipe.outcome and run.record.steps[0].started:
         found, reasons = with_surroundings(

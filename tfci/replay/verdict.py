@@ -5,15 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tfci.model.outcome import Failure, Outcome, failures_of, outcome_of
-from tfci.model.record import Record, Signature
-from tfci.model.tail_signature import covers
+from tfci.model.outcome import Outcome, failures_of, outcome_of
+from tfci.model.record import GAPS, Record, Signature
 from tfci.replay.fit import MissingResource
-
-_GAPS = {
-    "silent": "printed nothing that says why, so there is no message to compare",
-    "too_long": "printed too much for all of it to be compared",
-}
+from tfci.replay.older_outcomes import as_far_as_comparable, doubt_without_excerpts
 
 
 class Verdict(Struct, frozen=True):
@@ -25,6 +20,7 @@ def judge(
     theirs: Outcome | None,
     replay: Record,
     lacks: Sequence[MissingResource],
+    original: Record | None = None,
     *,
     other_code: bool = False,
 ) -> Verdict:
@@ -33,7 +29,7 @@ def judge(
         return Verdict("unknown", ("the original has no outcome to compare with",))
     if ours is None:
         return Verdict("unknown", (f"the replay did not finish: its status is {replay.status}",))
-    reasons = tuple(_contrasts(theirs, ours, other_code))
+    reasons = tuple(_contrasts(as_far_as_comparable(theirs, replay), ours, other_code))
     starved = ours.limit_hit == "memory" and theirs.limit_hit != "memory"
     if blocking := [x.text for x in lacks if x.needed or (starved and x.is_memory)]:
         return Verdict("unknown", (*blocking, *(reasons or [_likeness(theirs)])))
@@ -43,7 +39,11 @@ def judge(
     for test in replay.tests:
         if test.cached and (ours.status == "passed" or test.label in failing):
             return Verdict("unknown", (f"the result of {test.label} came from a cache",))
-    if doubt := _doubt(theirs, ours, failures_of(replay)):
+    if theirs.signature and ours.signature:
+        doubt = _doubt(theirs.signature, ours.signature)
+    else:
+        doubt = doubt_without_excerpts(theirs, original, replay)
+    if doubt:
         return Verdict("unknown", (f"{_likeness(theirs)}, but {doubt}",))
     how = ", in the same way" if theirs.tests else ", with the same errors"
     return Verdict("same", (_likeness(theirs) + how * bool(failures_of(replay)),))
@@ -78,27 +78,10 @@ def _other_errors(theirs: Outcome, ours: Outcome, other_code: bool) -> str | Non
     return "at other lines" if a.places != b.places and not other_code else None
 
 
-def _doubt(theirs: Outcome, ours: Outcome, failures: Sequence[Failure]) -> str | None:
-    """Why two failures between which nothing differs may still not be the same."""
-    if theirs.signature and ours.signature:
-        return _doubt_between(theirs.signature, ours.signature)
-    if theirs.test_count > len(theirs.tests):
-        return "how most of them failed in the original is not known"
-    by_name = {test.label: test for test in theirs.tests}
-    for each in failures:
-        known = by_name.get(each.name) if each.kind == "test" else theirs
-        if known is None or known.how is None:
-            return "how the original failed is not known"
-        if each.excerpt and (gap := each.excerpt.signature.gap):
-            return f"it {_GAPS[gap]}"
-        if each.excerpt and not covers(each.tail or "", each.excerpt.lines):
-            return "the original is from an older tfci, which kept too little of its message"
-    return None
-
-
-def _doubt_between(a: Signature, b: Signature) -> str | None:
+def _doubt(a: Signature, b: Signature) -> str | None:
+    """Why two failures with one message may still not be the same."""
     if gap := a.gap or b.gap:
-        return f"it {_GAPS[gap]}"
+        return f"it {GAPS[gap]}"
     if a.places != b.places:
         return "at other lines, which the changes to the source may or may not explain"
     if a.context != b.context:

@@ -1,6 +1,8 @@
 """Making git answer in a private clone as it did in the run's checkout."""
 
-from tfci.model.git_state import BRANCHES, SYMBOLIC, Refs
+from msgspec.structs import replace
+
+from tfci.model.git_state import BRANCHES, SYMBOLIC, Ref, Refs
 from tfci.model.plan import Source
 from tfci.source.fetch import Fetcher
 from tfci.source.find_refs import RefFinder
@@ -18,6 +20,9 @@ def restore_refs(
 ) -> list[str]:
     """Returns what cannot be matched."""
     refs, finder = source.refs, RefFinder(mirror, fetcher, head)
+    if refs and head and head != source.commit:  # it stands in for a merge that is gone
+        moved = (Ref(each.name, head) if each.id == source.commit else each for each in refs.listed)
+        refs = replace(refs, listed=tuple(moved))
     ids = finder.find(refs)
     branch = BRANCHES + (source.branch or "main")
     if source.branch:

@@ -44,7 +44,9 @@ def execute(options: Options, session: Session, console: Console) -> int:
     )
     replays.print_differences(console.out, found)
     if not found:
-        console.out.line("\nNothing that tfci records differs.")
+        console.out.line(
+            "\nNothing that tfci records differs, apart from circumstances such as paths."
+        )
     replays.print_likely_reasons(console.out, reasons)
     if logs:
         runs.heading(console.out, "Logs (- is A, + is B)")
