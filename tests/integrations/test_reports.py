@@ -76,7 +76,8 @@ def test_no_case_is_merged_with_another_of_its_name(project):
     fails = '<testcase classname="{0}" name="{1}"><failure>x</failure></testcase>'
     passes = '<testcase classname="{0}" name="{1}"/>'
     cases = [each.format("C", name) for name in ("retried", "[1] a") for each in (fails, passes)]
-    first = f'<testsuite name="a">{"".join(cases)}{fails.format("D", "t")}<error>no db</error></testsuite>'
+    first = f'<testsuite name="a">{"".join(cases)}{fails.format("D", "t")}'
+    first += "<error>no db</error></testsuite>"
     first += f'<testsuite name="b">{passes.format("D", "t")}{fails.format("E", "t")}</testsuite>'
     project.write({"1.txt": f"<testsuites>{first}</testsuites>"})
     project.write({"2.txt": f"<testsuite name='b'>{passes.format('E', 't')}</testsuite>"})

@@ -120,6 +120,16 @@ def test_ten_thousand_tags_fit_a_small_bundle_and_a_line(project, tmp_path):
         assert replayed(laptop, project, result.json, source)["unmatched"] == []
 
 
+def test_a_line_has_many_remote_branches_only_while_they_stay_as_they_were(ci, laptop):
+    push(asking(ci, "git for-each-ref refs/remotes"), {})
+    ci.git("push", "--quiet", "origin", *(f"HEAD:refs/heads/b{n}" for n in range(40)))
+    result = ci.tfci("run", "--json", "ask")
+    assert replayed(laptop, ci, result.json, result.word)["unmatched"] == []
+    ci.git("push", "--quiet", "origin", "HEAD:refs/heads/later")
+    (lack,) = laptop.repro(result.word, *TRUST, code=0)["unmatched"]
+    assert "only some of the run's remote-tracking refs" in lack
+
+
 def test_a_line_says_what_it_cannot_give_of_the_tags(ci, laptop):
     push(asking(ci, "git describe"), {})
     ci.git("tag", "--annotate", "--message=One", "v1.0")

@@ -13,7 +13,7 @@ from support.searches import causes, job_of, why
 
 ONE_CPU = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
 FEW_FILES = ("prlimit", "--nofile=200:300", "--stack=4194304:")
-ASK = "echo error: $(grep -c . <(ulimit -a)) $(ulimit -Sn) $(ulimit -Hn) $(ulimit -s) $(umask) $(nproc)"
+ASK = "echo error: $(ulimit -Sn) $(ulimit -Hn) $(ulimit -s) $(umask) $(nproc)"
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 
 

@@ -97,6 +97,8 @@ def test_what_the_failure_says_does_count(first, second):
     ("first", "second"),
     [
         (f"the sum is off\n{CLEANING}", f"the product is off\n{CLEANING}"),
+        ("sum 5\nerror: the check failed", "sum 6\nerror: the check failed"),
+        (f"1c1\n< 5\n---\n> 4\n{CLEANING}error: a", f"1c1\n< 6\n---\n> 4\n{CLEANING}error: a"),
         ("ERROR: the same old thing\nsum 5", "ERROR: the same old thing\nsum 6"),
         (
             "AError\n\tat A.check(A.java:1)\n\tat A.main(A.java:7)",
@@ -175,7 +177,9 @@ def test_a_result_from_a_cache_is_not_reproduced():
         ("echo Checking...; [[ -n $V ]]; false", 1, "unknown"),
         ('echo "sum $V"; printf "tidy %s\\n" {1..50}; exit 1', 1, "unknown"),
         ('echo "error: $V"; printf "tidy %s\\n" {1..5000}; exit 1', 1, "different"),
-        ('echo "error: a"; printf "tidy %s\\n" {1..200001}; exit 1', 1, "unknown"),
+        ('seq 900000; echo "error: sum $V"; seq 900000; exit 1', 1, "different"),
+        ('seq 900000; echo "error: a"; seq 900000; exit 1', 1, "same"),
+        ('seq 900000; echo "sum $V"; seq 900000; exit 1', 1, "unknown"),
         ("echo steady > $TFCI_OUTPUT_DIR/a", 0, "same"),
         ("echo $V > $TFCI_OUTPUT_DIR/a", 0, "different"),
     ],

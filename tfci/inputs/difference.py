@@ -8,15 +8,28 @@ from msgspec import Struct
 K = TypeVar("K")
 T = TypeVar("T")
 DifferenceKind = Literal[
-    "source", "variable", "command", "tool", "image", "limit", "machine", "step", "test", "artifact"
+    "source",
+    "checkout",
+    "variable",
+    "command",
+    "tool",
+    "image",
+    "limit",
+    "ref",
+    "machine",
+    "step",
+    "test",
+    "artifact",
 ]
 HEADINGS: dict[DifferenceKind, str] = {
     "source": "Source",
+    "checkout": "The form of the files",
     "variable": "Variables",
     "command": "Commands",
     "tool": "Tools",
     "image": "Image",
     "limit": "Limits",
+    "ref": "Git",
     "machine": "Machine",
     "step": "Steps",
     "test": "Tests",

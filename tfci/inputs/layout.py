@@ -139,7 +139,9 @@ def layout_differences(a: Source, b: Source) -> Iterator[Difference]:
         if (then := aspect.of(sides[0])) != (now := aspect.of(sides[1])):
             listed = [{*aspect.exceptions(each)} for each in sides]
             only = (sorted(listed[n] - listed[1 - n])[:_MOST_DETAILS] for n in (0, 1))
-            yield Difference("source", _label(path, aspect), then, now, details=on_one_side(*only))
+            yield Difference(
+                "checkout", _label(path, aspect), then, now, details=on_one_side(*only)
+            )
 
 
 def _layouts(source: Source) -> dict[str, Layout]:

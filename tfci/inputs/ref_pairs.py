@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from tfci.inputs.difference import on_one_side
 from tfci.inputs.factor import Cause
-from tfci.model.git_state import BRANCHES, SHORT_ID, SYMBOLIC, TAGS, Ref, Refs, tags_hash
+from tfci.model.git_state import BRANCHES, SHORT_ID, SYMBOLIC, TAGS, Ref, Refs, hash_of
 from tfci.model.plan import Source
-from tfci.source.refs import MAX_LISTED
 
 _MOST_CAUSES = 50  # more count as one
 _BRANCH, _DEPTH = "the branch", "the depth of history"
@@ -50,7 +49,9 @@ class RefPair(Struct, frozen=True, dict=True):
         found: dict[str, str] = {}
         for name in (*(r.name for each in self._sides for r in each.listed), *good, *bad):
             a, b = good.get(name), bad.get(name)
-            is_unknown = (not a and self._sides[0].left_out) or (not b and self._sides[1].left_out)
+            is_unknown = (not a and self._sides[0].is_partial) or (
+                not b and self._sides[1].is_partial
+            )
             goes_with_a_commit = name in self._following or (name in checked_out and not (a and b))
             if not (is_unknown or goes_with_a_commit or _is_equal(a, b)):
                 short = name.split("/", 2)[-1]
@@ -79,8 +80,9 @@ class RefPair(Struct, frozen=True, dict=True):
             counts = (sum(name in each for _, name in rest) for each in self._by_name)
             a, b = (f"{count:,} refs" for count in counts)
             yield from cause(_OTHERS, a, b, *(short for short, _ in rest[:most]))
-        if good.left_out or bad.left_out:
-            yield from cause(_TAGS, good.tags_hash, bad.tags_hash)
+        if good.is_partial or bad.is_partial:
+            hashes = [e.tags_hash or hash_of(e.by_name(), TAGS) for e in self._sides]
+            yield from cause(_TAGS, *hashes)
         a, b = (", ".join(_shared_settings(each)) for each in self._sides)
         if with_settings and a != b:
             lines = on_one_side(_shared_settings(good), _shared_settings(bad))
@@ -116,10 +118,9 @@ class RefPair(Struct, frozen=True, dict=True):
         others = (f"{each.id} {each.name}\n" for each in refs.values() if len(each.id) <= SHORT_ID)
         mixed = replace(
             deep,
-            listed=tuple(whole[: 4 * MAX_LISTED]),
+            listed=tuple(whole),
             others="".join(others),
             settings=tuple(settings),
-            tags_hash=tags_hash(refs),
         )
         return replace(source, branch=branch, refs=mixed)
 

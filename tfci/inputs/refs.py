@@ -10,7 +10,7 @@ from tfci.inputs.difference import Difference, between, unequal
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind, Scope, Values
 from tfci.inputs.ref_pairs import pairs_of
-from tfci.model.git_state import REMOTES, SETTING, SYMBOLIC, TAGS, Refs
+from tfci.model.git_state import REMOTES, SETTING, SYMBOLIC, TAGS, Refs, hash_of
 from tfci.model.plan import BASE_REF, GIT_OBJECT_ID, Plan, Source
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -83,14 +83,14 @@ class RefsKind(InputKind):
             match(GIT_OBJECT_ID, "git id", refs.head, *(each.commit for each in every))
             match(_ID, "git id", *refs.shallow)
             match(SETTING, "setting of git", *map("=".join, refs.settings))
-            match(r"\w+\.([^\0\n]+\.)?\w+", "setting of git", *(key for key, _ in refs.settings))
+            match(r"\w+\.([^=\0\n]+\.)?\w+", "setting of git", *(key for key, _ in refs.settings))
             require(0 < (refs.depth or 1) < 10**8, "depth")
 
     def rows(self, plan: Plan) -> Iterator[tuple[str, str]]:
         if refs := plan.source.refs:
             tags = sum(name.startswith(TAGS) for name in refs.by_name())
             facts = [f"on {plan.source.branch}" if plan.source.branch else "detached"]
-            facts += [f"{tags:,} tag{'s' * (tags != 1)}"] * (not refs.left_out)
+            facts += [f"{tags:,} tag{'s' * (tags != 1)}"] * (not refs.is_partial)
             yield "git", ", ".join([*facts, *[f"depth {refs.depth}"] * bool(refs.depth)])
         for each in plan.source.with_submodules() if plan.replay else ():
             urls = (
@@ -107,7 +107,7 @@ def ref_differences(a: Source, b: Source) -> Iterator[Difference]:
             if SYMBOLIC in f"{cause.good} {cause.bad}":  # those count as circumstances
                 continue
             name = f"ref {cause.name}" if pair.is_a_ref(cause) else cause.name
-            yield Difference("source", name, cause.good, cause.bad, details=cause.details)
+            yield Difference("ref", name, cause.good, cause.bad, details=cause.details)
 
 
 def _few(refs: Refs, most: int, plan: Plan) -> Refs:
@@ -123,7 +123,8 @@ def _few(refs: Refs, most: int, plan: Plan) -> Refs:
 
         named = [ref for name, ref in every.items() if is_named(name)][: most // 2]
         listed = tuple(dict.fromkeys([*named, *refs.listed[:most]]))[: most + len(named)]
-        refs = replace(refs, listed=listed, others="", left_out=len(every) - len(listed))
+        tags, remotes = hash_of(every, TAGS), hash_of(every, REMOTES)
+        refs = replace(refs, listed=listed, others="", tags_hash=tags, remotes_hash=remotes)
     else:
-        refs = replace(refs, tags_hash=None, newest_tag=0)
+        refs = replace(refs, newest_tag=0)
     return replace(refs, shallow=refs.shallow[:most])

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 
 from tfci.logs.line_kinds import LineKind, kind_of
+from tfci.logs.long_logs import Extent
 from tfci.logs.noise import without_line_numbers
 from tfci.model.record import Excerpt, Signature
 from tfci.util.fingerprint import fingerprint
@@ -20,6 +22,7 @@ _NEAR = 10
 
 # What follows these is their message, however it is indented.
 _OPENS_A_BLOCK = re.compile(r": Failure$|panicked at |^\s*● ")
+_HUNK = re.compile(r"@@ -\d|\d+(,\d+)?[acd]\d+(,\d+)?$")
 _GTEST_MARK = re.compile(r"\[ +(RUN|OK|FAILED|SKIPPED) +\]")
 _LIBRARY_FRAME = re.compile(
     r"org\.junit|junit\.|org\.opentest4j|\bjava\.|\bjdk\.|node_modules|node:|<anonymous>\)"
@@ -30,9 +33,9 @@ Block = list[str]
 
 
 def find_excerpt(
-    text: str, denoised: Callable[[str], str], *, message: str = "", is_whole: bool = True
+    text: str, denoised: Callable[[str], str], *, message: str = "", extent: Extent = "whole"
 ) -> Excerpt:
-    """`message` is what a report gives as the reason. The text may be less than `is_whole`."""
+    """`message` is what a report gives as the reason."""
     log = _Log(text)
     said = [line for line in message.splitlines() if kind_of(line) not in ("tally", "progress")]
     errors = [*log.blocks("error"), *([said] if said else [])]
@@ -43,12 +46,13 @@ def find_excerpt(
     errors += [block for block in names if block[1:]]
     last_words = [[line] for line in log.last_words(has_errors=bool(errors))]
     if errors:
-        shown, context = errors, [*complaints, *last_words]
+        shown, context = errors, [*complaints, *last_words, *log.lead_ins(), *log.diffs()]
     else:
         # Nothing says which lines are the reason, so no other line may differ either.
         shown, context = [*complaints, *last_words], [[line] for line in log.all_but_progress()]
     compared = [*shown, *(block[:1] for block in names)]
     context += ([line] for line in log.own_frames())
+    is_whole = extent == "whole" or (extent == "errors" and bool(errors))
     is_whole &= log.is_whole and sum(map(len, (*compared, *context))) <= MAX_COMPARED_LINES
     steady = cache(lambda line: denoised(line[:_LONGEST_LINE]) + line[_LONGEST_LINE:])
 
@@ -87,11 +91,13 @@ class _Log:
         kind = cache(kind_of)
         self._kinds: list[LineKind] = [kind(line[:_LONGEST_LINE]) for line in self._lines]
         self._taken: set[int] = set()
+        self._starts: list[int] = []  # of the errors
         self._blocks: dict[LineKind, list[Block]] = {"error": [], "name": [], "complaint": []}
         for number, each in enumerate(self._kinds):
             if each in self._blocks and number not in self._taken:
                 numbers = [*self._last_call(number), number, *self._continuation(number)]
                 self._taken.update(numbers)
+                self._starts += [numbers[0]] * (each == "error")
                 self._blocks[each].append([self._lines[n] for n in numbers])
 
     def blocks(self, kind: LineKind) -> list[Block]:
@@ -104,6 +110,21 @@ class _Log:
 
     def all_but_progress(self) -> Iterator[str]:
         return (x for x, kind in zip(self._lines, self._kinds, strict=True) if kind != "progress")
+
+    def lead_ins(self) -> Iterator[Block]:
+        """The plain lines just above each error. A script often prints the facts first."""
+        for start in self._starts:
+            above = range(start - 1, max(start - _NEAR, 0) - 1, -1)
+            plain = takewhile(lambda n: self._kinds[n] == "other" and n not in self._taken, above)
+            lines = [self._lines[n] for n in plain]
+            # A long run of them is more likely a listing, with counts that vary.
+            yield lines if len(lines) < _NEAR else [re.sub(r"\d+", "#", lines[0])]
+
+    def diffs(self) -> Iterator[Block]:
+        is_within = False
+        for line in self._lines:
+            is_within = bool(_HUNK.match(line)) or (is_within and line[:1] in " +-<>\\")
+            yield from [[line]] if is_within else []
 
     def own_frames(self) -> Iterator[str]:
         frames = (x for x, kind in zip(self._lines, self._kinds, strict=True) if kind == "frame")

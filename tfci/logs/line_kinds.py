@@ -54,7 +54,8 @@ _TALLY = _any_of(
 _NAME = _any_of(
     rf"{_MAKE}\*\*\* \[.*\] Error \d+$|FAILED: \S+ *$",
     r"--- FAIL:|FAIL:?\s+(\[.*\] )?\S+(\s+[\d(\[].*)?$",  # Go, jest, unittest
-    r"(FAILED|ERROR) \S+::(\S+|.*\]|.* - .*\.\.\.)$|\S+::\S+ (FAILED|ERROR)|_{3,} .* _{3,}$",  # pytest
+    r"(FAILED|ERROR) \S+::(\S+|.*\]|.* - .*\.\.\.)$",  # pytest
+    r"\S+::\S+ (FAILED|ERROR)|_{3,} .* _{3,}$",  # pytest
     r"\[ +FAILED +\]|test \S+ \.\.\. FAILED|---- \S+ std\w+ ----|[●✕]",  # gtest, Cargo, jest
     rf"{_CTEST}\*\*\*Failed|\d+ - .* \(Failed\)$",
     r"(//|@)\S+\s+(FAILED|NO STATUS)",  # Bazel

@@ -11,7 +11,7 @@ REMOTE_URL = r"(?!\w+::)[^-\0\n][^\0\n]*"
 # As KEY=VALUE. None of them names a program.
 SETTING = (
     rf"remote\.[^=\0\n]+\.(url={REMOTE_URL}|fetch=[+^]?refs/[\w./*-]+(:refs/[\w./*-]+)?)"
-    r"|branch\.[^\0\n]+\.(remote|merge)=[^\0\s]+|core\.abbrev=([4-9]|[1-3]\d|40)"
+    r"|branch\.[^=\0\n]+\.(remote|merge)=[^\0\s]+|core\.abbrev=([4-9]|[1-3]\d|40)"
     r"|core\.(eol=(lf|crlf|native)|autocrlf=input|(autocrlf|filemode|symlinks)=(true|false))"
 )
 
@@ -31,9 +31,14 @@ class Refs(Struct, frozen=True, kw_only=True):
     shallow: tuple[str, ...] = ()  # the commits whose parents are cut off
     depth: int | None = None  # of `head`, if its history is cut
     settings: tuple[tuple[str, str], ...] = ()  # of the repository, as far as they change answers
-    tags_hash: str | None = None
     newest_tag: int = 0  # its time, which tells later tags from the run's
-    left_out: int = 0  # by a repro line, which has room for only a few
+    # A repro line has room for only a few refs. If there are more, it has hashes of them all.
+    tags_hash: str | None = None
+    remotes_hash: str | None = None
+
+    @property
+    def is_partial(self) -> bool:
+        return self.tags_hash is not None
 
     def by_name(self) -> dict[str, Ref]:
         lines = (line.partition(" ") for line in self.others.split("\n") if line)
@@ -84,6 +89,7 @@ class Layout(Struct, frozen=True, kw_only=True):
         return f"files-{fingerprint(self.objects)}.pack"
 
 
-def tags_hash(refs: dict[str, Ref]) -> str:
-    tags = (each for each in refs.values() if each.name.startswith(TAGS))
-    return fingerprint(sorted((each.name, each.id[:SHORT_ID]) for each in tags))
+def hash_of(refs: dict[str, Ref], sort: str) -> str:
+    """Of the tags, or of the remote-tracking refs."""
+    found = (each for each in refs.values() if each.name.startswith(sort))
+    return fingerprint(sorted((each.name, each.id[:SHORT_ID]) for each in found))

@@ -1,6 +1,7 @@
 """What may explain why two runs ended differently, beside their recorded inputs."""
 
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
@@ -14,6 +15,7 @@ from tfci.model.phrases import first_few
 from tfci.model.record import Extras
 from tfci.replay.diff import known_differences
 from tfci.replay.original import Original
+from tfci.sandbox.base import SYSTEM_PATH
 from tfci.sandbox.kinds import uses_image
 
 _WHAT = {
@@ -119,4 +121,9 @@ def _lent_programs(run: Original, other: Original, name: str, other_name: str) -
             f"{other_name} could not find {first_few(missing)}. {lends[0].upper()}{lends[1:]}", True
         )
     elif uses_image(theirs.kind):
-        yield _Reason(f"{lends}; {other_name} had only those of its toolchain and image", False)
+        quoted = re.findall(r"""['"`]([A-Za-z][\w.+-]{1,30})['"`]""", "\n".join(_messages(other)))
+        programs = [each for each in dict.fromkeys(quoted) if shutil.which(each, path=SYSTEM_PATH)]
+        text = f"{lends}; {other_name} had only those of its toolchain and image"
+        yield _Reason(
+            text + f". Its failure mentions {first_few(programs)}" * bool(programs), bool(programs)
+        )

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tfci.logs.noise import denoiser
 from tfci.replay.original import Original
-from tfci.store.logs import read_ends
+from tfci.store.logs import read_end
 from tfci.util.plain_text import without_codes
 
-MAX_LINES = 100_000  # of each log
+MAX_LINES, MAX_MB = 100_000, 32  # of each log
 _LONGEST_LINE = 2000
 
 
@@ -38,7 +38,11 @@ def log_diff(a: Original, b: Original) -> list[str]:
 
 def _lines(run: Original) -> list[str]:
     assert run.record and run.folder
-    text, is_whole = read_ends(run.folder.log)
+    log, half = run.folder.log, MAX_MB << 19
+    is_whole = log.stat().st_size <= 2 * half
+    with log.open("rb") as file:
+        data = file.read() if is_whole else file.read(half).rpartition(b"\n")[0] + b"\n"
+    text = os.fsdecode(data if is_whole else data + read_end(log, half))
     lines = without_codes(text).removesuffix("\n").split("\n") if text else []
     if not is_whole or len(lines) > MAX_LINES:
         half = min(len(lines), MAX_LINES) // 2

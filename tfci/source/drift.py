@@ -14,6 +14,15 @@ from tfci.util import files
 
 MAX_PATHS = 100
 _GITS_PRECISION = 2 * 10**9  # it compares times in whole seconds
+# It would write into the repository.
+_WITHOUT_LFS = (
+    "-c",
+    "filter.lfs.process=",
+    "-c",
+    "filter.lfs.clean=",
+    "-c",
+    "filter.lfs.required=0",
+)
 
 
 def drift_since(snapshot: Snapshot, repository: Repository | None) -> Drift | None:
@@ -42,7 +51,7 @@ class _Comparison(Struct):
         top, index = repository.top, files.status_if_any(repository.git_dir / "index")
         # Git finds the touched files faster, unless its index has been told of them.
         is_settled = index and index.st_ctime_ns < self.snapshot.taken - _GITS_PRECISION
-        touched = ("diff-files", "--name-only", "--ignore-submodules=all")
+        touched = (*_WITHOUT_LFS, "diff-files", "--name-only", "--ignore-submodules=all")
         suspects, untracked, head = (
             repository.start(*(touched if is_settled else ("ls-files",)), "-z"),
             repository.start("ls-files", "-z", "--others", "--exclude-standard"),

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec import Struct
 
-from tfci.model.git_state import BRANCHES, REMOTES, SYMBOLIC, TAGS, Ref, Refs, tags_hash
+from tfci.model.git_state import BRANCHES, REMOTES, SYMBOLIC, TAGS, Ref, Refs, hash_of
 from tfci.model.phrases import first_few
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
@@ -39,7 +39,8 @@ class RefFinder(Struct):
             )
         if lost := [name for name in lost if name not in stand_ins]:
             self.lacks.append(f"the run had the ref {_names(lost)}, whose commit cannot be had")
-        return (self._left_out(refs) if refs.left_out else {}) | found | stand_ins
+        left_out = self._other_tags(refs) | self._other_remotes(refs) if refs.is_partial else {}
+        return left_out | found | stand_ins
 
     def _obtain(self, wanted: Mapping[str, Ref], refs: Refs) -> dict[str, str]:
         found: dict[str, str] = {}
@@ -90,13 +91,30 @@ class RefFinder(Struct):
         )
         return self.mirror.git("hash-object", "-t", "tag", "-w", "--stdin", stdin=text).strip()
 
-    def _left_out(self, refs: Refs) -> dict[str, str]:
-        """The tags that are as old as the run's, and no nearer to its commit than those listed."""
+    def _other_remotes(self, refs: Refs) -> dict[str, str]:
+        """The remotes' branches of today, if they are still those of the run."""
         listed = refs.by_name()
-        if tags_hash(listed) == refs.tags_hash:
+        if hash_of(listed, REMOTES) == refs.remotes_hash:
+            return {}
+        offered = {
+            prefix + name.removeprefix(BRANCHES): it
+            for place, prefix in self._places(refs)
+            for name, it in self.fetcher.offered(place).items()
+            if name.startswith(BRANCHES)
+        }
+        today = {name: Ref(name, it) for name, it in offered.items()}
+        if hash_of(today | listed, REMOTES) != refs.remotes_hash:
             self.lacks.append(
-                f"the repro line leaves out {refs.left_out} branches; the bundle has them"
+                "the repro line lists only some of the run's remote-tracking refs, and the others "
+                "are not those of today; the bundle has them all"
             )
+            return {}
+        return self._obtain({name: ref for name, ref in today.items() if name not in listed}, refs)
+
+    def _other_tags(self, refs: Refs) -> dict[str, str]:
+        """Those that are as old as the run's, and no nearer to its commit than those listed."""
+        listed = refs.by_name()
+        if hash_of(listed, TAGS) == refs.tags_hash:
             return {}
         near = nearness(
             self.mirror, refs.head if refs.head and self.mirror.has(refs.head) else None
@@ -111,7 +129,7 @@ class RefFinder(Struct):
                     for each in self._described(place, offered)
                     if each.time <= refs.newest_tag and near.get(each.commit, len(near)) >= nearest
                 }
-            if tags_hash(tags | listed) == refs.tags_hash:
+            if hash_of(tags | listed, TAGS) == refs.tags_hash:
                 break
         else:
             self.lacks.append(

@@ -14,17 +14,17 @@ from tfci.model.git_state import (
     TAGS,
     Ref,
     Refs,
-    tags_hash,
 )
 from tfci.model.plan import Source
 from tfci.source.git import Repository
 
 MAX_LISTED = 100
 FEW = 12  # a repro line has room for so many
+_SORTS = (BRANCHES, REMOTES, TAGS)
 LIST_REFS = (
     "for-each-ref",
     "--format=%(refname) %(objectname) %(*objectname) %(symref) %(creatordate:unix)",
-    *(each.rstrip("/") for each in (BRANCHES, REMOTES, TAGS)),
+    *(each.rstrip("/") for each in _SORTS),
 )
 _NEAR = 1000  # commits
 _USUAL_BASES = re.compile(
@@ -47,7 +47,10 @@ def parse_refs(listing: str) -> list[DatedRef]:
     """What LIST_REFS printed."""
     rows = (line.split(" ") for line in listing.split("\n") if line)
     return [
-        DatedRef(Ref(name, SYMBOLIC + target if target else own, peeled or None), int(time or 0))
+        DatedRef(
+            Ref(name, SYMBOLIC + target if target.startswith(_SORTS) else own, peeled or None),
+            int(time or 0),
+        )
         for name, own, peeled, target, time in rows
     ]
 
@@ -86,7 +89,6 @@ def describe_refs(
         shallow=(*shallow[:MAX_LISTED], *(each[:SHORT_ID] for each in shallow[MAX_LISTED:])),
         depth=_depth(repository, source.commit, shallow),
         settings=tuple(own),
-        tags_hash=tags_hash({each.ref.name: each.ref for each in found}),
         newest_tag=max((time for ref, time in found if ref.name.startswith(TAGS)), default=0),
     )
 

@@ -52,7 +52,7 @@ class FileWriter(Struct, dict=True):
         top.chmod(0o777 & ~layout.umask)
         for name, mode in sorted(layout.modes, reverse=True):
             if name in self._present or name in self._folders:
-                (top / name).chmod(mode | 0o700 * (name in self._folders))
+                (top / name).chmod(mode | 0o700 if name in self._folders else mode & 0o777)
         if self._rewritten:  # or else the size that git noted would say that they have changed
             lines = (f"{' '.join(self._entries[name])}\t{name}\0" for name in self._rewritten)
             self._git("update-index", "-z", "--index-info", stdin="".join(lines))

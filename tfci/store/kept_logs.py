@@ -1,12 +1,13 @@
 """The logs of single tests and actions, masked and kept within what a bundle can hold."""
 
-import os
+import io
 import re
 from collections.abc import Callable
 from functools import cached_property
+from typing import BinaryIO
 
 from tfci.model.record import Excerpt, Log, Record
-from tfci.store.logs import read_ends, tail
+from tfci.store.logs import tail
 from tfci.store.runs import RunFolder
 from tfci.util.masking import Secrets
 
@@ -37,8 +38,8 @@ class KeptLogs:
         end, excerpt = tail(own), None
         if self._count < MAX_LOG_FILES and self._bytes < _MOST_EXAMINED_MB << 20:
             # A log that was read from its end has lost up to a line.
-            is_whole = len(raw) < (MAX_LOG_MB << 20) - (1 << 16)
-            excerpt = self.excerpt(os.fsdecode(own), self._secrets.mask(message), is_whole)
+            is_cut = len(raw) > (MAX_LOG_MB << 20) - (1 << 16)
+            excerpt = self.excerpt(io.BytesIO(own), self._secrets.mask(message), is_cut=is_cut)
         if self._bytes > MAX_LOGS_MB << 20:
             text = f"{end}\n".encode()
         if self._tail_bytes > MAX_TAILS_MB << 20:
@@ -53,16 +54,21 @@ class KeptLogs:
             file.write(text)
         return Log(file=name, tail=end, excerpt=excerpt)
 
-    def excerpt(self, text: str, message: str = "", is_whole: bool = True) -> Excerpt:
-        from tfci.logs.excerpt import find_excerpt  # only a failure needs it
+    def excerpt(self, output: BinaryIO, message: str, *, is_cut: bool = False) -> Excerpt:
+        from tfci.logs.excerpt import find_excerpt  # only a failure needs these
+        from tfci.logs.long_logs import read_for_errors
 
-        return find_excerpt(text, self._denoised, message=message, is_whole=is_whole)
+        text, extent = read_for_errors(output)
+        return find_excerpt(
+            text, self._denoised, message=message, extent="part" if is_cut else extent
+        )
 
     def excerpt_of_step(self, start: int, exit_code: int | None) -> Excerpt:
         """`start` is where its output begins in the run's log."""
-        text, is_whole = read_ends(self._run.log, start)
         crash = _CRASHES.get((exit_code or 0) - 128)
-        return self.excerpt(text, f"killed by {crash}" if crash else "", is_whole)
+        with self._run.log.open("rb") as log:
+            log.seek(start)
+            return self.excerpt(log, f"(it ended as after {crash})" if crash else "")
 
     @cached_property
     def _denoised(self) -> Callable[[str], str]:

@@ -1,5 +1,6 @@
 """Turning a run's build-event files into masked results, and deleting the raw files."""
 
+import io
 import os
 import re
 from collections.abc import Sequence
@@ -93,7 +94,7 @@ class BazelResults:
                     message=message,
                     step=step,
                     log=log,
-                    excerpt=None if log else self._logs.excerpt("", message=message),
+                    excerpt=None if log else self._logs.excerpt(io.BytesIO(), message),
                 )
             )
 
