@@ -8,7 +8,7 @@ import pytest
 from support.clones import TRUST, another_user, contents, push_to_new_remote
 from support.dashboards import build, runs_in, site_of
 from support.documents import restricted_to
-from support.matrices import BUILD, DAY, VERSION, matrix, ran, wheel_name, with_release
+from support.matrices import BUILD, DAY, VERSION, matrix, wheel_name, with_release
 from support.project import REPOSITORY
 
 RELEASED = "3a2fa3e"
@@ -69,14 +69,15 @@ def test_a_lock(old, project, channel):
     assert contents(project.root / "ci") == before
 
 
-def test_staging_is_resumed_and_published(old, project):
+def test_staging_is_completed_and_published(old, project):
     with_release(project, f"[[ $PY == old || -e ../fixed ]]; {BUILD}", **TWO_CELLS)
     first = old("matrix", "m", "--date", DAY, code=1)["runs"][0]
     assert project.tfci("publish").refused(1, "wheel-new-cpu", "has the status failed")
-    document = matrix(project.write({"../fixed": ""}), "--resume")
-    assert (ran(document), document["runs"][0]["id"]) == (["wheel-new-cpu"], first["id"])
-    names = [each["name"] for each in document["published"]["files"]]
-    assert names == [wheel_name("old_cpu"), wheel_name("new_cpu")]
+    matrix(project.write({"../fixed": ""}), "--only=new", "--no-publish")
+    published = project.tfci("publish", "--json").json["files"]
+    assert [each["name"] for each in published] == [wheel_name("old_cpu"), wheel_name("new_cpu")]
+    assert list(project.root.glob(f"build_output/published/*/*/records/{first['id']}.zip"))
+    assert "its refs are not recorded" in project.tfci("matrix", "m", "--resume", "--dry-run").err
 
 
 def test_a_published_release_stays_as_it_is_and_verifies(old, project):

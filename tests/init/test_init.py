@@ -60,6 +60,14 @@ def test_the_cmake_example_runs_at_once_and_with_the_shipped_envs(online, engine
         "heap-buffer-overflow"
         in (project.run_folder(record) / failed[0]["log"]["file"]).read_text()
     )
+    edit(
+        project,
+        "median.cc",
+        "(void)*(volatile double*)&*values.end();",
+        "if (values.size() % 2) return -1;",
+    )
+    project.run("test", code=1)
+    assert statuses(project.repro("last", "--failed")) == {"odd_count": "failed"}
 
 
 def test_the_python_example_runs_in_docker_with_no_network(online, engine):
@@ -70,6 +78,12 @@ def test_the_python_example_runs_in_docker_with_no_network(online, engine):
     project.commit()
     assert list(statuses(project.run("test")).values()) == ["passed", "passed"]
     assert project.git("status", "--short") == ""
+    project.write({"tests/test_more.py": "def test_more(): assert 5 == 4\n"}).run("test", code=1)
+    replay = project.repro("last", "--failed")
+    assert (replay["verdict"], statuses(replay)) == (
+        "same",
+        {"tests.test_more::test_more": "failed"},
+    )
 
 
 def test_a_bazel_workspace_gets_its_own_version(online):

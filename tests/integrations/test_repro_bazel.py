@@ -81,7 +81,8 @@ def test_a_committed_failure_replays_from_the_end_of_its_log_or_its_events(docke
     assert (replay["verdict"], statuses(replay)) == ("same", {BROKEN_TEST: "failed"})
 
     from_events = b.repro(a.root / "user.bazelrc.json", "--yes")
-    assert (from_events["verdict"], failures(from_events)) == ("same", [BROKEN_TEST])
+    assert (from_events["verdict"], failures(from_events)) == ("unknown", [BROKEN_TEST])
+    assert "failed in both, but how the original failed is not" in from_events["verdict_reasons"][0]
     assert b.repro(a.root / "user.bazelrc.binary", "--dry-run", code=0)["job"] == "pycpp"
 
 

@@ -28,11 +28,11 @@ def extras_in_checkout(worktree: Worktree, values: Mapping[str, str]) -> Extras:
         return tuple(map(str, found[:MAX_NAMES]))
 
     if worktree.copy:  # it has neither ignored files nor empty folders
-        return Extras(filtered=names(snapshot.filtered))
+        return Extras(filtered=names(snapshot.extras.filtered))
     return Extras(
-        ignored=names(snapshot.ignored),
-        empty_folders=names(snapshot.empty_folders),
-        filtered=names(snapshot.filtered),
+        ignored=names(snapshot.extras.ignored),
+        empty_folders=names(snapshot.extras.empty_folders),
+        filtered=names(snapshot.extras.filtered),
     )
 
 

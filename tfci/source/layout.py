@@ -2,97 +2,151 @@
 
 import os
 import stat
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.git_state import Layout
+from tfci.model.plan import Source
 from tfci.source.git import Repository
+from tfci.source.scratch import ScratchObjects
+from tfci.source.status import Status
 from tfci.util import files
 
 MAX_EXCEPTIONS = 10_000
+MAX_WITHOUT_A_SAMPLE, _SAMPLE = 10_000, 1000  # files
 
 
-class Scan(Struct):
-    """What is in the folders that hold a repository's files, by paths within it."""
+class ExtraFiles(Struct, frozen=True):
+    """What is in a checkout, and not in its source."""
 
-    files: dict[str, os.stat_result] = {}  # the plain ones that git knows of
-    folders: dict[str, int] = {}  # their modes
-    ignored: list[str] = []
-    empty_folders: list[str] = []
+    ignored: list[Path] = []
+    empty_folders: list[Path] = []
+    filtered: list[Path] = []
 
 
-def scan(top: Path, known: Collection[str]) -> Scan:
-    """`known` are the tracked paths, and the untracked ones that git reports."""
-    found, folders = Scan(), {""}
-    for folder in {name.rpartition("/")[0] for name in known}:
-        while folder not in folders:
-            folders.add(folder)
-            folder = folder.rpartition("/")[0]
-    waiting = [""]
-    found.folders["."] = top.stat().st_mode
+def read_layout(
+    source: Source, status: Status, objects: ScratchObjects, extras: ExtraFiles
+) -> Layout:
+    """It adds to `extras`."""
+    repository, settings = objects.repository, dict(status.settings())
+    top, changed = repository.top, [each.path for each in source.changes]
+    tracked = [each[2:] for each in status.listing().split("\0")[:-1]]
+    folders = _scan_folders(top, (*tracked, *changed), extras)
+    executable = None
+    if not _is_true(settings.get("core.filemode", "true")):
+        executable = {n for n, it in objects.entries(source.tree).items() if it.mode == "100755"}
+    layout = _with_modes(Layout(), _files_for_modes(top, tracked, changed), folders, executable)
+    layout = _with_sparseness(layout, repository, settings, status.skipped)
+    if (
+        ".gitattributes\0" in status.listing()
+        or any(path.endswith(".gitattributes") for path in changed)
+        or (repository.common_dir / "info/attributes").exists()
+        or not {"core.autocrlf", "core.eol", "core.attributesfile"}.isdisjoint(settings)
+    ):
+        from tfci.source.conversions import Conversions
+
+        conversions = Conversions(objects, source)
+        layout = conversions.added_to(layout, _plain_files(top, (*tracked, *changed)))
+        extras.filtered.extend(top / name for name in conversions.filtered)
+    return cut_to(layout, MAX_EXCEPTIONS)
+
+
+def _scan_folders(top: Path, known: Iterable[str], extras: ExtraFiles) -> dict[str, int]:
+    """Returns the mode of each that holds a known path. What else is in them goes to `extras`."""
+    contents: defaultdict[str, set[str]] = defaultdict(set)
+    for path in known:
+        folder, _, name = path.rpartition("/")
+        contents[folder].add(name)
+    children: defaultdict[str, set[str]] = defaultdict(set)
+    for folder in list(contents):
+        while folder:
+            parent, _, name = folder.rpartition("/")
+            contents[parent].add(name)
+            children[parent].add(folder)
+            folder = parent
+    modes, waiting = {}, [""]
     while waiting:
-        prefix = waiting.pop()
-        try:
-            for entry in list(os.scandir(f"{top}/{prefix}")):
-                name = prefix + entry.name
-                if name in known and entry.is_file(follow_symlinks=False):
-                    found.files[name] = entry.stat(follow_symlinks=False)
-                elif name in folders and entry.is_dir(follow_symlinks=False):
-                    found.folders[name] = entry.stat(follow_symlinks=False).st_mode
-                    waiting.append(f"{name}/")
-                elif name not in known and entry.name != ".git" and not _leads_to_a_slot(entry):
-                    (found.empty_folders if _is_empty(entry) else found.ignored).append(name)
-        except (FileNotFoundError, PermissionError):  # a step of another run may be at work
-            continue
-    return found
+        folder = waiting.pop()
+        path = f"{top}/{folder}"
+        with suppress(FileNotFoundError, PermissionError):  # a step of another run may be at work
+            if not stat.S_ISDIR(mode := os.lstat(path).st_mode):
+                continue
+            modes[folder or "."] = mode
+            for name in {*os.listdir(path)} - contents[folder] - {".git"}:  # noqa: PTH208 (quicker)
+                if not _leads_to_a_slot(extra := Path(path, name)):
+                    (extras.empty_folders if _is_empty(extra) else extras.ignored).append(extra)
+        waiting += children.get(folder, ())
+    return modes
 
 
-def _leads_to_a_slot(entry: "os.DirEntry[str]") -> bool:
+def _plain_files(top: Path, names: Iterable[str]) -> dict[str, os.stat_result]:
+    found = ((name, files.status_if_any(f"{top}/{name}")) for name in names)
+    return {name: it for name, it in found if it and stat.S_ISREG(it.st_mode)}
+
+
+def _files_for_modes(
+    top: Path, tracked: Sequence[str], changed: Iterable[str]
+) -> dict[str, os.stat_result]:
+    """Of very many, a sample will do if its modes agree. All of them would double a run's time."""
+    if len(tracked) > MAX_WITHOUT_A_SAMPLE:
+        sample = _plain_files(top, tracked[:: len(tracked) // _SAMPLE])
+        if len({each.st_mode & 0o666 for each in sample.values()}) == 1:
+            return sample | _plain_files(top, changed)
+    return _plain_files(top, (*tracked, *changed))
+
+
+def _leads_to_a_slot(path: Path) -> bool:
     """As Bazel's links do, which each build makes again."""
-    return entry.is_symlink() and "/tfci/slots/" in str(Path(entry).readlink())
+    return path.is_symlink() and "/tfci/slots/" in str(path.readlink())
 
 
-def _is_empty(entry: "os.DirEntry[str]") -> bool:
-    return entry.is_dir(follow_symlinks=False) and not any(it[2] for it in os.walk(entry))
+def _is_empty(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir() and not any(it[2] for it in os.walk(path))
 
 
-def with_modes(layout: Layout, found: Scan, executable: Collection[str] | None) -> Layout:
+def _with_modes(
+    layout: Layout,
+    present: Mapping[str, os.stat_result],
+    folders: Mapping[str, int],
+    executable: Collection[str] | None,
+) -> Layout:
     """`executable` is given if the tree does not follow the files in that."""
-    usual = Counter(each.st_mode & 0o666 for each in found.files.values()).most_common(1)
+    usual = Counter(each.st_mode & 0o666 for each in present.values()).most_common(1)
     mode = usual[0][0] | 0o600 if usual else 0o644
     umask = 0o777 & ~(mode | (mode & 0o444) >> 2)
     plain, open_ = 0o666 & ~umask, 0o777 & ~umask
 
     def exceptions() -> Iterator[tuple[str, int]]:
-        for name, status in found.files.items():
+        for name, status in present.items():
             runs = status.st_mode & stat.S_IXUSR if executable is None else name in executable
             if status.st_mode & 0o777 != (open_ if runs else plain):
                 yield name, status.st_mode & 0o777
-        for name, its_mode in found.folders.items():
+        for name, its_mode in folders.items():
             if its_mode & 0o3777 != open_:
                 yield name, its_mode & 0o3777
 
     return replace(layout, umask=umask, modes=tuple(sorted(exceptions())))
 
 
-def with_sparseness(
+def _with_sparseness(
     layout: Layout, repository: Repository, settings: Mapping[str, str], skipped: Collection[str]
 ) -> Layout:
     """`skipped` are the files that are missing, and that git was told not to miss."""
     if not skipped:
         return layout
     patterns = files.text_if_any(repository.git_dir / "info/sparse-checkout").splitlines()
-    if patterns and is_true(settings.get("core.sparsecheckout")):
-        cone = is_true(settings.get("core.sparsecheckoutcone"))
+    if patterns and _is_true(settings.get("core.sparsecheckout")):
+        cone = _is_true(settings.get("core.sparsecheckoutcone"))
         return replace(layout, sparse=tuple(patterns), cone=cone)
     return replace(layout, absent=tuple(sorted(skipped)))
 
 
-def is_true(setting: str | None) -> bool:
+def _is_true(setting: str | None) -> bool:
     return (setting or "").lower() in ("true", "yes", "on", "1")
 
 

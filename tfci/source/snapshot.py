@@ -6,14 +6,13 @@ import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from tfci.model.git_state import Layout
 from tfci.model.phrases import first_few
 from tfci.model.plan import Change, Omission, Source, Submodule
 from tfci.source.git import Repository
-from tfci.source.layout import MAX_EXCEPTIONS, cut_to, is_true, scan, with_modes, with_sparseness
+from tfci.source.layout import ExtraFiles, read_layout
 from tfci.source.scratch import ScratchObjects
 from tfci.source.status import Status
 from tfci.util import files
@@ -35,10 +34,7 @@ class Snapshot(Struct, frozen=True):
     # the files that git cannot compare with its index.
     taken: int = 0
     stamps: dict[Path, files.Stamp | None] = {}
-    # What is in the checkout, and not in the source.
-    ignored: list[Path] = []
-    empty_folders: list[Path] = []
-    filtered: list[Path] = []
+    extras: ExtraFiles = field(default_factory=ExtraFiles)
 
 
 def take_snapshot(
@@ -85,39 +81,10 @@ def _describe(
                 "rev-list", "--objects", str(source.tree), *[f"^{base}"] * bool(base), "--"
             )
             snapshot.packs[source.changes_pack] = objects.pack(new)
-        layout = cut_to(_layout(source, status, objects, snapshot), MAX_EXCEPTIONS)
+        layout = read_layout(source, status, objects, snapshot.extras)
         if layout.objects:
             snapshot.packs[layout.pack] = objects.pack("".join(f"{e}\n" for e in layout.objects))
     return replace(source, layout=layout)
-
-
-def _layout(source: Source, status: Status, objects: ScratchObjects, snapshot: Snapshot) -> Layout:
-    repository, settings = objects.repository, dict(status.settings())
-    top, known = repository.top, {each[2:] for each in status.listing().split("\0")[:-1]}
-    found = scan(top, known | {each.path for each in source.changes})
-    snapshot.ignored.extend(top / name for name in found.ignored)
-    snapshot.empty_folders.extend(top / name for name in found.empty_folders)
-    executable = None
-    if not is_true(settings.get("core.filemode", "true")):
-        executable = {
-            n for n, entry in objects.entries(source.tree).items() if entry.mode == "100755"
-        }
-    layout = with_modes(Layout(), found, executable)
-    layout = with_sparseness(layout, repository, settings, status.skipped)
-    may_convert = (
-        ".gitattributes\0" in status.listing()
-        or any(each.path.endswith(".gitattributes") for each in source.changes)
-        or (repository.common_dir / "info/attributes").exists()
-        or not {"core.autocrlf", "core.eol", "core.attributesfile"}.isdisjoint(settings)
-    )
-    if not may_convert:
-        return layout
-    from tfci.source.conversions import Conversions
-
-    conversions = Conversions(objects, source)
-    layout = conversions.added_to(layout, found.files)
-    snapshot.filtered.extend(top / name for name in conversions.filtered)
-    return layout
 
 
 def omissions(source: Source, prefix: str = "") -> Iterator[str]:
