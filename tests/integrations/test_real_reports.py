@@ -199,12 +199,12 @@ def test_jest(project, tmp_path):
     command = f"{programs}/jest --cacheDirectory ~/c --reporters={programs.parent}/jest-junit"
     record = run(project, command, "junit.xml")
     assert statuses(record) == {
-        "sum": "failed",
-        "sum (#2)": "passed",
-        "later": "skipped",
-        "off": "skipped",
+        " sum": "failed",
+        " sum (#2)": "passed",
+        " later": "skipped",
+        " off": "skipped",
     }
-    assert "Received: 5" in message(record, "sum")
+    assert "Received: 5" in message(record, " sum")
 
 
 def test_failed_and_the_trials_of_why_run_only_pytests_failed_tests(project):

@@ -88,6 +88,8 @@ def test_line_ends(listing, laptop, tmp_path, scope):
 def test_a_sparse_checkout(listing, laptop, patterns):
     listing.git("sparse-checkout", "set", *patterns)
     assert "f ./docs/d.txt" not in assert_replays(listing, laptop, by_line=True)
+    listing.write({"docs/d.txt": TEXTS["docs/d.txt"]})
+    assert "f ./docs/d.txt" in assert_replays(listing, laptop)
     assert "f ./docs/new" in assert_replays(listing.write({"docs/new": "", "a.txt": "1"}), laptop)
 
 

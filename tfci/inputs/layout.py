@@ -58,9 +58,13 @@ _ASPECTS = (
     ),
     _Aspect(
         "sparse checkout",
-        ("sparse", "cone", "absent"),
+        ("sparse", "cone", "present", "absent"),
         lambda it: "some files" if it.sparse is not None or it.absent else "all files",
-        lambda it: [*(it.sparse or ()), *(f"{path} is missing" for path in it.absent)],
+        lambda it: [
+            *(it.sparse or ()),
+            *(f"{path} is there" for path in it.present),
+            *(f"{path} is missing" for path in it.absent),
+        ],
     ),
 )
 

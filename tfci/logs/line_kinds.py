@@ -61,7 +61,7 @@ _NAME = _any_of(
     r"(//|@)\S+\s+(FAILED|NO STATUS)",  # Bazel
 )
 _FRAME = _any_of(
-    r'at \S+.*[:(].*[\w)]$|File ".*", line \d+',  # Java, JavaScript, Python
+    r'at \S.*[:(].*[\w)]$|File ".*", line \d+',  # Java, JavaScript, Python
     r"#\d+ +0x|\d+: +(0x\w+ - )?[\w<]\S*::",  # sanitizers, Rust
     r"\S+\.go:\d+( \+0x\w+)?$|([\w./-]+\.[\w.()*]+|panic)\([^()]*\)$|created by \S+",
 )

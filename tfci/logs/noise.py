@@ -8,7 +8,8 @@ from tfci.model.paths import Paths
 from tfci.model.record import Record, parse_time
 
 _DAY = 86400
-_WORD = r"[^\s:'\"`(),;<>\[\]]"  # a character of a path
+_IN_A_PATH = r"[^\s:'\"`(),;<>\[\]]"
+_CACHE = rf"(?<!{_IN_A_PATH}){_IN_A_PATH}*/tfci"
 _CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z\b|UTC|[+-]\d\d:?\d\d))?"
 _DATE = r"\d{4}[-/]\d\d[-/]\d\d"
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +"
@@ -24,10 +25,10 @@ _OUTSIDE_COMPARISONS = [
 _EVERYWHERE = [
     (re.compile(pattern), placeholder)
     for pattern, placeholder in (
-        (rf"{_WORD}*/tfci/toolchains/[\w-]+|/opt/tools\b", "<tools>"),
-        (rf"{_WORD}*/tfci/slots/[\w-]+/work\b", "<slot>"),
-        (rf"{_WORD}*/tfci/clones/[\w-]+", "<checkout>"),
-        (rf"{_WORD}*/tfci/(?:foreign-bazel/\w+|bazel)\b", "<cache>"),
+        (rf"{_CACHE}/toolchains/[\w-]+|/opt/tools\b", "<tools>"),
+        (rf"{_CACHE}/slots/[\w-]+/work\b", "<slot>"),
+        (rf"{_CACHE}/clones/[\w-]+", "<checkout>"),
+        (rf"{_CACHE}/(?:foreign-bazel/\w+|bazel)\b", "<cache>"),
         (r"(?<=/bazel/)[0-9a-f]{32}(?:/sandbox/[\w-]+/\d+)?|(?<=/_tmp/)[0-9a-f]{32}", "<id>"),
         (r"(?<=/pytest-of-)[^/]+/pytest-\d+(?:/popen-gw\d+)?", "<id>"),
         (r"(/deps/\w+-)[0-9a-f]{16}\b", r"\1<id>"),  # Cargo's

@@ -77,7 +77,8 @@ class Layout(Struct, frozen=True, kw_only=True):
     lfs_data: tuple[Content, ...] = ()  # what was not pushed
     sparse: tuple[str, ...] | None = None  # the patterns of a sparse checkout
     cone: bool = False
-    absent: tuple[str, ...] = ()  # without those, the missing files that git was told to skip
+    present: tuple[str, ...] = ()  # although the patterns leave them out
+    absent: tuple[str, ...] = ()  # without patterns, the missing files that git was told to skip
     is_partial: bool = False  # whether a repro line has left out exceptions
 
     @property

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from tfci.model.git_state import Layout
 from tfci.model.plan import Source
@@ -41,7 +41,7 @@ def read_layout(
     if not _is_true(settings.get("core.filemode", "true")):
         executable = {n for n, it in objects.entries(source.tree).items() if it.mode == "100755"}
     layout = _with_modes(Layout(), _files_for_modes(top, tracked, changed), folders, executable)
-    layout = _with_sparseness(layout, repository, settings, status.skipped)
+    layout = _with_sparseness(layout, repository, settings, tracked, status.skipped)
     if (
         ".gitattributes\0" in status.listing()
         or any(path.endswith(".gitattributes") for path in changed)
@@ -134,15 +134,23 @@ def _with_modes(
 
 
 def _with_sparseness(
-    layout: Layout, repository: Repository, settings: Mapping[str, str], skipped: Collection[str]
+    layout: Layout,
+    repository: Repository,
+    settings: Mapping[str, str],
+    tracked: Collection[str],
+    skipped: Collection[str],
 ) -> Layout:
     """`skipped` are the files that are missing, and that git was told not to miss."""
     if not skipped:
         return layout
-    patterns = files.text_if_any(repository.git_dir / "info/sparse-checkout").splitlines()
+    file = repository.git_dir / "info/sparse-checkout"
+    patterns = files.text_if_any(file).splitlines()
     if patterns and _is_true(settings.get("core.sparsecheckout")):
         cone = _is_true(settings.get("core.sparsecheckoutcone"))
-        return replace(layout, sparse=tuple(patterns), cone=cone)
+        ask = ("ls-files", "-z", "--cached", "--ignored", f"--exclude-from={file}")
+        matching = repository.git(*ask).split("\0")
+        present = tuple(sorted({*tracked} - {*skipped, *matching}))
+        return replace(layout, sparse=tuple(patterns), cone=cone, present=present)
     return replace(layout, absent=tuple(sorted(skipped)))
 
 
@@ -152,7 +160,6 @@ def _is_true(setting: str | None) -> bool:
 
 def cut_to(layout: Layout, most: int) -> Layout:
     """Without each list of exceptions that is longer."""
-    lists = ("modes", "line_ends", "verbatim", "lfs_exceptions", "lfs_data", "absent", "sparse")
-    long = [name for name in lists if len(getattr(layout, name) or ()) > most]
+    long = [name for name, it in asdict(layout).items() if isinstance(it, tuple) and len(it) > most]
     emptied = {name: getattr(Layout(), name) for name in long}
     return replace(layout, **emptied, is_partial=True) if long else layout

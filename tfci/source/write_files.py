@@ -37,8 +37,7 @@ class FileWriter(Struct, dict=True):
             (self.clone.git_dir / "info/sparse-checkout").write_bytes(os.fsencode(patterns))
             cone = ("core.sparseCheckoutCone", str(layout.cone))
             add_settings(self.clone, [("core.sparseCheckout", "true"), cone])
-        line_ends = ("-c", f"core.autocrlf={layout.crlf}", "-c", "core.eol=lf")
-        self._git(*line_ends, "read-tree", "--reset", "-u", str(self.source.tree))
+        self._git(*self._line_ends, "read-tree", "--reset", "-u", str(self.source.tree))
         self._follow_exceptions()
         return self._fill_in_lfs(lfs) if layout.lfs or layout.lfs_exceptions else []
 
@@ -70,6 +69,10 @@ class FileWriter(Struct, dict=True):
             *arguments, stdin=stdin, env=_OWN_SETTINGS_ONLY, umask=self.layout.umask
         )
 
+    @property
+    def _line_ends(self) -> tuple[str, ...]:
+        return "-c", f"core.autocrlf={self.layout.crlf}", "-c", "core.eol=lf"
+
     @cached_property
     def _entries(self) -> dict[str, Entry]:
         return self.clone.entries(str(self.source.tree))
@@ -91,9 +94,18 @@ class FileWriter(Struct, dict=True):
     def _follow_exceptions(self) -> None:
         layout = self.layout
         if layout.sparse is not None:  # the run had these, whatever its patterns say
-            changed = "".join(f"{e.path}\0" for e in self.source.changes if e.path in self._entries)
+            wanted = (*layout.present, *(each.path for each in self.source.changes))
+            changed = "".join(f"{path}\0" for path in wanted if path in self._entries)
             self._git("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=changed)
-            self._git("checkout-index", "--quiet", "--force", "-z", "--stdin", stdin=changed)
+            self._git(
+                *self._line_ends,
+                "checkout-index",
+                "--quiet",
+                "--force",
+                "-z",
+                "--stdin",
+                stdin=changed,
+            )
         if absent := [name for name in layout.absent if name in self._present]:
             listed = "".join(f"{name}\0" for name in absent)
             self._git("update-index", "--skip-worktree", "-z", "--stdin", stdin=listed)

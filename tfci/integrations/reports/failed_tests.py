@@ -35,7 +35,7 @@ def narrowings(record: Record) -> Iterator[Narrowing]:
 
 
 def variables_for(names: Sequence[str], root: Path) -> dict[str, str]:
-    cases = dict.fromkeys(name.split("::", 1)[-1] for name in names)
+    cases = dict.fromkeys(name.split("::", 1)[-1].strip() for name in names)
     # A backslash before a letter or a space means something else to each runner.
     escaped = (re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", each) for each in cases)
     variables = {

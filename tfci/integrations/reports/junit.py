@@ -92,7 +92,7 @@ def _with_todos(cases: list[Case], suite: "Element", report: Report) -> list[Cas
 
 def _case(element: "Element", suite: str) -> Case:
     # ctest and jest give the name twice.
-    names = dict.fromkeys(element.get(each, "").strip() for each in ("classname", "name"))
+    names = dict.fromkeys(element.get(each) for each in ("classname", "name"))
     case = Case(
         label="::".join(filter(None, names)),
         status="passed",
