@@ -20,7 +20,7 @@ from tfci.integrations.bazel.results import BazelResults
 from tfci.integrations.reports.junit import read_report
 from tfci.integrations.reports.namesakes import distinct_cases
 from tfci.model import repro_line
-from tfci.model.record import BazelCall, BuildError
+from tfci.model.record import BazelCall, BuildError, Record
 from tfci.model.record import TestResult as Result
 from tfci.sandbox.docker.args import OPTIONS, mounts, parse_docker_args
 from tfci.store.kept_logs import KeptLogs
@@ -168,7 +168,8 @@ def test_jobs_files(tfci, project, verdicts, text):
 def results_of(events, folder):
     folder.mkdir(exist_ok=True)
     (folder / "1.json").write_text("\n".join(map(json.dumps, events)))
-    results = BazelResults(folder, [folder], KeptLogs(RunFolder(folder), Secrets()), Secrets())
+    logs = KeptLogs(RunFolder(folder), Secrets(), lambda: codec.decode(Record, RECORD))
+    results = BazelResults(folder, [folder], logs, Secrets())
     results.collect("step")
     results.close()
     return results

@@ -1,9 +1,11 @@
 """A replay's files are in the form that the run had them in."""
 
+import hashlib
+
 import pytest
 from support.clones import TRUST, another_user, contents, push, push_to_new_remote
 from support.programs import need_program
-from support.searches import causes, job_of, why
+from support.searches import bisect, causes, job_of, why
 
 LIST = """
     find . \\( -name .git -o -name build_output \\) -prune -o -printf '%m %y %p\\n' | sort
@@ -141,6 +143,15 @@ def test_without_the_lfs_data_there_is_no_verdict(with_lfs, laptop):
     with_lfs.git("push", "--quiet", "--no-verify", "origin", "HEAD")
     replay = laptop.repro(with_lfs.tfci("run", "list").word, *TRUST, code=0)
     assert replay["verdict"] == "unknown" and "LFS file one.dat" in replay["verdict_reasons"][0]
+
+
+def test_a_commit_whose_lfs_data_is_lost_is_not_blamed(with_lfs):
+    good = job_of(with_lfs, "[[ $(head -c1 one.dat) != [13] ]]").commit()
+    lost = with_lfs.write({"one.dat": "3" * 500}).commit()
+    culprit = with_lfs.write({"one.dat": "4" * 500}).commit()
+    digest = hashlib.sha256(b"3" * 500).hexdigest()
+    next(with_lfs.root.glob(f".git/lfs/objects/*/*/{digest}")).unlink()
+    assert bisect(with_lfs, good)["causes"][0]["commits"] == [lost, culprit]
 
 
 @pytest.mark.parametrize(

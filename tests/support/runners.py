@@ -163,7 +163,7 @@ RUNNERS = {
             "expect(99).toBe(4)",
             "expect(require('./package.json')).toEqual({a: 1, b: 2})",
             "expect(require('./package.json')).toEqual({a: 1, b: 3})",
-            "require('fs').readFileSync(require('fs').mkdtempSync('/tmp/job-') + '/a.txt')",
+            "require('fs').readFileSync(require('fs').mkdtempSync('/tmp/tmp-') + '/a.txt')",
             "require('nope')",
         ],
     ),

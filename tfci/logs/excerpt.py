@@ -37,7 +37,11 @@ def find_excerpt(
 ) -> Excerpt:
     """`message` is what a report gives as the reason."""
     log = _Log(text)
-    said = [line for line in message.splitlines() if kind_of(line) not in ("tally", "progress")]
+    said = [
+        line
+        for line in message.splitlines()
+        if line.strip() and kind_of(line) not in ("tally", "frame")
+    ]
     errors = [*log.blocks("error"), *([said] if said else [])]
     names, complaints = log.blocks("name"), log.blocks("complaint")
     if errors and (unfinished := log.unfinished_test()):
@@ -46,7 +50,7 @@ def find_excerpt(
     errors += [block for block in names if block[1:]]
     last_words = [[line] for line in log.last_words(has_errors=bool(errors))]
     if errors:
-        shown, context = errors, [*complaints, *last_words, *log.lead_ins(), *log.diffs()]
+        shown, context = errors, [*complaints, *last_words, *log.neighbours(), *log.diffs()]
     else:
         # Nothing says which lines are the reason, so no other line may differ either.
         shown, context = [*complaints, *last_words], [[line] for line in log.all_but_progress()]
@@ -58,7 +62,8 @@ def find_excerpt(
 
     def digest(blocks: Sequence[Block], edit: Callable[[str], str]) -> str:
         kept = blocks if is_whole else blocks[:_MOST_SHOWN]
-        return fingerprint(sorted({tuple(edit(steady(x)) for x in each) for each in kept}))[:8]
+        found = {tuple(edit(steady(line)) for line in each) for each in kept if each}
+        return fingerprint(sorted(found))[:8]
 
     signature = Signature(
         message=digest(compared, without_line_numbers),
@@ -91,13 +96,13 @@ class _Log:
         kind = cache(kind_of)
         self._kinds: list[LineKind] = [kind(line[:_LONGEST_LINE]) for line in self._lines]
         self._taken: set[int] = set()
-        self._starts: list[int] = []  # of the errors
+        self._errors: list[tuple[int, int]] = []  # the first and the last line of each
         self._blocks: dict[LineKind, list[Block]] = {"error": [], "name": [], "complaint": []}
         for number, each in enumerate(self._kinds):
             if each in self._blocks and number not in self._taken:
                 numbers = [*self._last_call(number), number, *self._continuation(number)]
                 self._taken.update(numbers)
-                self._starts += [numbers[0]] * (each == "error")
+                self._errors += [(numbers[0], numbers[-1])] * (each == "error")
                 self._blocks[each].append([self._lines[n] for n in numbers])
 
     def blocks(self, kind: LineKind) -> list[Block]:
@@ -111,14 +116,17 @@ class _Log:
     def all_but_progress(self) -> Iterator[str]:
         return (x for x, kind in zip(self._lines, self._kinds, strict=True) if kind != "progress")
 
-    def lead_ins(self) -> Iterator[Block]:
-        """The plain lines just above each error. A script often prints the facts first."""
-        for start in self._starts:
-            above = range(start - 1, max(start - _NEAR, 0) - 1, -1)
-            plain = takewhile(lambda n: self._kinds[n] == "other" and n not in self._taken, above)
-            lines = [self._lines[n] for n in plain]
-            # A long run of them is more likely a listing, with counts that vary.
-            yield lines if len(lines) < _NEAR else [re.sub(r"\d+", "#", lines[0])]
+    def neighbours(self) -> Iterator[Block]:
+        """The plain lines just above and below each error, where a script may print the facts."""
+        for first, last in self._errors:
+            above = range(first - 1, max(first - _NEAR, 0) - 1, -1)
+            for near in (above, range(last + 1, min(last + 1 + _NEAR, len(self._lines)))):
+                plain = takewhile(
+                    lambda n: self._kinds[n] == "other" and n not in self._taken, near
+                )
+                lines = [self._lines[n] for n in plain]
+                # A long run of them is more likely a listing, with counts that vary.
+                yield lines if len(lines) < _NEAR else [re.sub(r"\d+", "#", lines[0])]
 
     def diffs(self) -> Iterator[Block]:
         is_within = False

@@ -41,8 +41,8 @@ _PROGRESS = _any_of(
 )
 _TALLY = _any_of(
     r"(FAIL|FAILED|BUILD FAILED|BUILD FAILURE|Failed|Error|ERROR|error)\W*($| in \d)",
-    r"exit (status|code) \d+$|\d+ errors?( generated\.)?$|compilation terminated",
-    r"(=+ )?\d+ (failed|passed|errors?|skipped|deselected)(,| in |$)|!+ (stopping|Interrupted)",
+    r"\d+ errors?( generated\.)?$|compilation terminated",
+    r"(=+ )?\d+ (failed|passed|errors?|skipped|deselected)(,| in \d|$)|!+ (stopping|Interrupted)",
     r"FAILED \((failures|errors)=|Ran \d+ tests? in",  # unittest
     r"\d+% tests passed|\[ +FAILED +\] \d+ tests?,|\d+ FAILED TESTS?",  # ctest, gtest
     r"(Test Suites|Tests):|(\[\w+\] )?Tests run:|\d+ tests? completed|DONE \d+",
@@ -52,7 +52,7 @@ _TALLY = _any_of(
     r"npm (ERR!|error) (A complete log|Lifecycle|Test failed)",
 )
 _NAME = _any_of(
-    rf"{_MAKE}\*\*\* \[.*\] Error \d+$|FAILED: \S+ *$",
+    rf"{_MAKE}\*\*\* \[.*\] Error \d+$|FAILED: \S+ *$|exit (status|code) \d+$",
     r"--- FAIL:|FAIL:?\s+(\[.*\] )?\S+(\s+[\d(\[].*)?$",  # Go, jest, unittest
     r"(FAILED|ERROR) \S+::(\S+|.*\]|.* - .*\.\.\.)$",  # pytest
     r"\S+::\S+ (FAILED|ERROR)|_{3,} .* _{3,}$",  # pytest

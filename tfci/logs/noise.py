@@ -44,13 +44,13 @@ _EVERYWHERE = [
             rf"(?i)(\b(?:in|after|took|elapsed|time|duration)[ :=]+|[(\[] *){_DURATION}",
             r"\1<duration>",
         ),
-        (rf"(?<=\t){_DURATION}$", "<duration>"),
+        (rf"(?<=\t){_DURATION}$| \(<duration>\)$", ""),  # jest leaves a short one out
         # Longer and shorter numbers are more likely values than addresses.
         (r"\b0x0*[1-9a-fA-F][0-9a-fA-F]{8,11}\b|(?:(?<=at )|(?<=\+)|(?<=pc ))0x\w+", "<address>"),
         (r"\b(?:1[2-4]\d{13}|9[34]\d{12}|281\d{12})\b", "<address>"),  # Python's id()
         (r"(?<=[\w;$]@)[0-9a-f]{5,8}\b(?!\.\w)", "<id>"),  # Java's toString()
         (
-            r"(?i)\b[0-9a-f]{8}-?[0-9a-f]{4}-?[147][0-9a-f]{3}-?[89ab][0-9a-f]{3}-[0-9a-f]{12}\b",
+            r"(?i)\b[0-9a-f]{8}-?[0-9a-f]{4}-?[147][0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}\b",
             "<id>",
         ),
         (r"(?i)((?:\b|_)id[ =:]+['\"]?)(?=[a-f]*\d)[0-9a-f]{8,}\b", r"\1<id>"),
@@ -66,11 +66,9 @@ _EVERYWHERE = [
         (r"(?<![A-Za-z0-9])cc[A-Za-z0-9]{6}(?=\.(?:o|s|res|ltrans))", "<tmp>"),
     )
 ]
-_TEMPORARY = re.compile(
-    r"(/tmp/|<slot>/scratch/tmp/)([\w.-]+)|(?<![A-Za-z])(tmp[._-]?)(\w{6,12})\b"
-)
-_LAST_PART = re.compile(r"[A-Za-z0-9_]{5,}(?=(?:\.\w{1,5}){0,2}$)")
-_NUMBERED_WORD = re.compile(r"[A-Z]?[a-z]+(?:_[a-z]{2,})*_?\d{0,3}")
+_TEMPORARY = re.compile(r"(/tmp/|<slot>/scratch/tmp/)([\w.-]+)|(?<![A-Za-z])(tmp[.-]?)(\w{6,12})\b")
+_LAST_PART = re.compile(r"([a-z]{3,}_(?=\w{6}))?([A-Za-z0-9_]{5,})(?=(?:\.\w{1,5}){0,2}$)")
+_NUMBERED_WORD = re.compile(r"([a-z]+(_[a-z]{3,})*|[a-z]*([A-Z][a-z]{3,})+|[A-Z]+)_?\d{0,3}")
 _UNSPEAKABLE = re.compile(r"[^aeiouy_\d]{5}|q[^u]|[jvxz][^aeiouy_\d]|[^aeiouynrdb_\d][jvz]")
 _SET_OF_TEXTS = re.compile(r"\{'[^'{}]*'(?:, '[^'{}]*')+\}")  # Python orders one by chance
 _MOMENT = re.compile(rf"\b({_DATE})(?:[T ]{_CLOCK})?|\b(\d{{10}})(?:\d{{3}}){{0,3}}(?:\.\d+)?\b")
@@ -124,10 +122,13 @@ def denoiser(record: Record) -> Callable[[str], str]:
 def _without_a_random_name(found: "re.Match[str]") -> str:
     folder, name, prefix, rest = found.groups()
     if prefix:
-        return f"{prefix}<tmp>" if len(rest) == 8 or _is_random(rest) else found[0]
+        return f"{prefix}<tmp>" if len(rest) == 8 or _is_random(rest.lstrip("_")) else found[0]
     if re.match(r"\.?tmp", name):
         return f"{folder}<tmp>" + "".join(re.findall(r"(?<=\w{6})\.\w{1,5}$", name))
-    return folder + _LAST_PART.sub(lambda it: "<tmp>" if _is_random(it[0]) else it[0], name)
+    last = _LAST_PART.search(name)
+    if last and _is_random(last[2]):
+        name = f"{name[: last.start(2)]}<tmp>{name[last.end() :]}"
+    return f"{folder}{name}"
 
 
 def _is_random(word: str) -> bool:

@@ -16,7 +16,7 @@ from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.sandbox.machine import describe_machine
 from tfci.search.search import State
-from tfci.search.subject import Subject
+from tfci.search.subject import Subject, refuse_trial_without
 from tfci.session import Session
 from tfci.source.clone import CloneRequest
 from tfci.source.fetch import Fetcher
@@ -46,7 +46,8 @@ def commit_range(
 
     def open_commit(commit: str) -> tuple[Worktree, JobRequest]:
         wanted = CloneRequest(source=Source(remote=own.remote, commit=commit), like=own)
-        worktree, _ = clones.check_out(session, top, session.checkout.root, wanted)
+        worktree, lacks = clones.check_out(session, top, session.checkout.root, wanted)
+        refuse_trial_without(lacks)
         return worktree, request_job(session, worktree, find_job(worktree), options, day)
 
     def run(state: State, shape: Callable[[Plan], Plan]) -> Run:

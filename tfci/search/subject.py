@@ -1,6 +1,6 @@
 """What a search experiments on: two runs, or a job and two commits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -12,6 +12,7 @@ from tfci.search.search import State
 from tfci.source.git import Repository
 from tfci.source.history import History
 from tfci.store.runs import Run
+from tfci.util.errors import UsageError
 
 # Runs a state. Its second argument has the last word on the Plan.
 TrialRunner = Callable[[State, Callable[[Plan], Plan]], Run]
@@ -41,3 +42,9 @@ class Subject(Struct, frozen=True, kw_only=True):
         else:
             parts += [each.label for each in causes]
         return " + ".join(parts)
+
+
+def refuse_trial_without(lacks: Iterable[MissingResource]) -> None:
+    """Its failure would be blamed on its commit."""
+    for each in (each for each in lacks if each.needed):
+        raise UsageError(each.text, "fetch that, and run this again.")

@@ -22,7 +22,7 @@ from tfci.run.runner import RunOptions, run_plan
 from tfci.sandbox.machine import describe_machine
 from tfci.search.mixing import Mixer
 from tfci.search.search import State
-from tfci.search.subject import Subject
+from tfci.search.subject import Subject, refuse_trial_without
 from tfci.search.symptom import symptom_of
 from tfci.session import Session
 from tfci.source.fetch import Fetcher
@@ -182,6 +182,7 @@ class _TwoRuns:
             original = self._original(self._mixer.plan(taken, replace(good, source=source)), packs)
             replayer = Replayer(self._session, original, self._choices)
             with replayer.prepared(self._consent) as (draft, worktree):
+                refuse_trial_without(each for each in draft.lacks if each not in self.subject.lacks)
                 plan, secrets = draft.plan, replayer.session.secrets
                 if follow_the_files(good, bad):
                     job = find_job(worktree, plan.job)
