@@ -171,6 +171,9 @@ def test_in_docker_a_replay_has_the_originals_path_cpus_and_limits(ci_in_docker,
         laptop.env["XDG_CACHE_HOME"],
     ):
         assert "/tfci/clones/" in seen(path=unsafe)[0]
+    mount = f"TFCI_DOCKER_ARGS=--volume={engine.address.removeprefix('unix://')}:/engine.sock"
+    with_socket = ci.repro(record["id"], "--set", mount, code=0)
+    assert "/tfci/clones/" in with_socket["process"]["path"]
 
 
 def test_a_program_that_the_host_lent_is_named(ci_in_docker):

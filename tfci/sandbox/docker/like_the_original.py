@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tfci.sandbox.base import SandboxRequest
+from tfci.sandbox.docker.args import mounts
 from tfci.sandbox.docker.container import bind, mount_targets
 from tfci.sandbox.docker.engine import Engine, attempting
 from tfci.sandbox.process_facts import cpus_for
@@ -49,6 +50,9 @@ def _top_for(request: SandboxRequest, mounted: Collection[str]) -> Path | None:
     if not (is_plain and wanted.isprintable() and top.joinpath(*within) == Path(wanted)):
         return None
     if top == request.checkout or _NEEDED.fullmatch(str(top)):
+        return None
+    # Through an engine's socket, a step that mounts its $PWD would get this machine's folder there.
+    if any(Path(source).is_socket() for source, _ in mounts(request.docker_args)):
         return None
     own = {request.checkout, *request.read_only}
     for target in (Path(os.path.normpath(each)) for each in mounted):
