@@ -7,14 +7,13 @@ from itertools import takewhile
 
 from tfci.logs.line_kinds import LineKind, kind_of
 from tfci.logs.long_logs import Extent
-from tfci.logs.noise import without_line_numbers
+from tfci.logs.noise import LONGEST_LINE, without_line_numbers
 from tfci.model.record import Excerpt, Signature
 from tfci.util.fingerprint import fingerprint
 from tfci.util.plain_text import without_codes
 
 MAX_LINES = 200_000
 MAX_COMPARED_LINES = 20_000
-_LONGEST_LINE = 2000  # for telling its kind, and for taking its noise out
 _LONGEST_SHOWN, _MOST_SHOWN = 300, 20
 _LONGEST_BLOCK = 200
 _SHORT_PARAGRAPH = 4
@@ -58,7 +57,7 @@ def find_excerpt(
     context += ([line] for line in log.own_frames())
     is_whole = extent == "whole" or (extent == "errors" and bool(errors))
     is_whole &= log.is_whole and sum(map(len, (*compared, *context))) <= MAX_COMPARED_LINES
-    steady = cache(lambda line: denoised(line[:_LONGEST_LINE]) + line[_LONGEST_LINE:])
+    steady = cache(denoised)
 
     def digest(blocks: Sequence[Block], edit: Callable[[str], str]) -> str:
         kept = blocks if is_whole else blocks[:_MOST_SHOWN]
@@ -94,7 +93,7 @@ class _Log:
         self.is_whole = len(lines) <= MAX_LINES
         self._lines = lines if self.is_whole else lines[: MAX_LINES // 2] + lines[-MAX_LINES // 2 :]
         kind = cache(kind_of)
-        self._kinds: list[LineKind] = [kind(line[:_LONGEST_LINE]) for line in self._lines]
+        self._kinds: list[LineKind] = [kind(line[:LONGEST_LINE]) for line in self._lines]
         self._taken: set[int] = set()
         self._errors: list[tuple[int, int]] = []  # the first and the last line of each
         self._blocks: dict[LineKind, list[Block]] = {"error": [], "name": [], "complaint": []}

@@ -7,6 +7,7 @@ from datetime import timedelta
 from tfci.model.paths import Paths
 from tfci.model.record import Record, parse_time
 
+LONGEST_LINE = 2000  # the rest of a line is not examined
 _DAY = 86400
 _IN_A_PATH = r"[^\s:'\"`(),;<>\[\]]"
 _CACHE = rf"(?<!{_IN_A_PATH}){_IN_A_PATH}*/tfci"
@@ -116,7 +117,7 @@ def denoiser(record: Record) -> Callable[[str], str]:
         )
         return " ".join(line.split())
 
-    return denoised
+    return lambda line: denoised(line[:LONGEST_LINE]) + line[LONGEST_LINE:]
 
 
 def _without_a_random_name(found: "re.Match[str]") -> str:

@@ -62,10 +62,9 @@ def step_ending(step: StepResult, record: Record) -> str:
 def message_and_tail(output: Log | StepResult) -> str:
     """The tail alone will do if it is short and has the whole message."""
     tail, lines = output.tail or "", output.excerpt.lines if output.excerpt else ()
-    rest = [each for each in without_codes(tail).splitlines() if each.rstrip() not in lines]
-    if not lines or (
-        len(rest) <= _SHORT_REST and all(each in without_codes(tail) for each in lines)
-    ):
+    plain = without_codes(tail)
+    rest = [each for each in plain.splitlines() if each.rstrip() not in lines]
+    if not lines or (len(rest) <= _SHORT_REST and all(each in plain for each in lines)):
         return tail
     return "\n".join([*lines, "(the output ends with)", *rest[-_SHORT_REST:]] if rest else lines)
 

@@ -12,7 +12,6 @@ from tfci.store.logs import read_end
 from tfci.util.plain_text import without_codes
 
 MAX_LINES, MAX_MB = 100_000, 32  # of each log
-_LONGEST_LINE = 2000
 
 
 def has_log(run: Original) -> bool:
@@ -48,5 +47,4 @@ def _lines(run: Original) -> list[str]:
         half = min(len(lines), MAX_LINES) // 2
         lines[half : len(lines) - half] = ["(tfci leaves out the middle of so long a log)"]
     denoised = cache(denoiser(run.record))
-    shown = (line.rstrip().rpartition("\r")[2] for line in lines)
-    return [denoised(line[:_LONGEST_LINE]) + line[_LONGEST_LINE:] for line in shown]
+    return [denoised(line.rstrip().rpartition("\r")[2]) for line in lines]
