@@ -1,5 +1,6 @@
 """The kinds of input and the integrations. No other module of the core names any of them."""
 
+from tfci.inputs.downloads import DownloadsKind
 from tfci.inputs.image import ImageKind
 from tfci.inputs.layout import LayoutKind
 from tfci.inputs.limits import LimitsKind
@@ -21,7 +22,7 @@ BUILD_SERVER = Bazel.server
 INPUT_KINDS = (
     *(SourceKind(), VariablesKind(), StepsKind(), ReleaseKind(), NeededKind(), RefsKind()),
     *(*INTEGRATIONS, ImageKind(), ToolchainKind(), LimitsKind(), DateKind()),
-    *(LayoutKind(), ProcessKind()),
+    *(LayoutKind(), ProcessKind(), DownloadsKind()),
 )
 # The fields of a Plan that are in no kind, each with the reason.
 NOT_INPUTS = {

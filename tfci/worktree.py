@@ -31,6 +31,7 @@ class Worktree(Struct, frozen=True, dict=True):
     frozen: Path | None = None  # a copy of the snapshot's files, which steps get a copy of
     copy: Path | None = None  # where steps run in place of the repository's own folder
     mirror: "Repository | None" = None  # a private clone's, which has all the history
+    downloads: tuple[Path, ...] = ()  # folders with the bodies of a replay's recorded answers
 
     @classmethod
     def of_clone(cls, project: Project, clone: "Clone") -> "Worktree":

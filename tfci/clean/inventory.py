@@ -42,7 +42,7 @@ def caches(cache: Cache) -> Iterator[Item]:
     shared = [cache.packages, cache.repodata, *_folders_in(cache.foreign_builds)]
     for path in _folders_in(cache.builds):
         shared += _folders_in(path) if path.name == "disk" else [path]
-    shared += _half_removed(cache.folder)
+    shared += [*sorted(cache.downloads.glob("*")), *_half_removed(cache.folder)]
     yield from (Item(path=path, locks=(cache.in_use,)) for path in shared if path.exists())
 
 

@@ -31,11 +31,12 @@ class Usage:
 
     def _measure(self, item: Item) -> None:
         linked = self._linked[item.path] = {}
-        now, times = time.time(), [0.0]
+        now, times, is_file = time.time(), [0.0], item.path.is_file()
         with suppress(OSError):
             times.append(files.use_of(item.path).stat().st_mtime)
         for status in _statuses(str(item.path)):
-            if S_ISDIR(status.st_mode) and status.st_mtime <= now:  # Bazel dates files years ahead
+            # Bazel dates files years ahead, so they count only if they are items themselves.
+            if (is_file or S_ISDIR(status.st_mode)) and status.st_mtime <= now:
                 times.append(status.st_mtime)
             if status.st_nlink > 1 and not S_ISDIR(status.st_mode):
                 linked[status.st_dev, status.st_ino] = status.st_blocks * _BLOCK_BYTES

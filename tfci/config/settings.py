@@ -94,6 +94,15 @@ ENV_TIMEOUT = _add(
     "seconds",
     "20",
 )
+RECORD_DOWNLOADS = _add(
+    "TFCI_RECORD_DOWNLOADS_ENABLE", "Record what the steps download over HTTP and HTTPS.", "switch"
+)
+DOWNLOAD_TIMEOUT = _add(
+    "TFCI_DOWNLOAD_TIMEOUT_SECONDS",
+    "How long a server may be silent while tfci records a download. `0` is no limit.",
+    "seconds",
+    "60",
+)
 OUTPUT_DIR = _add(
     "TFCI_OUTPUT_DIR", "Where artifacts and `script.log` appear.", default="build_output"
 )

@@ -4,8 +4,22 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tfci.model.downloads import Package
+
 CauseKind = Literal[
-    "commit", "patch", "variable", "tool", "image", "limit", "command", "input", "ref", "checkout"
+    "commit",
+    "patch",
+    "variable",
+    "tool",
+    "image",
+    "limit",
+    "command",
+    "input",
+    "ref",
+    "checkout",
+    "package",
+    "repository",
+    "download",
 ]
 
 
@@ -18,6 +32,7 @@ class Cause(Struct, frozen=True, kw_only=True):
     origin: str | None = None  # the file and line behind a variable
     details: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()  # several for a range, oldest first
+    ecosystem: str | None = None  # of a package
 
     @property
     def label(self) -> str:
@@ -29,3 +44,4 @@ class Factor(Struct, frozen=True):
     is_from_files: bool = False  # whether a commit may have brought it
     variables: tuple[str, ...] = ()  # those that go with it, and so are no factors themselves
     part: int | None = None  # which option it is, within a variable
+    offers: tuple[Package, ...] = ()  # what an index then has, though a job need not take it

@@ -9,6 +9,7 @@ from tfci.config import scripts, settings
 from tfci.config.pass_env import ADDRESSES, BASE, CERTIFICATES, passed_variables
 from tfci.config.release import is_for_the_upload
 from tfci.jobs.request import JobRequest
+from tfci.model.downloads import Recording
 from tfci.model.masked import masked
 from tfci.model.plan import Plan
 from tfci.registry import INTEGRATIONS
@@ -71,6 +72,7 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         inputs=tuple(worktree.needed),
         repeated=request.repeated,
         fresh=request.options.fresh,
+        recording=Recording() if settings.RECORD_DOWNLOADS.is_on(config.values) else None,
     )
     for integration in INTEGRATIONS:
         plan = integration.complete(plan, config, worktree, session)

@@ -16,7 +16,7 @@ _IDENTIFIERS = {
     *("job", "envs", "root", "toolchain", "job_tools", "release", "inputs", "refs", "date"),
     *("commit", "parents", "tree", "commit_tree", "head", "kind", "omitted", "pins", "platform"),
     *("architecture", "secrets", "secrets_digest", "host_programs", "replay"),
-    *("signature", "stored", "actual"),
+    *("signature", "stored", "actual", "recording"),
 }
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from tfci.model.downloads import Answer, downloads_of, packages_of, repositories_of
 from tfci.model.plan import Plan, Source
 from tfci.model.record import Drift, Log, Machine, Record, StepResult
 from tfci.util.plain_text import without_codes
@@ -72,6 +73,17 @@ def message_and_tail(output: Log | StepResult) -> str:
 def machine(facts: Machine) -> str:
     parts = [facts.system, facts.architecture, f"{facts.cpus} CPUs", size(facts.memory)]
     return ", ".join([*parts, *facts.gpus])
+
+
+def downloads(answers: Sequence[Answer]) -> str:
+    files, packages, repositories = (
+        downloads_of(answers),
+        packages_of(answers),
+        repositories_of(answers),
+    )
+    parts = [f"{len(files):,} recorded ({size(sum(each.size for each in files))})"]
+    parts += [f"{len(packages):,} package{'s' * (len(packages) > 1)}"] * bool(packages)
+    return ", ".join([*parts, *(f"{each.url} at {each.commit[:12]}" for each in repositories[:5])])
 
 
 def naturally(text: str) -> str:

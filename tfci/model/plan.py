@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.configured import Assignment, Step
+from tfci.model.downloads import Recording
 from tfci.model.git_state import Layout, Refs
 from tfci.model.paths import Paths
 from tfci.util.fingerprint import fingerprint
@@ -222,6 +223,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     repeated: bool = False  # whether it is one of `run --repeat`, so that no test result is cached
     fresh: bool = False  # whether it starts without what earlier runs left
     process: ProcessFacts | None = None  # None takes this machine's, which the record then has
+    recording: Recording | None = None  # None if downloads do not go through tfci
 
     def moved(self: P, theirs: Paths, ours: Paths) -> P:
         """The caller's shell put the paths into a command. Those in a job are meant as written."""

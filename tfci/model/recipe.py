@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from tfci.model.configured import Step
+from tfci.model.downloads import Recording
 from tfci.model.outcome import Outcome
 from tfci.model.paths import Paths
 from tfci.model.plan import (
@@ -49,4 +50,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     refs: dict[str, str] = {}
     bazel_version: str | None = None  # the one that ran, unless the lock decides it
     process: ProcessFacts | None = None
+    started: str | None = None
+    recording: Recording | None = None  # without its answers
+    downloads_hash: str | None = None
     omitted: tuple[str, ...] = ()  # fields that were too long for the line

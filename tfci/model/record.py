@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.configured import Step
+from tfci.model.downloads import Download, FetchedRepository, Miss, Package
 from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import Plan, SandboxSpec
 from tfci.util.errors import INTERRUPTED
@@ -192,6 +193,11 @@ class Record(Plan, frozen=True, kw_only=True):
     changed_during_run: Drift | None = None
     extras: Extras | None = None
     retries: tuple[Retry, ...] = ()  # of a pull or an install; never of a step
+    downloads: tuple[Download, ...] = ()
+    packages: tuple[Package, ...] = ()
+    repositories: tuple[FetchedRepository, ...] = ()
+    unrecorded_downloads: tuple[str, ...] = ()  # how the steps may have got more than those
+    unrecorded_requests: tuple[Miss, ...] = ()  # of a replay
     error: Problem | None = None
 
     @property

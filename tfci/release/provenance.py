@@ -22,7 +22,7 @@ def statement(artifact: Artifact, record: Record, bundle: str) -> dict[str, obje
         "internalParameters": {
             "sandbox": record.sandbox.kind,
             "repro": repro_line(record),
-            "unrecorded": unrecorded(record),
+            "unrecorded": [*unrecorded(record), *record.unrecorded_downloads],
         },
         "resolvedDependencies": [
             each for kind in INPUT_KINDS for each in kind.dependencies(record)

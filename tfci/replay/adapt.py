@@ -23,6 +23,7 @@ from tfci.replay import fit, restrict
 from tfci.replay.fit import MissingResource
 from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
+from tfci.replay.recordings import recording_for, recording_lacks
 from tfci.run.sandbox_request import configured_sandbox
 from tfci.sandbox.choose import docker_options, kind_of_replay
 from tfci.sandbox.kinds import is_isolated, uses_image
@@ -107,7 +108,9 @@ class Adapter(Struct, frozen=True, kw_only=True):
             replay=replay,
             host_programs=(),
             process=process,
+            recording=recording_for(plan, self.original, self.choices),
         )
+        lacks += recording_lacks(self.original, self.choices)
         missing = (*lacks, *self._unrecorded(plan))
         return ReplayPlan(adapted, missing, is_complete, self._permissions(adapted))
 

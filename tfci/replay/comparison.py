@@ -18,6 +18,7 @@ from tfci.source.git import Repository
 from tfci.source.packs import pack_reader
 
 _RESULTS = ("step", "test", "artifact")
+_EXPLAINING = ("variable", "command", "tool", "package", "repository")
 
 
 def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> list[Difference]:
@@ -62,7 +63,7 @@ def with_surroundings(
     results = [each for each in found if each.kind in _RESULTS]
     rest = [each for each in found if each.kind not in _RESULTS]
     is_explained = any(
-        (each.kind in ("variable", "command", "tool") and each.origin_b != BY_THE_REPLAY)
+        (each.kind in _EXPLAINING and each.origin_b != BY_THE_REPLAY)
         or (each.kind == "source" and each.name.endswith("files"))
         for each in rest
         if not each.name.startswith("TFCI_DOCKER_")

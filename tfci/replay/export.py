@@ -1,6 +1,7 @@
 """Writing a run as a bundle, with what no remote has of its source."""
 
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from tfci.model.plan import Source
@@ -14,9 +15,14 @@ from tfci.util.errors import UsageError
 
 
 def export(
-    session: Session, original: Original, output: str | None, *, artifacts: bool
+    session: Session,
+    original: Original,
+    output: str | None,
+    more: Mapping[str, Path],
+    *,
+    artifacts: bool,
 ) -> tuple[Path, bool]:
-    """Returns the file, and whether it has any of the source."""
+    """`more` are further members. Returns the file, and whether it has any of the source."""
     record, destination = original.record, Path(output or ".")
     assert record
     if destination.is_dir() or str(output).endswith("/"):
@@ -27,7 +33,7 @@ def export(
     with tempfile.TemporaryDirectory() as scratch:
         packs = _packs(session, record.source, original.folder, Path(scratch))
         gathered = PackReader(Path(scratch)).gather(record.source, packs)
-        write_bundle(record, original.folder, gathered, destination, artifacts=artifacts)
+        write_bundle(record, original.folder, gathered, destination, artifacts=artifacts, more=more)
     if record.source.changes and not gathered:
         session.reporter.warning(
             "the run's uncommitted changes are not at hand, so the bundle lacks them."

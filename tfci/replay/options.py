@@ -13,5 +13,8 @@ class ReplayOptions(Struct, frozen=True, kw_only=True):
     settings: dict[str, str] = {}
     commit: str | None = None
     job: str | None = None
+    offline: bool = False
+    live: bool = False
+    as_of_run: bool = False
     rebuild: Rebuild | None = None
     clone: Path | None = None  # one that the caller has reserved for several replays

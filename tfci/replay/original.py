@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.configured import Step
+from tfci.model.downloads import FILES, PRIVATE
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan, Source
 from tfci.model.recipe import Recipe
@@ -27,6 +28,7 @@ class Original(Struct, frozen=True):
     foreign: bool = True
     notes: tuple[str, ...] = ()  # what was assumed on the way
     more_packs: tuple[Path, ...] = ()
+    more_downloads: tuple[Path, ...] = ()
 
     @classmethod
     def of_plan(cls, plan: Plan, machine: Machine) -> "Original":
@@ -66,6 +68,14 @@ class Original(Struct, frozen=True):
             passed_env=recipe.paths.move_all(recipe.passed_env, paths),
             steps=tuple(replace(s, run=recipe.paths.move(s.run, paths)) for s in recipe.steps),
         )
+
+    def download_folders(self) -> list[Path]:
+        if self.folder is None:
+            return list(self.more_downloads)
+        own = self.folder.downloads
+        # A run of the user's counts as foreign once it is mixed with one that is.
+        is_withheld = self.foreign and self.folder.is_in_a_store
+        return [own, own / FILES, *[own / PRIVATE] * (not is_withheld), *self.more_downloads]
 
     def packs(self, checkout: Repository | None) -> list[Path]:
         """Those that have what the user's checkout lacks of its source."""

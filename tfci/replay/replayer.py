@@ -50,7 +50,7 @@ class Replayer:
         self.variables_changed = False  # whether a line's envs now give other values
         self._user = session
         self._recorded_source = original.fullest_source  # also where other code is to run
-        self._options = options
+        self.options = options
         # Outside git there is nothing to clone, so --here runs in the project itself.
         self._in_place = options.here and not session.repository
         self._root = own_root if options.here else self.original.recipe.root
@@ -64,7 +64,7 @@ class Replayer:
         paths, checkout = adapter.machine.paths, self.session.repository
         recorded = self.original.plan_at(paths)
         plan = recorded or recompose.outline(self.original.recipe_at(paths), self._guess())
-        if self._options.here:
+        if self.options.here:
             source = replace(read_status(checkout), tree=None) if checkout else Source()
         plan, host_allowed = replace(plan, source=source), not self.original.foreign
         return adapter.adapt(plan, is_complete=recorded is not None, host_allowed=host_allowed)
@@ -72,26 +72,26 @@ class Replayer:
     @contextmanager
     def prepared(self, consent: Consent) -> Iterator[tuple[ReplayPlan, Worktree]]:
         """Nothing is fetched, and nothing foreign runs, before `consent` returns."""
-        needed, given = find_inputs(self.original, self.session.store), self._options.clone
+        needed, given = find_inputs(self.original, self.session.store), self.options.clone
         reserved = (
             nullcontext(given) if given else clones.reserved_clone(self.session, self._family)
         )
         with reserved as self._top, tempfile.TemporaryDirectory() as scratch:
             host_allowed = "host" in consent(self.preview())
             worktree, lacks = self._check_out(Path(scratch))
-            worktree = worktree.but(needed=needed)
+            worktree = worktree.but(needed=needed, downloads=(*self.original.download_folders(),))
             replay = self._complete(worktree, host_allowed)
             replay = replace(replay, lacks=(*replay.lacks, *lacks))
             consent(replay)
             yield replay, worktree
 
     def _check_out(self, scratch: Path) -> tuple[Worktree, list[MissingResource]]:
-        original, rebuild = self.original, self._options.rebuild
+        original, rebuild = self.original, self.options.rebuild
         if self._in_place:
             return self.session.checkout.with_snapshot(self.session.secrets), []
         source, packs = original.recipe.source, original.packs(self.session.repository)
         like = self._recorded_source
-        if self._options.here and self._user.repository:
+        if self.options.here and self._user.repository:
             source, own = clones.stored_snapshot(self._user, self._user.repository)
             source, packs = _with_refs_of(like, source), [*own, *packs]
         source = replace(source, refs=source.refs or like.refs, layout=source.layout or like.layout)
@@ -106,7 +106,7 @@ class Replayer:
         return worktree.but(foreign_pack=request.pack if original.foreign else None), lacks
 
     def _complete(self, worktree: Worktree, host_allowed: bool) -> ReplayPlan:
-        adapter, options, project = self._adapter(), self._options, worktree.project
+        adapter, options, project = self._adapter(), self.options, worktree.project
         paths = adapter.machine.paths
         whole = self.original.plan_at(paths) or self._recompose(worktree, paths, host_allowed)
         replay = adapter.adapt(whole, is_complete=True, host_allowed=host_allowed)
@@ -128,7 +128,7 @@ class Replayer:
         root = self.session.checkout.project.root if self._in_place else self._top / self._root
         return Adapter(
             original=self.original,
-            choices=self._options,
+            choices=self.options,
             session=self.session,
             machine=replace(describe_machine(nearest_existing(root)), checkout=str(root)),
             in_place=self._in_place,

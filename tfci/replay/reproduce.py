@@ -10,6 +10,7 @@ from tfci.replay.fit import MissingResource
 from tfci.replay.locate import Locator
 from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
+from tfci.replay.recordings import with_downloads
 from tfci.replay.replayer import Consent, Replayer
 from tfci.replay.verdict import Verdict, judge
 from tfci.run.runner import RunOptions, run_plan
@@ -66,6 +67,7 @@ def reproduce(
     verdict = judge(
         original.recipe.outcome, run.record, replay.lacks, original.record, other_code=other_code
     )
+    verdict = with_downloads(verdict, original, run.record, found, is_live=replayer.options.live)
     reasons: list[str] = []
     if verdict.word != "same" and original.recipe.outcome and run.record.steps[0].started:
         found, reasons = with_surroundings(

@@ -48,6 +48,7 @@ def step_variables(
         # In `PATH=tools:$PATH`, an env means the step's PATH and not the caller's.
         path = path.replace(caller["PATH"], sandbox.variables["PATH"])
     return variables | {
+        **sandbox.overrides,
         "PATH": f"{sandbox.slot.shims}:{path}",
         # Upstream's scripts then load no envs and start no second container.
         settings.DOCKER_ENABLE.name: "0",

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -56,7 +56,8 @@ def run_plan(plan: Plan, session: Session, worktree: Worktree, options: RunOptio
         with session.store.new_run(started) as folder:
             record = _new_record(plan, folder.id, started, session, worktree)
             recorder = Recorder(record, folder, session.secrets, session.reporter)
-            return Run(_Runner(recorder, session, ready, request, options).to_the_end(), folder)
+            runner = _Runner(plan, recorder, session, ready, request, options)
+            return Run(runner.to_the_end(), folder)
 
 
 def _new_record(
@@ -65,6 +66,7 @@ def _new_record(
     planned = asdict(plan)
     planned["sandbox"] = SandboxFacts(**asdict(plan.sandbox))
     planned["steps"] = tuple(StepResult(**asdict(each)) for each in plan.steps)
+    planned["recording"] = plan.recording and replace(plan.recording, answers=())
     return Record(
         **planned,
         tfci_version=tfci.__version__,
@@ -77,6 +79,7 @@ def _new_record(
 
 
 class _Runner(Struct):
+    _plan: Plan
     _run: Recorder
     _session: Session
     _worktree: Worktree
@@ -157,9 +160,12 @@ class _Runner(Struct):
             if self._options.before_the_steps:
                 self._options.before_the_steps(Run(self._run.record, self._run.folder))
             line = repro_line(self._run.record)
-            with prepare_sandbox(sandbox, self._run.record, self._session, self._worktree, line):
+            with ExitStack() as stack:
+                stack.enter_context(
+                    prepare_sandbox(sandbox, self._run.record, self._session, self._worktree, line)
+                )
                 self._note_extras(sandbox)
-                failed = run_steps(self._run, sandbox, self._session, self._worktree)
+                failed = self._run_steps(sandbox, stack)
                 if failed:
                     tell_of_lent_programs(self._run.record, self._run.reporter)
                 if not self._worktree.copy:
@@ -182,6 +188,19 @@ class _Runner(Struct):
                 files.remove(sandbox.slot.work if self._request.cold else sandbox.slot.output)
             finally:
                 sandbox.slot.release()
+
+    def _run_steps(self, sandbox: Sandbox, stack: ExitStack) -> StepResult | None:
+        """`stack` lasts through a shell after them."""
+        setting = self._run, sandbox, self._session, self._worktree
+        if self._plan.recording is None:
+            return run_steps(*setting)
+        from tfci.run.downloads import recording
+
+        finish = stack.enter_context(recording(self._plan, *setting))
+        try:
+            return run_steps(*setting)
+        finally:
+            finish()
 
     def _note_extras(self, sandbox: Sandbox) -> None:
         extras = extras_in_checkout(self._worktree, self._run.record.variables)

@@ -68,7 +68,7 @@ def sandbox_request(
         else cache.builds,
         server=BUILD_SERVER,
         cold=plan.is_cold,
-        fresh=plan.fresh,
+        fresh=plan.fresh or plan.recording is not None,  # a warm cache would hide downloads
         process=plan.process,
         idle_seconds=settings.IDLE_SECONDS.seconds(values) if keep_warm else 0,
     )

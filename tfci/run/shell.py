@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import ExitStack
 
 from tfci.config import settings
 from tfci.model.configured import Step
@@ -23,7 +24,11 @@ def open_shell(plan: Plan, step: Step, session: Session, worktree: Worktree) -> 
     with session.cache.use():
         sandbox = open_sandbox(request, session.reporter)
         try:
-            with prepare_sandbox(sandbox, plan, session, worktree, repro_line=None):
+            with prepare_sandbox(sandbox, plan, session, worktree, None), ExitStack() as stack:
+                if plan.recording:
+                    from tfci.run.downloads import proxied
+
+                    stack.enter_context(proxied(plan, sandbox, session, worktree))
                 return shell_in(sandbox, plan, step, session, worktree)
         finally:
             try:

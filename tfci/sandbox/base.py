@@ -4,9 +4,9 @@ import os
 import pwd
 import signal
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from msgspec import Struct
 
@@ -16,6 +16,9 @@ from tfci.sandbox.process_facts import setup_commands
 from tfci.sandbox.slots import Slot
 from tfci.util import files
 from tfci.util.folders import Cache
+
+if TYPE_CHECKING:  # most runs record no downloads
+    from tfci.sandbox.network import Network
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -76,11 +79,14 @@ class Sandbox(Protocol):
     root: Path  # where steps see the project
     tools: Path | None  # where steps see the toolchain
     variables: dict[str, str]  # PATH, and whatever else differs inside
+    overrides: dict[str, str]  # variables that win over a Plan's
 
     def start(self, command: str, variables: Mapping[str, str]) -> Process: ...
 
     def interact(self, command: str, variables: Mapping[str, str]) -> int:
         """Runs the command on tfci's own standard streams, and returns its exit code."""
+
+    def network(self) -> "AbstractContextManager[Network]": ...
 
     def ran_out_of_memory(self) -> bool: ...
 

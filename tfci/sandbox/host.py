@@ -9,9 +9,10 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
@@ -25,6 +26,9 @@ from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
 from tfci.util.folders import Cache
 
+if TYPE_CHECKING:
+    from tfci.sandbox.network import Network
+
 _PIPE_CAPACITY = 1 << 20
 _TEE_SECONDS = 0.3  # a script's last words can still be in a `tee` of its own
 
@@ -32,6 +36,7 @@ _TEE_SECONDS = 0.3  # a script's last words can still be in a `tee` of its own
 class HostSandbox:
     def __init__(self, request: base.SandboxRequest, reporter: Reporter) -> None:
         self.request = request
+        self.overrides: dict[str, str] = {}
         self.root = request.root
         self._steps: list[_HostProcess] = []
         self._kills_before = 0
@@ -73,6 +78,11 @@ class HostSandbox:
     def _pinning(self) -> Callable[[], None] | None:
         cpus = cpus_for(self.request.process, None, self.slot.folder.name)
         return partial(os.sched_setaffinity, 0, cpus) if cpus else None
+
+    def network(self) -> "AbstractContextManager[Network]":
+        from tfci.sandbox.network import own_network
+
+        return own_network()
 
     def ran_out_of_memory(self) -> bool:
         # Others share tfci's cgroup, so a kill counts only if the step looks like its victim.

@@ -35,6 +35,7 @@ class Slot:
         self.inputs = self.scratch / "inputs"
         self.temporary = self.scratch / "tmp"
         self.system_gitconfig = self.scratch / "gitconfig"  # one that steps can write
+        self.unproxied = self.scratch / "unproxied.env"  # takes a program off the recording proxy
         self.process_report = self.scratch / "process"
         self.pid_file = self.work / "step.pid"
         self.shell_input = self.work / "shell.input"

@@ -32,6 +32,7 @@ class TrialRun(Struct, frozen=True, kw_only=True):
     taken: list[str]  # from the bad run
     result: str
     reason: str
+    within: str | None = None  # the repository or toolchain whose part it tries
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -70,8 +71,11 @@ class Reporting(Struct, frozen=True):
         elif finding.commits:
             context.append(self._commit(failing.commit))
         for number in finding.without:
-            came_along = finding.before and factors[number].is_from_files and number not in decisive
-            (context if came_along else causes).append(factors[number].cause)
+            factor = factors[number]
+            may_come_along = (
+                finding.before if factor.is_from_files else decisive and factor.cause.ecosystem
+            )
+            (context if may_come_along and number not in decisive else causes).append(factor.cause)
         passing = [*finding.before, *map(failing.without, decisive)] or [self._search.good]
         shown, symptom = self._last(failing, "bad"), self._trials.symptom
         assert shown and shown.record and symptom

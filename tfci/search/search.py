@@ -140,6 +140,10 @@ class Search:
         if len(kept) < len(factors):
             return self._find(State(commit, frozenset(kept)))
         without = {each: self._verdict(finding.failing.without(each)) for each in kept}
+        # Factors that run only together get past `pruned`, also if they are all innocent.
+        decisive = State(commit, frozenset(each for each in kept if without[each] == "good"))
+        if 0 < len(decisive.factors) < len(kept) - 1 and self._fails(decisive):
+            return self._find(decisive)
         return replace(finding, without=without)
 
     def _among_commits(self, failing: State) -> Finding:

@@ -1,11 +1,13 @@
 """What a search experiments on: two runs, or a job and two commits."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
 from tfci.inputs.factor import Factor
 from tfci.model.plan import Plan
+from tfci.model.record import Record
 from tfci.replay.fit import MissingResource
 from tfci.replay.original import Original
 from tfci.search.search import State
@@ -14,8 +16,11 @@ from tfci.source.history import History
 from tfci.store.runs import Run
 from tfci.util.errors import UsageError
 
+Edit = Callable[[Plan], Plan]
 # Runs a state. Its second argument has the last word on the Plan.
-TrialRunner = Callable[[State, Callable[[Plan], Plan]], Run]
+TrialRunner = Callable[[State, Edit], Run]
+# The same for one fixed state, after an edit of its inputs, and with more folders of downloads.
+EditedRunner = Callable[[Edit, Sequence[Path], Edit], Run]
 
 
 class Subject(Struct, frozen=True, kw_only=True):
@@ -27,6 +32,14 @@ class Subject(Struct, frozen=True, kw_only=True):
     good: Original | None = None
     bad: Original | None = None
     lacks: tuple[MissingResource, ...] = ()
+    # The searches among the parts of one factor of a failing state.
+    within: "Callable[[State, int], Iterable[Subject]]" = lambda *_: ()
+
+    def not_taken(self, state: State, record: Record) -> str | None:
+        """An index only offers a version, and the job's other packages may rule it out."""
+        offered = (each for number in sorted(state.factors) for each in self.factors[number].offers)
+        left = (each for each in offered if each not in record.packages)
+        return next((f"the job did not take {each.name} {each.version}" for each in left), None)
 
     def headline(self, commit: str) -> str:
         options = ("--max-count=1", "--no-show-signature", "--format=%s (%an)")

@@ -49,8 +49,10 @@ class Trials:
         watcher: TrialWatcher,
         most: int | None,
         loose: bool,
+        before: int = 0,
     ) -> None:
-        """`loose` disregards a failure's messages."""
+        """`loose` disregards a failure's messages. `before` counts an outer search's trials."""
+        self._before = before
         self.done: list[Trial] = []
         self.left: Callable[[], int] = lambda: 1
         self._subject, self._journal, self._watcher, self._most = subject, journal, watcher, most
@@ -94,6 +96,8 @@ class Trials:
     def _differs_only_in_words(self, trial: Trial) -> bool:
         if trial.result != "skip" or not self.symptom or not trial.record:
             return False
+        if _failed_download(trial.record):
+            return False
         return self.symptom.in_any_words.shows_in(trial.record)
 
     def _compare_words(self, trial: Trial) -> None:
@@ -119,7 +123,7 @@ class Trials:
         if not recalled and sum(not each.is_recalled for each in ran) == self._most:
             raise OutOfTrials
         what = {self._good: "GOOD", self._bad: "BAD"}.get(state) or self._subject.describe(state)
-        self._watcher.trial_started(len(ran) + 1, self.left() - 1, what)
+        self._watcher.trial_started(self._before + len(ran) + 1, self.left() - 1, what)
         try:
             record = recalled or self._run(state, only, key)
         except TfciError as error:
@@ -157,6 +161,8 @@ class Trials:
 
     def _read(self, state: State, record: Record) -> tuple[TrialResult, str]:
         found = Symptom.of_record(record)
+        if found.marks and (failure := _failed_download(record)):
+            return "skip", failure
         if state == self._bad and not self._has_failed and found.marks:
             self._learn(record, found)
         if self.symptom is None:
@@ -167,6 +173,8 @@ class Trials:
         is_narrowed = record.narrowed_to and record.error is None
         if result != "bad" and is_narrowed and not self.symptom.was_tried_in(record):
             return "skip", _MISSED
+        if result == "good" and (doubt := self._subject.not_taken(state, record)):
+            return "skip", doubt
         return result, reason
 
     def _learn(self, record: Record, found: Symptom) -> None:
@@ -181,6 +189,12 @@ class Trials:
             self.symptom = self._loosened(found)
         if self._may_narrow:
             self.only = self.only or recipe_of(record, record.machine).failed_only
+
+
+def _failed_download(record: Record) -> str | None:
+    """Its failure may look just like the one that is searched for."""
+    misses = (each for each in record.unrecorded_requests if each.failed and not each.is_upload)
+    return next((f"{each.url}: {each.reason}" for each in misses), None)
 
 
 def _what_is_new(bad: Symptom, good: Symptom) -> Symptom:

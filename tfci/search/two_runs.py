@@ -1,8 +1,9 @@
 """The subject of `tfci why`: replays that take each thing from the one run or from the other."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,8 +23,10 @@ from tfci.run.runner import RunOptions, run_plan
 from tfci.sandbox.machine import describe_machine
 from tfci.search.mixing import Mixer
 from tfci.search.search import State
-from tfci.search.subject import Subject, refuse_trial_without
+from tfci.search.subject import Edit, Subject, refuse_trial_without
 from tfci.search.symptom import symptom_of
+from tfci.search.within_repository import within_repository
+from tfci.search.within_toolchain import within_toolchain
 from tfci.session import Session
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
@@ -141,6 +144,7 @@ class _TwoRuns:
             good=good,
             bad=bad,
             lacks=tuple(dict.fromkeys((*self._bad.draft.lacks, *self._good.draft.lacks))),
+            within=self._within,
         )
 
     def _open(self, replayer: Replayer) -> _End:
@@ -173,13 +177,24 @@ class _TwoRuns:
                 a, b = (each[path].change.kind if path in each else None for each in (good, bad))
                 yield Factor(Cause(kind="patch", name=path, good=a, bad=b))
 
-    def _run(self, state: State, shape: Callable[[Plan], Plan]) -> Run:
+    def _within(self, state: State, number: int) -> Iterable[Subject]:
+        cause, run = self._factors[number].cause, partial(self._run_edited, state)
+        ends = self._good.plan, self._bad.plan, self._session
+        if cause.kind == "repository":
+            return within_repository(self.subject, run, cause.name, *ends)
+        return within_toolchain(self.subject, run, *ends) if cause.kind == "tool" else ()
+
+    def _run(self, state: State, shape: Edit) -> Run:
+        return self._run_edited(state, lambda plan: plan, (), shape)
+
+    def _run_edited(self, state: State, edit: Edit, downloads: Sequence[Path], shape: Edit) -> Run:
         taken = [self._factors[number] for number in sorted(state.factors)]
         good, bad = self._good.plan, self._bad.plan
         with tempfile.TemporaryDirectory() as scratch:
             source = self._source(state.commit, taken, Path(scratch))
             packs = list(Path(scratch).iterdir())
-            original = self._original(self._mixer.plan(taken, replace(good, source=source)), packs)
+            mixed = edit(self._mixer.plan(taken, replace(good, source=source)))
+            original = self._original(mixed, packs, downloads)
             replayer = Replayer(self._session, original, self._choices)
             with replayer.prepared(self._consent) as (draft, worktree):
                 refuse_trial_without(each for each in draft.lacks if each not in self.subject.lacks)
@@ -211,7 +226,7 @@ class _TwoRuns:
         submodules = (*good.plan.source.submodules, *bad.plan.source.submodules)
         return patched(self._clone, bare, list(patches.values()), submodules, packs)
 
-    def _original(self, plan: Plan, packs: list[Path]) -> Original:
+    def _original(self, plan: Plan, packs: list[Path], downloads: Sequence[Path]) -> Original:
         good, bad = self._good, self._bad
         unrun = Original.of_plan(plan, self._machine)
         recipe = replace(
@@ -225,4 +240,8 @@ class _TwoRuns:
             folder=(bad if plan.inputs == bad.plan.inputs else good).original.folder,
             foreign=bad.original.foreign,
             more_packs=(*good.packs, *bad.packs, *packs),
+            more_downloads=(
+                *downloads,
+                *(p for it in (good, bad) for p in it.original.download_folders()),
+            ),
         )

@@ -11,10 +11,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tfci.model.downloads import FILES, PRIVATE
 from tfci.model.paths import stays_within
 from tfci.model.record import Record
 from tfci.store.records import parse_record
-from tfci.store.runs import LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder
+from tfci.store.runs import DOWNLOADS_FOLDER, LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder
 from tfci.util import codec, files
 from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
@@ -29,16 +30,24 @@ _LEVEL = 3  # about twice as fast as the default, and nearly as small
 # zipfile unpacks the others with no limit on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ARTIFACTS = "artifacts/"
+_ON_REQUEST = (_ARTIFACTS, f"{DOWNLOADS_FOLDER}/{FILES}/", f"{DOWNLOADS_FOLDER}/{PRIVATE}/")
 _KNOWN_MEMBER = re.compile(
     rf"{MANIFEST}|{RECORD_FILE}|{LOG_FILE}|{SOURCE_FILE}|logs/\d+\.log|(artifacts|inputs)/.*[^/]"
+    rf"|{DOWNLOADS_FOLDER}/({FILES}/|{PRIVATE}/)?[0-9a-f]{{64}}"
 )
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
 
 def write_bundle(
-    record: Record, run: RunFolder | None, pack: Path | None, destination: Path, *, artifacts: bool
+    record: Record,
+    run: RunFolder | None,
+    pack: Path | None,
+    destination: Path,
+    *,
+    artifacts: bool,
+    more: Mapping[str, Path] | None = None,
 ) -> None:
-    members = members_of(run, pack, artifacts=artifacts)
+    members = {**members_of(run, pack, artifacts=artifacts), **(more or {})}
     with files.replacing(destination) as draft:
         write_members(codec.to_json(record).encode(), members, draft)
 
@@ -48,6 +57,7 @@ def members_of(run: RunFolder | None, pack: Path | None, *, artifacts: bool) -> 
     members = {SOURCE_FILE: pack} if pack else {}
     if run:
         paths = [run.log, *sorted(run.path.glob("logs/*.log")), *sorted(run.inputs.rglob("*"))]
+        paths += sorted(run.downloads.glob("[0-9a-f]*"))
         paths += sorted(run.artifacts.rglob("*")) if artifacts else []
         members |= {path.relative_to(run.path).as_posix(): path for path in paths if path.is_file()}
     return members
@@ -58,8 +68,8 @@ def write_members(record: bytes, members: Mapping[str, Path], destination: Path)
     if excess := excess_of(size, len(members)):
         raise UsageError(
             f"this run's bundle would have {excess}",
-            "leave out --artifacts."
-            if any(name.startswith(_ARTIFACTS) for name in members)
+            "leave out --artifacts or --downloads."
+            if any(name.startswith(_ON_REQUEST) for name in members)
             else f"share its {RECORD_FILE} or repro line.",
         )
     with zipfile.ZipFile(
@@ -72,12 +82,12 @@ def write_members(record: bytes, members: Mapping[str, Path], destination: Path)
 
 
 def is_lean_bundle(archive: zipfile.ZipFile) -> bool:
-    """Whether it is a bundle with no artifacts and nothing unknown. Raises ValueError if newer."""
+    """Whether it is a bundle with only the usual members. Raises ValueError if newer."""
     names = archive.namelist()
     if names[:2] != [MANIFEST, RECORD_FILE] or archive.infolist()[0].file_size > 1 << 20:
         return False
     codec.parse_versioned(archive.read(MANIFEST), BUNDLE_FORMAT)
-    return all(_KNOWN_MEMBER.fullmatch(n) and not n.startswith(_ARTIFACTS) for n in names)
+    return all(_KNOWN_MEMBER.fullmatch(n) and not n.startswith(_ON_REQUEST) for n in names)
 
 
 def record_in(bundle: zipfile.ZipFile, shown_as: str) -> Record:

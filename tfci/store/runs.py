@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # every command opens the store, and most need no record
 RECORD_FILE = "record.json"
 LOG_FILE = "script.log"
 SOURCE_FILE = "source.pack"
+DOWNLOADS_FOLDER = "downloads"
 STAGED_BUNDLE = "run.zip"  # in staging it is written last, so it also says that the rest is there
 
 
@@ -52,14 +53,22 @@ class RunFolder(Struct, frozen=True):
         return self.path / "inputs"
 
     @property
+    def downloads(self) -> Path:
+        return self.path / DOWNLOADS_FOLDER
+
+    @property
+    def is_in_a_store(self) -> bool:
+        return self.path.parent.name == "runs"
+
+    @property
     def source_pack(self) -> Path:
         return self.path / SOURCE_FILE
 
     def packs(self, source: "Source", commits: Sequence[Path] | None = None) -> list[Path]:
         """The files that may hold what no remote has of the run's source."""
         own = [self.source_pack] if self.source_pack.is_file() else []
-        is_in_store = self.path.parent.name == "runs"
-        return own + (Store(self.path.parents[1]).packs(source, commits) if is_in_store else [])
+        store = Store(self.path.parents[1]) if self.is_in_a_store else None
+        return own + (store.packs(source, commits) if store else [])
 
     def save(self, record: "Record") -> None:
         files.write_atomically(self.record_file, codec.to_line_a_key(record))

@@ -35,11 +35,7 @@ def solve(
     kept = []
     if like:
         changed = set(map(package_name, set(specs) ^ set(like.specs)))
-        kept = [
-            f"{package.name} =={package.version} {package.build}"
-            for package in like.conda
-            if package.name not in changed
-        ]
+        kept = [_exactly(package) for package in like.conda if package.name not in changed]
     try:
         try:
             records = _solve(specs, kept, channel, cache)
@@ -53,6 +49,25 @@ def solve(
     except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
         raise _unreadable(channel, error) from None
     return tuple(sorted(map(_package, records), key=lambda package: package.name))
+
+
+def solve_among(
+    names: Sequence[str], allowed: Sequence[CondaPackage], channel: str, cache: Cache
+) -> tuple[CondaPackage, ...] | None:
+    """These packages and what they need, if that takes none but the `allowed` ones."""
+    try:
+        records = _solve(names, [*map(_exactly, allowed)], channel, cache)
+    except (exceptions.SolverError, exceptions.InvalidMatchSpecError):
+        return None
+    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
+        raise _unreadable(channel, error) from None
+    needed = {each.name.normalized for each in records}
+    found = sorted((each for each in allowed if each.name in needed), key=lambda each: each.name)
+    return tuple(found) if len(found) == len(needed) else None
+
+
+def _exactly(package: CondaPackage) -> str:
+    return f"{package.name} =={package.version} {package.build}"
 
 
 def _solve(

@@ -25,6 +25,7 @@ class Cache:
         self.builds = folder / "bazel"  # what build tools keep between runs
         # Apart, so that untrusted code cannot plant results for the user's own builds.
         self.foreign_builds = folder / "foreign-bazel"
+        self.downloads = folder / "downloads"  # what steps got, each named by its hash
         self.clones = folder / "clones"
         self.bundles = folder / "bundles"
         self.dashboards = folder / "dashboards"

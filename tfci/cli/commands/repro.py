@@ -24,6 +24,9 @@ class Options(ChangeOptions, ShellOption):
     here: bool = switch("use this checkout's files, to try a fix")
     failed: bool = switch("only the tests and Bazel targets that failed")
     commit: str | None = option("REV", "use this commit")
+    offline: bool = switch("fail a download that the recording cannot answer")
+    live: bool = switch("download what there is today, and not what was recorded")
+    as_of_run: bool = switch("hide from pip, uv and npm what was published after the run began")
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
@@ -33,6 +36,9 @@ def execute(options: Options, session: Session, console: Console) -> int:
         settings=options.settings,
         commit=options.commit,
         job=options.job,
+        offline=options.offline,
+        live=options.live,
+        as_of_run=options.as_of_run,
     )
     consent = options.consent(console, options.source)
     original, replayer = begin_replay(session, options.source, changes)

@@ -96,6 +96,11 @@ def print_outcome(
         out.line(
             "  ", ", ".join(f"{count} {where}" for where, count in asdict(record.actions).items())
         )
+    if record.recording:
+        heading(out, "Downloads")
+        out.line("  ", phrases.downloads(record.recording.answers))
+        for each in record.unrecorded_downloads:
+            out.line(("  not recorded: ", "yellow"), each)
     if record.artifacts:
         heading(out, "Artifacts")
         shown = record.artifacts[:_MOST_LISTED]

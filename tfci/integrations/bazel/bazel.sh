@@ -8,6 +8,9 @@ name=${0##*/}
 choices=
 # shellcheck source=/dev/null
 . "$scratch/bazelisk.env"
+# Bazel's server outlives the recording proxy, and would not trust its certificates.
+# shellcheck source=/dev/null
+[ ! -e "$scratch/unproxied.env" ] || . "$scratch/unproxied.env"
 
 # Bazel gets PATH without this folder, so that a wrapper which calls `bazel` is not shimmed twice.
 rest=$PATH:

@@ -37,6 +37,11 @@ _EXTRA_SECONDS = 5
 _START = 'unset HOSTNAME; exec timeout -s KILL "$@" 9>/tfci/trace >/tfci/output 2>&1'
 
 
+def host_programs() -> list[Path]:
+    """What a container with no programs of its own has to mount."""
+    return [*map(Path, filter(os.path.exists, _PROGRAMS))]
+
+
 class ConfinedBash(Struct, frozen=True):
     checkout: Path
     cache: Cache
@@ -87,8 +92,7 @@ class ConfinedBash(Struct, frozen=True):
                 remove_container(engine, container)
 
     def _host_config(self, trace: Path, output: Path) -> dict[str, Any]:
-        seen = [*map(Path, filter(os.path.exists, _PROGRAMS))]
-        seen += [self.checkout, bash.TRACER.parent, SHIPPED_ENVS]
+        seen = [*host_programs(), self.checkout, bash.TRACER.parent, SHIPPED_ENVS]
         return {
             "NetworkMode": "none",
             "CapDrop": ["ALL"],

@@ -9,8 +9,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
+from contextlib import AbstractContextManager, suppress
+from typing import TYPE_CHECKING, Any
 
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
@@ -24,6 +24,9 @@ from tfci.toolchain.install import install
 from tfci.util import files
 from tfci.util.errors import InfrastructureError
 from tfci.util.fingerprint import fingerprint
+
+if TYPE_CHECKING:
+    from tfci.sandbox.network import Network
 
 _HELPERS = ("docker/oom.bash", "docker/strays.bash")
 # The witness stays out of the process list, where a step's `pkill -f` would find it.
@@ -55,6 +58,7 @@ class DockerSandbox:
     def __init__(self, engine: Engine, request: base.SandboxRequest, reporter: Reporter) -> None:
         self._engine = engine
         self.request = request
+        self.overrides: dict[str, str] = {}
         self._last_step: _DockerProcess | None = None  # unless a shell came after it
         image = _configured_image(engine, request, reporter)
         installed = self.tools = None
@@ -132,6 +136,11 @@ class DockerSandbox:
             client = ["docker", "exec", attached, self._container, *words]
             env = {**os.environ, "DOCKER_CLI_HINTS": "false"}
             return subprocess.run(client, env=env, check=False).returncode
+
+    def network(self) -> "AbstractContextManager[Network]":
+        from tfci.sandbox.docker.network import network_of
+
+        return network_of(self._engine, self._container, self.request, self.slot)
 
     def ran_out_of_memory(self) -> bool:
         return (

@@ -1,0 +1,35 @@
+import pytest
+from support.clones import another_user, push_to_new_remote
+from support.internet import CHECK, Internet
+from support.project import remove_sandboxes
+
+
+@pytest.fixture
+def internet(tmp_path):
+    made = Internet(tmp_path / "internet")
+    yield made
+    made.stop()
+
+
+@pytest.fixture
+def recorded(project, internet):
+    """A project whose runs record their downloads."""
+    project.env["TFCI"] = "record_downloads"
+    internet.trusted_by(project)
+    return project
+
+
+@pytest.fixture
+def nightly(recorded, internet, tmp_path):
+    """Takes the command of a job `check` that downloads. Returns a colleague's clone."""
+    clones = []
+
+    def make(command):
+        recorded.write({".gitignore": "build_output\n"}).jobs(check=[command, CHECK])
+        clones.append(another_user(push_to_new_remote(recorded), tmp_path / "laptop"))
+        internet.trusted_by(clones[-1])
+        return clones[-1]
+
+    yield make
+    for each in clones:
+        remove_sandboxes(each)

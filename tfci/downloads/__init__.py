@@ -1,0 +1,1 @@
+"""The proxy that records what steps download, and gives a replay the same."""

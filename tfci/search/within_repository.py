@@ -1,0 +1,123 @@
+"""A search for the commit that makes the difference in a repository which the job fetches."""
+
+import hashlib
+import shlex
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tfci.config import settings
+from tfci.downloads.bodies import find
+from tfci.downloads.git_http import with_branch_at
+from tfci.inputs import download_subjects as subjects
+from tfci.model.configured import Step
+from tfci.model.downloads import Answer, Recording
+from tfci.model.plan import Plan
+from tfci.search.search import State
+from tfci.search.subject import Edit, EditedRunner, Subject
+from tfci.session import Session
+from tfci.source.history import read_history
+from tfci.source.packs import pack_reader
+from tfci.store.runs import Run
+from tfci.util.errors import UsageError
+from tfci.util.fingerprint import fingerprint
+
+_MOST_BRANCHES = 3
+_PACK = "commits.pack"
+# A step does this, so that tfci reaches no server that the job could not.
+_FETCH = """\
+cd "$(git init --quiet --bare {format} "$HOME/history" && echo "$HOME/history")"
+git remote add origin {url}
+git fetch --quiet --filter=tree:0 origin {commits} || git fetch --quiet origin
+git rev-list {commits} | git pack-objects --quiet --stdout >"${output}/{pack}"
+"""
+
+
+class _Branch(Struct, frozen=True):
+    url: str
+    good: str
+    bad: str
+
+
+def within_repository(
+    outer: Subject, run: EditedRunner, url: str, good: Plan, bad: Plan, session: Session
+) -> Iterator[Subject]:
+    """One for each branch that has moved, since the recording does not say which the job used."""
+    assert good.recording and bad.recording
+    sides = subjects.side_by_side(good.recording.answers, bad.recording.answers)
+    moved = subjects.moved_refs(sides[subjects.Subject("repository", url)])
+    branches = (_Branch(url, a, b) for ref, a, b in moved if a and b and "refs/tags/" not in ref)
+    folders = [path for it in (outer.bad, outer.good) if it for path in it.download_folders()]
+    folders.append(session.cache.downloads)
+    for branch in list(dict.fromkeys(branches))[:_MOST_BRANCHES]:
+        with pack_reader() as reader:
+            try:
+                clone = reader.holding([_fetch_history(run, branch)], branch.bad)
+                history = read_history(clone, branch.good, branch.bad)
+            except UsageError as error:
+                session.reporter.warning(f"cannot search the commits of {url}: {error.message}.")
+                continue
+            if history.bases:
+                yield Subject(
+                    key=fingerprint(outer.key, branch),
+                    history=history,
+                    clone=clone,
+                    run=partial(_run_at, run, branch, folders),
+                    good=outer.good,
+                    bad=outer.bad,
+                )
+
+
+def _fetch_history(run: EditedRunner, branch: _Branch) -> Path:
+    command = _FETCH.format(
+        format="--object-format=sha256" * (len(branch.bad) == 64),
+        url=shlex.quote(branch.url),
+        commits=f"{branch.good} {branch.bad}",
+        output=settings.OUTPUT_DIR.name,
+        pack=_PACK,
+    )
+
+    def shape(plan: Plan) -> Plan:
+        assert plan.replay
+        return replace(
+            plan,
+            steps=(Step(name="fetch the history", run=command),),
+            artifact_globs=(_PACK,),
+            report_globs=(),
+            recording=Recording(),
+            replay=replace(plan.replay, only=(), trial=True),
+        )
+
+    done = run(lambda plan: plan, (), shape)
+    if done.record.status == "interrupted":
+        raise KeyboardInterrupt
+    if done.record.status != "passed":
+        raise UsageError(f"run {done.record.id} could not fetch them", "read its log.")
+    return done.folder.artifacts / _PACK
+
+
+def _run_at(
+    run: EditedRunner, branch: _Branch, folders: list[Path], state: State, shape: Edit
+) -> Run:
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def moved(answer: Answer) -> Answer:
+            if (answer.repository, answer.kind) != (branch.url, "refs") or not answer.sha256:
+                return answer
+            if not (path := find(answer, folders)):
+                raise UsageError(f"the refs of {branch.url} are not at hand", "give both bundles.")
+            listing = with_branch_at(path.read_bytes(), branch.bad, state.commit)
+            digest = hashlib.sha256(listing).hexdigest()
+            Path(scratch, digest).write_bytes(listing)
+            return replace(answer, sha256=digest)
+
+        def edit(plan: Plan) -> Plan:
+            assert plan.recording
+            answers = tuple(map(moved, plan.recording.answers))
+            return replace(plan, recording=replace(plan.recording, answers=answers))
+
+        return run(edit, [Path(scratch)], shape)
