@@ -124,7 +124,7 @@ def test_a_package_that_the_culprit_only_needs_is_not_blamed(recorded, internet,
     assert [each["name"] for each in report["context"]] == [*({"app", "base"} - {culprit})]
 
 
-def test_a_commit_that_changes_a_pin_is_blamed_itself(recorded, internet, nightly):
+def test_a_commit_that_changes_a_pin_is_named_with_its_package(recorded, internet, nightly):
     internet.release_wheel("lib", "1")
     recorded.write({"pins": "lib==1"})
     nightly(internet.pip("-r pins"))
@@ -132,8 +132,7 @@ def test_a_commit_that_changes_a_pin_is_blamed_itself(recorded, internet, nightl
     internet.release_wheel("lib", "2", BREAKS)
     recorded.write({"pins": "lib==2"}).commit()
     report = why(recorded, green, recorded.run("check", code=1)["id"])
-    assert [kind for kind, _ in causes(report)] == ["commit"]
-    assert [each["name"] for each in report["context"]] == ["lib"]
+    assert [kind for kind, _ in causes(report)] == ["commit", "package"]
 
 
 def test_a_file_that_is_gone_is_never_taken_for_the_failure(recorded, internet, nightly, tmp_path):

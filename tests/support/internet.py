@@ -24,6 +24,7 @@ from support.servers import serving
 from tfci.config.pass_env import PROXIES
 
 HOST = "127.0.0.2"  # steps reach 127.0.0.1 directly
+NAME = "files.test"  # only `running_proxy` knows it
 SIMPLE_JSON = "application/vnd.pypi.simple.v1+json"
 PYTHON = sys.executable
 UV = str(Path(sys.executable).with_name("uv"))
@@ -56,7 +57,7 @@ def _certificates(folder):
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
     make("ca", "-addext", "keyUsage=critical,keyCertSign")
-    extensions = (f"subjectAltName=IP:{HOST},DNS:{HOST}", "basicConstraints=CA:FALSE")
+    extensions = (f"subjectAltName=IP:{HOST},DNS:{HOST},DNS:{NAME}", "basicConstraints=CA:FALSE")
     signed = ["-CA", "ca.pem", "-CAkey", "ca.key"]
     make("server", *signed, *(word for each in extensions for word in ("-addext", each)))
 
@@ -134,6 +135,7 @@ class Internet:
             self._servers.enter_context(serving(each))
         self.url = f"https://{HOST}:{secure.server_port}"
         self.plain_url = f"http://{HOST}:{plain.server_port}"
+        self.named_url = f"https://{NAME}:{secure.server_port}"
 
     def stop(self):
         self.ended.set()
@@ -210,6 +212,7 @@ class Internet:
 
     def npm(self, *packages):
         options = f"--silent --no-update-notifier --prefix=$HOME/got --registry={self.url}/npm"
+        options += " --fetch-retries=0"
         return f"{need_program('npm')} install {options} {' '.join(packages)}"
 
 

@@ -24,6 +24,14 @@ ACTIONLINT = {
     "size": 2131192,
     "sha256": "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
 }
+MICROMAMBA = {
+    "name": "micromamba",
+    "version": "2.9.0",
+    "build": "0",
+    "file": "micromamba-2.9.0-0.tar.bz2",
+    "size": 6988090,
+    "sha256": "8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd",
+}
 _BAZELISK = "@bazel/bazelisk@1.28.1"
 _BAZELISK_SHA256 = "77f7c13dbf204458e671ef05775089e9be95cfe894ec167bc8dadc72994c6734"
 
@@ -35,8 +43,8 @@ from tfci.model.plan import CondaPackage
 from tfci.model.plan import Toolchain
 from tfci.toolchain import conda
 pin, folder = json.loads(sys.argv[1]), pathlib.Path(sys.argv[2])
-file = "{name}-{version}-{build}.conda".format(**pin)
-package = CondaPackage(**pin, subdir="linux-64", file=file)
+pin.setdefault("file", "{name}-{version}-{build}.conda".format(**pin))
+package = CondaPackage(**pin, subdir="linux-64")
 toolchain = Toolchain(platform="linux-64", specs=(), conda=(package,))
 conda.link(toolchain, folder, folder, "conda-forge", Cache.of_user(), lambda _: None)
 os._exit(0)

@@ -5,6 +5,7 @@ import hashlib
 import http.server
 import json
 import os
+import select
 import socket
 import socketserver
 import subprocess
@@ -13,6 +14,7 @@ import tempfile
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -170,3 +172,33 @@ def remote_executor(folder, tools=None):
     command += [f"--runner-arg=--ro-bind-mount={tools}:/opt/tools"] if tools else []
     with running([*command, folder / "state"], port) as address:
         yield f"grpc://{address}"
+
+
+@contextmanager
+def running_proxy(login=None):
+    """A user's own HTTP proxy, for which every host is 127.0.0.2. Yields its URL and its log."""
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            wanted = login and f"Basic {base64.b64encode(login.encode()).decode()}"
+            if self.headers["Proxy-Authorization"] != wanted:
+                return self.send_error(407)
+            asked.append(self.path)
+            at = urlsplit(f"//{self.path}" if self.command == "CONNECT" else self.path)
+            with socket.create_connection(("127.0.0.2", at.port)) as server:
+                if self.command == "CONNECT":
+                    self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                else:
+                    server.sendall(f"GET {at.path} HTTP/1.0\r\n\r\n".encode())
+                other = {server: self.connection, self.connection: server}
+                while chunk := (ready := select.select(other, [], [])[0][0]).recv(65536):
+                    other[ready].sendall(chunk)
+
+        do_GET = do_CONNECT
+
+        def log_message(self, *_):
+            pass
+
+    with serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as server:
+        yield f"http://{f'{login}@' if login else ''}127.0.0.1:{server.server_port}", asked

@@ -90,7 +90,8 @@ def _usage(*allowed: str) -> x509.KeyUsage:
 
 def _alternative_names(host: str) -> list[x509.GeneralName]:
     try:
-        # GnuTLS, as git and apt use it, may check an address as a name.
-        return [x509.IPAddress(ipaddress.ip_address(host)), x509.DNSName(host)]
+        # GnuTLS may check an address as a name, and npm behind a proxy checks it as localhost.
+        names = map(x509.DNSName, (host, "localhost"))
+        return [x509.IPAddress(ipaddress.ip_address(host)), *names]
     except ValueError:
         return [x509.DNSName(host)]

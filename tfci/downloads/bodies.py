@@ -57,6 +57,8 @@ class Bodies(Struct, frozen=True):
     given: Sequence[Path]  # those of the runs that it repeats
 
     def find(self, answer: Answer) -> Path | None:
+        if answer.sha256 and not answer.size:
+            return Path(os.devnull)
         path = find(answer, [self._folder_for(answer), *self.given, self.cache])
         if path:
             with suppress(OSError):

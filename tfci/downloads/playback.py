@@ -1,10 +1,15 @@
 """Choosing among the recorded answers."""
 
+import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from tfci.model.downloads import Answer, RequestKey
+
+_EMPTY_SHA256 = hashlib.sha256().hexdigest()
 
 
 class Playback:
@@ -26,7 +31,17 @@ class Playback:
             each for each in known if _accepts(asked.accept, each)
         ]
         self._turns[turn := (asked.key, asked.accept)] += 1
-        return fitting[: self._turns[turn]][-1] if fitting else None
+        return fitting[: self._turns[turn]][-1] if fitting else self._from_the_whole_file(asked)
+
+    def _from_the_whole_file(self, asked: Answer) -> Answer | None:
+        """Which files uv asks for their heads or ranges depends on its timing."""
+        known = self._answers.get(("GET", asked.url, ""), []) if asked.kind == "file" else []
+        whole = next((each for each in known if each.is_whole_file), None)
+        if whole is None or asked.method != "HEAD":
+            return whole
+        headers = {name: value for name, value in whole.headers.items() if name != "accept-ranges"}
+        headers["content-length"] = str(whole.size)
+        return replace(whole, method="HEAD", headers=headers, sha256=_EMPTY_SHA256, size=0)
 
 
 def _accepts(accept: str, answer: Answer) -> bool:

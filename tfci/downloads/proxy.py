@@ -84,6 +84,9 @@ class Proxy:
             elif refusal := self._refusal(request, recorded):
                 self.ledger.miss(asked, refusal, failed=True, is_upload=not only_reads(request))
                 reply.refuse(f"{asked.url}: {refusal}")
+            elif recorded and recorded.variant != asked.variant:  # it stands in for a range
+                whole = replace(request, headers=without(request.headers, "range"))
+                self._fetch(number, whole, reply, replace(asked, variant=""), recorded)
             else:
                 self._fetch(number, request, reply, asked, recorded)
 

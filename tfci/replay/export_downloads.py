@@ -24,7 +24,7 @@ def more_downloads(
                 "run the job with the env record_downloads.",
             )
         return {}
-    answers = [each for each in record.recording.answers if each.sha256]
+    answers = [each for each in record.recording.answers if each.sha256 and each.size]
     usual = {each.sha256 for each in carried(answers) if not each.private}
     wanted = [each for each in answers if (private if each.private else every_file)]
     folders = [*original.download_folders(), session.cache.downloads]

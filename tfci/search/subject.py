@@ -37,9 +37,14 @@ class Subject(Struct, frozen=True, kw_only=True):
 
     def not_taken(self, state: State, record: Record) -> str | None:
         """An index only offers a version, and the job's other packages may rule it out."""
-        offered = (each for number in sorted(state.factors) for each in self.factors[number].offers)
-        left = (each for each in offered if each not in record.packages)
-        return next((f"the job did not take {each.name} {each.version}" for each in left), None)
+        for offers in filter(None, (self.factors[n].offers for n in sorted(state.factors))):
+            name = offers[0].ecosystem, offers[0].name
+            # pip also fetches a version that it then gives up for an older one.
+            if {each for each in record.packages if (each.ecosystem, each.name) == name} != {
+                *offers
+            }:
+                return f"the job did not take {offers[-1].name} {offers[-1].version}"
+        return None
 
     def headline(self, commit: str) -> str:
         options = ("--max-count=1", "--no-show-signature", "--format=%s (%an)")

@@ -106,7 +106,7 @@ def _run_at(
     with tempfile.TemporaryDirectory() as scratch:
 
         def moved(answer: Answer) -> Answer:
-            if (answer.repository, answer.kind) != (branch.url, "refs") or not answer.sha256:
+            if (answer.repository, answer.kind) != (branch.url, "refs") or not answer.size:
                 return answer
             if not (path := find(answer, folders)):
                 raise UsageError(f"the refs of {branch.url} are not at hand", "give both bundles.")

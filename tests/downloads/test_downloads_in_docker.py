@@ -1,0 +1,72 @@
+"""The same proxy for a container, whose own network has only a loopback here."""
+
+import docker
+import pytest
+from support.engine import RealEngine, import_image, podman_service
+from support.internet import BREAKS, WORKS
+from support.project import remove_sandboxes
+from support.searches import causes, why
+
+PROGRAMS = ["bash", "curl", "grep", "sleep"]
+
+
+@pytest.fixture(scope="module")
+def with_curl(engine):
+    name = import_image(engine, "tfci-test:curl", PROGRAMS)
+    yield name
+    engine.api.remove_image(name, force=True)
+
+
+@pytest.fixture
+def contained(recorded, engine, with_curl):
+    recorded.env |= {"DOCKER_HOST": engine.address, "TFCI_DOCKER_ENABLE": "1"}
+    recorded.env |= {"TFCI_DOCKER_IMAGE": with_curl}
+    return recorded
+
+
+@pytest.mark.parametrize("options", ["", "--network=host"])
+def test_a_run_is_recorded_replayed_and_explained(contained, internet, nightly, engine, options):
+    url = internet.put("a.txt", WORKS)
+    contained.env["TFCI_DOCKER_ARGS"] = options
+    nightly(f"curl -fsSo ~/got {url}")
+    green = contained.run("check")
+    assert [each["url"] for each in green["downloads"]] == [url]
+    internet.put("a.txt", BREAKS)
+    red = contained.run("check", code=1)["id"]
+    internet.put("a.txt", WORKS)
+    assert contained.repro(red)["verdict"] == "same"
+    assert causes(why(contained, green["id"], red)) == [("download", url)]
+    assert [each for each in engine.api.containers(all=True) if "/door" in each["Command"]] == []
+
+
+def test_no_network_stays_no_network(contained, internet):
+    command = ("--", "curl", "-fsS", internet.put("a.txt", WORKS))
+    contained.run(*command, code=1, TFCI_DOCKER_ARGS="--network=none")
+    assert internet.requests == []
+
+
+def test_a_foreign_run_reaches_only_what_its_container_can(contained, internet, nightly, tmp_path):
+    laptop = nightly(f"curl -fsSo ~/got {internet.put('big.bin', bytes(2 << 20))}")
+    contained.run("check")
+    small, whole = contained.export(tmp_path / "small.zip"), str(tmp_path / "whole.zip")
+    assert contained.tfci("export", "--downloads", "-o", whole).code == 0
+    internet.requests.clear()
+    for options in ([], ["--live"], ["--as-of-run"]):
+        assert laptop.repro(small, "--yes", *options)["status"] == "failed"
+    assert laptop.repro(whole, "--yes", code=0)["verdict"] == "same"
+    assert internet.requests == []
+
+
+@pytest.mark.docker
+def test_podman(recorded, internet):
+
+    with podman_service() as address:
+        engine = RealEngine(address, docker.APIClient(address, version="auto"))
+        recorded.env |= {"DOCKER_HOST": address, "TFCI_DOCKER_ENABLE": "1"}
+        recorded.env["TFCI_DOCKER_IMAGE"] = import_image(engine, "localhost/curl:1", PROGRAMS)
+        try:
+            command = ("--", "curl", "-fsS", internet.put("a.txt", WORKS))
+            record = recorded.run(*command, code=1, TFCI_DOCKER_ARGS="--network=none")
+            assert "refused" in record["recording"]["answers"][0]["error"]
+        finally:
+            remove_sandboxes(recorded)
