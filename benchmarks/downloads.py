@@ -26,7 +26,7 @@ INSTALLS = {
     "pip": f"{PYTHON} -m pip --isolated install --disable-pip-version-check",
     "uv": f"{UV} pip install --no-config --python={PYTHON}",
 }
-ROUNDS = 5
+ROUNDS = 3
 BIG_MB = 2048
 
 

@@ -10,6 +10,7 @@ from support.checkouts import SMALL_WORKLOAD, copy_build
 from support.clones import FAILS, another_user, push_to_new_remote
 from support.dashboards import History
 from support.engine import any_engine, import_image
+from support.internet import Internet
 from support.project import REPOSITORY, Project, base_environment, remove_sandboxes
 
 from tfci.util import files
@@ -206,6 +207,13 @@ def page(chromium):
 @pytest.fixture
 def history(tmp_path):
     return History(tmp_path / "records")
+
+
+@pytest.fixture
+def internet(tmp_path):
+    made = Internet(tmp_path / "internet")
+    yield made
+    made.stop()
 
 
 @pytest.fixture

@@ -1,14 +1,7 @@
 import pytest
 from support.clones import another_user, push_to_new_remote
-from support.internet import CHECK, Internet
+from support.internet import CHECK
 from support.project import remove_sandboxes
-
-
-@pytest.fixture
-def internet(tmp_path):
-    made = Internet(tmp_path / "internet")
-    yield made
-    made.stop()
 
 
 @pytest.fixture

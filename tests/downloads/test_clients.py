@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ from support.clones import TRUST
 from support.internet import PYTHON, WORKS, tar_gz, zipped
 from support.programs import MICROMAMBA, install, need_program
 from support.project import Project
+from support.runners import rust_programs
 from support.servers import running_proxy
 
 
@@ -30,7 +32,7 @@ def npm(internet):
     return internet.npm("@scope/lib"), ("npm", "@scope/lib", "1.0.0-rc.1")
 
 
-def cargo(internet):
+def cargo(internet, *, is_sparse=True):
     manifest = '[package]\nname = "some-lib"\nversion = "1.0.0"\n'
     crate = tar_gz({"some-lib-1.0.0/Cargo.toml": manifest, "some-lib-1.0.0/src/lib.rs": ""})
     internet.put("crates/some-lib/1.0.0/download", crate)
@@ -39,12 +41,17 @@ def cargo(internet):
     url, index = internet.repository("index")
     index.write({"config.json": json.dumps({"dl": f"{internet.url}/crates"})})
     index.write({"so/me/some-lib": json.dumps(entry)}).commit()
+    if is_sparse:
+        shutil.copytree(index.root, internet.files / "index")
+        url = f"sparse+{internet.url}/index/"
     own = '[package]\nname = "own"\nversion = "1.0.0"\n[lib]\npath = "lib.rs"\n'
     own += '[dependencies]\nsome-lib = { version = "1", registry = "test" }'
-    # rustup's own cargo works only in the user's HOME.
-    home = subprocess.check_output([need_program("rustc"), "--print=sysroot"], text=True).strip()
-    fetch = f"PATH={home}/bin:$PATH CARGO_REGISTRIES_TEST_INDEX={url} cargo fetch"
+    fetch = f"PATH={rust_programs()}:$PATH CARGO_REGISTRIES_TEST_INDEX={url} cargo fetch"
     return f"cd; touch lib.rs; echo '{own}' >Cargo.toml; {fetch}", ("cargo", "some-lib", "1.0.0")
+
+
+def cargo_with_a_git_index(internet):
+    return cargo(internet, is_sparse=False)
 
 
 def go(internet):
@@ -77,14 +84,17 @@ def apt(internet):
     internet.put(f"apt/{name}", deb)
     control += f"Filename: {name}\nSize: {len(deb)}\nSHA256: {hashlib.sha256(deb).hexdigest()}\n"
     internet.put("apt/Packages.gz", gzip.compress(control.encode()))
-    own = "-o Dir::Etc::SourceList=$HOME/list -o Dir::Etc::SourceParts=- -o Dir::State::Lists=$HOME/lists"
-    own += " -o Dir::Cache=$HOME"
+    own = "-o Dir::Etc::SourceList=$HOME/list -o Dir::Etc::SourceParts=-"
+    own += " -o Dir::State::Lists=$HOME/lists -o Dir::Cache=$HOME"
     command = f"cd; mkdir -p lists/partial; echo 'deb [trusted=yes] {internet.url}/apt ./' >list"
     command += f"; apt-get {own} update; apt-get {own} download hello"
     return command, ("deb", "hello", "1.0-1")
 
 
-_SLOW = [pytest.param(each, marks=pytest.mark.runners) for each in (cargo, go, conda, apt)]
+_SLOW = [
+    pytest.param(each, marks=pytest.mark.runners)
+    for each in (cargo, cargo_with_a_git_index, go, conda, apt)
+]
 
 
 @pytest.mark.parametrize("client", [pip, uv, npm, *_SLOW])
@@ -122,6 +132,20 @@ def test_a_cache_that_the_job_names_cannot_hide_a_package(recorded, internet, tm
             record = recorded.run("--", "bash", "-c", f"{command} --cache-dir={tmp_path}/warm")
             assert [each["name"] for each in record["packages"]] == ["lib"]
     assert "names a cache of its own" in record["unrecorded_downloads"][0]
+
+
+def test_a_cache_in_a_clients_settings_cannot_hide_a_package(recorded, internet, tmp_path):
+    internet.release_tarball("lib", "1.0.0")
+    (tmp_path / "npmrc").write_text(f"cache={tmp_path}/warm\n")
+    command = f"{internet.npm('lib')} --userconfig={tmp_path}/npmrc"
+    for _ in range(2):
+        assert len(recorded.run("--", "bash", "-c", command)["packages"]) == 1
+
+
+def test_a_url_with_other_letters_gets_through(recorded, internet):
+    url = internet.put("größe.txt", WORKS)
+    assert recorded.output_of(f"curl -fsS '{url}?für=1'") == WORKS
+    assert internet.requests[-1][1].endswith("?f%C3%BCr=1")
 
 
 def test_the_users_own_proxy_carries_it_and_its_login_is_not_stored(recorded, internet):

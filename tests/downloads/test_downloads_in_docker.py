@@ -1,11 +1,12 @@
 """The same proxy for a container, whose own network has only a loopback here."""
 
-import docker
 import pytest
-from support.engine import RealEngine, import_image, podman_service
+from support.engine import import_image, podman_service
 from support.internet import BREAKS, WORKS
 from support.project import remove_sandboxes
 from support.searches import causes, why
+
+from tfci.config.pass_env import PROXIES
 
 PROGRAMS = ["bash", "curl", "grep", "sleep"]
 
@@ -57,16 +58,15 @@ def test_a_foreign_run_reaches_only_what_its_container_can(contained, internet, 
     assert internet.requests == []
 
 
-@pytest.mark.docker
-def test_podman(recorded, internet):
-
+def test_podman_gives_the_proxy_the_containers_own_loopback(with_toolchain):
+    start = "python -m http.server --bind 127.0.0.2 8000 2>/dev/null &"
+    wait = "until (: </dev/tcp/127.0.0.2/8000) 2>/dev/null; do sleep 0.1; done"
+    url = "http://127.0.0.2:8000/ci/jobs.yaml"
+    get = f"python -c 'import urllib.request as r; r.urlopen(\"{url}\").read()'"
+    project = with_toolchain.jobs(j=[f"{start}\n{wait}\n{get}"])
     with podman_service() as address:
-        engine = RealEngine(address, docker.APIClient(address, version="auto"))
-        recorded.env |= {"DOCKER_HOST": address, "TFCI_DOCKER_ENABLE": "1"}
-        recorded.env["TFCI_DOCKER_IMAGE"] = import_image(engine, "localhost/curl:1", PROGRAMS)
-        try:
-            command = ("--", "curl", "-fsS", internet.put("a.txt", WORKS))
-            record = recorded.run(*command, code=1, TFCI_DOCKER_ARGS="--network=none")
-            assert "refused" in record["recording"]["answers"][0]["error"]
-        finally:
-            remove_sandboxes(recorded)
+        project.env |= {"DOCKER_HOST": address, "TFCI_DOCKER_ARGS": "--network=none"}
+        project.env = {name: value for name, value in project.env.items() if name not in PROXIES}
+        record = project.run("j", "-e", "py311,linux_x86,record_downloads")
+        remove_sandboxes(project)
+    assert [each["url"] for each in record["downloads"]] == [url]

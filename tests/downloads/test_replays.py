@@ -1,7 +1,5 @@
 """What a replay gets, and what its verdict says of that."""
 
-import json
-
 import pytest
 from support.clones import TRUST
 from support.internet import BREAKS, WORKS
@@ -133,15 +131,6 @@ def test_the_dashboard_and_the_provenance_list_them(recorded, internet, nightly,
     assert {"uri": f"git+{url}", "digest": {"gitCommit": commit}} in listed
     (package,) = (each for each in listed if each.get("name") == "lib")
     assert package["annotations"] == {"ecosystem": "pypi", "version": "2.0"}
-
-
-def test_resume_runs_a_cell_again_that_downloads(recorded, internet):
-    jobs = {"j": {"steps": [{"run": f"curl -fsS {internet.put('a.txt', WORKS)}"}]}}
-    matrices = {"m": {"jobs": ["j"], "envs": ["record_downloads"]}}
-    recorded.write({"ci/jobs.yaml": json.dumps({"jobs": jobs, "matrices": matrices})}).commit()
-    for options in ([], ["--resume"]):
-        assert recorded.tfci("matrix", "m", *options, TFCI=None).code == 0
-    assert len(internet.requests) == 2
 
 
 def test_clean_bounds_the_cache_and_a_replay_fetches_again(recorded, internet, tmp_path):

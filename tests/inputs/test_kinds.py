@@ -163,7 +163,17 @@ def layout(case):
     yield "file modes", "checkout"
 
 
+def downloads(case):
+    internet, name = case.fixture("internet"), case.word()
+    internet.trusted_by(case.project)
+    case.envs = ["record_downloads"]
+    case.fails_if(f"[[ $(curl -fsS {internet.put(name, 'right')}) == wrong ]]")
+    yield
+    yield internet.put(name, "wrong"), "download"
+
+
 CHANGES = [source, variables, steps, limits, date, release, needed, refs, image, toolchain, layout]
+CHANGES += [downloads]
 
 
 def test_each_kind_with_values_has_a_change_here():
@@ -194,7 +204,8 @@ def test_a_change_of_one_input_is_run_again_named_found_and_attested(
     project.commit()
     good, again = (matrix(project, *case.arguments)["runs"][-1] for _ in range(2))
     assert what_provenance_says(project, good) == what_provenance_says(project, again)
-    assert ran(matrix(project, "--resume", *case.arguments)) == []
+    # Nothing but another run shows whether a download has changed.
+    assert len(ran(matrix(project, "--resume", *case.arguments))) == (change is downloads)
 
     name, kind = next(stages)
     document = matrix(project, "--resume", *case.arguments, code=1)

@@ -55,7 +55,11 @@ class Cleaner:
             ),
             *(inventory.staged(staging, session.cache) if staging else ()),
             *inventory.slots(session.cache),
-            *(inventory.caches(session.cache) if options.caches or is_bounded else ()),
+            *(
+                inventory.caches(session.cache, by_age=is_bounded)
+                if options.caches or is_bounded
+                else ()
+            ),
         ]
         self.usage = Usage(self._items) if is_bounded else None
         self.in_use: list[Item] = []

@@ -34,7 +34,7 @@ def slots(cache: Cache) -> Iterator[Item]:
     yield from (Item(path=path, locks=()) for path in _half_removed(cache.slots))
 
 
-def caches(cache: Cache) -> Iterator[Item]:
+def caches(cache: Cache, *, by_age: bool) -> Iterator[Item]:
     for path in _folders_in(cache.clones):
         yield Item(path=path, locks=(path.with_suffix(".lock"),))
     held = [*_folders_in(cache.toolchains), *_folders_in(cache.dashboards), cache.bundles]
@@ -42,7 +42,8 @@ def caches(cache: Cache) -> Iterator[Item]:
     shared = [cache.packages, cache.repodata, *_folders_in(cache.foreign_builds)]
     for path in _folders_in(cache.builds):
         shared += _folders_in(path) if path.name == "disk" else [path]
-    shared += [*sorted(cache.downloads.glob("*")), *_half_removed(cache.folder)]
+    shared += sorted(cache.downloads.glob("*")) if by_age else [cache.downloads]
+    shared += _half_removed(cache.folder)
     yield from (Item(path=path, locks=(cache.in_use,)) for path in shared if path.exists())
 
 

@@ -17,6 +17,7 @@ _PAST_THE_PROXY = {
     r"(?<![\w-])(mvnw?|gradlew?|sbt)\s": "a Java build tool",
     r"(?<![\w.-])(docker|podman)\s+(pull|build|run|compose)\b": "a container engine",
     r"(?<![\w.-])sudo\s+(?!-E|--preserve-env)": "sudo",
+    r"\b(?i:(https?|no)_proxy)=|\bunset\b.*(?i:_proxy)|\s--(no)?proxy\b": "its own proxy settings",
 }
 _INSTALLED = {".venv", "venv", ".tox", ".nox", "node_modules", "vendor", "site-packages", ".cache"}
 _HOMES = ("CARGO_HOME", "GOPATH", "MAMBA_ROOT_PREFIX")  # they have programs and settings too
@@ -32,7 +33,7 @@ def blind_spots(code: str, variables: Mapping[str, str], ignored: Iterable[str])
         yield f"NO_PROXY lets the steps reach {first_few(direct, 10)} directly"
     for pattern, what in _PAST_THE_PROXY.items():
         if re.search(rf"(?m)^[^#\n]*?({pattern})", code):
-            yield f"the job seems to use {what}, which does not go through the proxy"
+            yield f"the job seems to use {what}, so some of its downloads may go past tfci"
     if names_a_cache(code):
         yield "the job names a cache of its own, which may have what other runs downloaded"
     for name in filter(variables.get, _HOMES):

@@ -14,14 +14,19 @@ from tfci.config.pass_env import CERTIFICATES
 _DIRECT = ("localhost", "127.0.0.1", "::1")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 # Each of these would win over those.
-_OWN_PROXIES = ("ALL_PROXY", "all_proxy", "PIP_PROXY", "CARGO_HTTP_PROXY")
+OTHER_PROXIES = (
+    *("all_proxy", "ALL_PROXY", "PIP_PROXY", "CARGO_HTTP_PROXY"),
+    *("npm_config_https_proxy", "npm_config_proxy", "NPM_CONFIG_HTTPS_PROXY", "NPM_CONFIG_PROXY"),
+)
 _TRUST = (
     *(name for name in CERTIFICATES if name != "SSL_CERT_DIR"),
     *("AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY"),
     *("npm_config_cafile", "HTTPLIB2_CA_CERTS"),
 )
+# These win over a client's own files of settings. The others are in HOME unless they are given.
+_ALWAYS_NAMED_CACHES = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache", "CONDA_PKGS_DIRS")
 _CACHES = re.compile(
-    r"(?i)XDG_CACHE_HOME|(PIP|UV|POETRY|PDM)_CACHE_DIR|npm_config_cache|YARN_CACHE_FOLDER"
+    r"(?i)XDG_CACHE_HOME|(POETRY|PDM)_CACHE_DIR|npm_config_cache|YARN_CACHE_FOLDER"
     r"|GOMODCACHE"
 )
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
@@ -69,16 +74,16 @@ def set_up(
     """`folder` has roots.pem, and `given` are the variables that the steps get otherwise."""
     direct = direct_hosts(given)
     no_proxy = "*" if "*" in direct else ",".join([*_DIRECT, *direct])
+    caches = (*_ALWAYS_NAMED_CACHES, *filter(_CACHES.fullmatch, given))
     (folder / "apt/partial").mkdir(parents=True)
     (folder / "apt.conf").write_text(_APT.format(folder=folder), "utf-8", "surrogateescape")
     return {
-        **dict.fromkeys((*_PROXIES, *(name for name in _OWN_PROXIES if name in given)), proxy_url),
+        **dict.fromkeys((*_PROXIES, *(name for name in OTHER_PROXIES if name in given)), proxy_url),
         **dict.fromkeys(("NO_PROXY", "no_proxy"), no_proxy),
         **dict.fromkeys(_TRUST, str(folder / "roots.pem")),
-        **{name: str(folder / "caches" / name) for name in given if _CACHES.fullmatch(name)},
+        **{name: str(folder / "caches" / name.upper()) for name in caches},
         **({} if may_cache else {"PIP_NO_CACHE_DIR": "1", "UV_NO_CACHE": "1"}),
         **({} if "APT_CONFIG" in given else {"APT_CONFIG": str(folder / "apt.conf")}),
-        "CONDA_PKGS_DIRS": str(folder / "caches/conda"),  # its own is not in HOME
         "GIT_HTTP_PROXY_AUTHMETHOD": "basic",
         "NODE_USE_ENV_PROXY": "1",
     }

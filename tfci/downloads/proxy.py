@@ -168,7 +168,7 @@ class Proxy:
         self._credentials.note_cookies(response.headers, are_public=is_public)
         kept = _KEPT_HEADERS | ({"content-length"} if asked.method == "HEAD" else set())
         headers = {
-            name.lower(): " ".join(self._credentials.clean(value).split())
+            name.lower(): " ".join(self._credentials.clean(value).replace("\0", " ").split())
             for name, value in response.headers
             if name.lower() in kept
         }

@@ -6,6 +6,7 @@ import re
 import select
 import socket
 import ssl
+import string
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Protocol
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from tfci.downloads.authority import Authority
 from tfci.downloads.messages import CHUNK_BYTES, HOP_BY_HOP, Request, without
@@ -130,6 +131,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not self._is_allowed():
             return
         url = f"{self._origin}{self.path}" if self.path.startswith("/") else self.path
+        url = quote(url, safe=string.punctuation, encoding="latin-1")  # as it was read
         parts = urlsplit(url)
         origin = _origin(parts.scheme, *_host_and_port(url))
         with tempfile.SpooledTemporaryFile(CHUNK_BYTES) as body:

@@ -14,6 +14,7 @@ import urllib3
 from msgspec.structs import replace
 from urllib3.util import SKIP_HEADER
 
+from tfci.downloads.clients import OTHER_PROXIES
 from tfci.downloads.credentials import is_login_header, is_signed
 from tfci.downloads.messages import (
     CHUNK_BYTES,
@@ -142,7 +143,11 @@ class Upstream:
 
     def _with_own_sockets(self, pool: Any) -> Any:
         def new_socket(connection: HTTPConnection) -> socket.socket:
-            opened = self._connect(connection.host.strip("[]"), connection.port, self._timeout)
+            host = connection.host.strip("[]")
+            try:
+                opened = self._connect(host, connection.port, self._timeout)
+            except OSError as error:
+                raise UpstreamFailure(f"cannot reach {host}: {error.strerror or error}") from None
             opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return opened
 
@@ -175,7 +180,7 @@ def _may_expire(url: str, target: str) -> bool:
 
 
 def _proxy_for(scheme: str, variables: Mapping[str, str]) -> str | None:
-    names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", "all_proxy", "ALL_PROXY")
+    names = (f"{scheme}_proxy", f"{scheme.upper()}_PROXY", *OTHER_PROXIES)
     if not (name := next(filter(variables.get, names), None)):
         return None
     proxy = variables[name] if "://" in variables[name] else f"http://{variables[name]}"

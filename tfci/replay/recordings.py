@@ -24,7 +24,8 @@ def recording_for(plan: Plan, original: Original, choices: ReplayOptions) -> Rec
     if choices.live and (choices.offline or choices.as_of_run):
         other = "--offline" if choices.offline else "--as-of-run"
         raise UsageError(f"--live and {other} ask for opposite things", "give one of them.")
-    recording, switch = plan.recording or original.recipe.recording, settings.RECORD_DOWNLOADS
+    recording = plan.recording if original.plan else original.recipe.recording or plan.recording
+    switch = settings.RECORD_DOWNLOADS
     if switch.name in choices.settings:
         recording = (recording or Recording()) if switch.is_on(choices.settings) else None
     if choices.live:

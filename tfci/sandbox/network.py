@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
+from tfci.sandbox import dialer
+
 _BACKLOG = 1024
 
 
@@ -14,11 +16,7 @@ class Network(Struct, frozen=True):
     connect: Callable[[str, int, float | None], socket.socket]  # takes a host, a port and a timeout
 
 
-def connect_from_here(host: str, port: int, timeout: float | None) -> socket.socket:
-    return socket.create_connection((host, port), timeout)
-
-
 @contextmanager
 def own_network() -> Iterator[Network]:
     with socket.create_server(("127.0.0.1", 0), backlog=_BACKLOG) as listener:
-        yield Network(listener, connect_from_here)
+        yield Network(listener, dialer.connect)

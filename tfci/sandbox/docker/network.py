@@ -15,14 +15,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tfci.sandbox import dialer
 from tfci.sandbox.base import SandboxRequest
-from tfci.sandbox.docker import dialer
 from tfci.sandbox.docker.args import parse_docker_args
 from tfci.sandbox.docker.confined import host_programs
 from tfci.sandbox.docker.container import bind
 from tfci.sandbox.docker.engine import SHAPE_LABEL, SLOT_LABEL, Engine, attempting, remove_container
 from tfci.sandbox.docker.images import empty_image
-from tfci.sandbox.network import Network, connect_from_here, own_network
+from tfci.sandbox.network import Network, own_network
 from tfci.sandbox.slots import Slot
 from tfci.util.errors import InfrastructureError
 
@@ -60,7 +60,7 @@ def _connect(
         except ConnectionError as error:
             if not may_use_the_host or "timed out" in str(error):
                 raise
-            return connect_from_here(host, port, timeout)
+            return dialer.connect(host, port, timeout)
     opened.settimeout(timeout)
     return opened
 
