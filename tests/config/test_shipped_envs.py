@@ -20,6 +20,7 @@ GOLDEN = [
     "py311,linux_x86,asan",
     "py311,linux_x86,no_docker",
     "py311,linux_x86,disk_cache",
+    "py311,linux_x86,record_downloads",
     "py311,linux_x86,enable_pycpp_build",
     "py311,linux_x86_cuda,nightly_upload",
     "py311,linux_x86,versions_upload,no_upload",

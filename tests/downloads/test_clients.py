@@ -163,9 +163,11 @@ def test_what_goes_past_the_proxy_is_said(recorded, internet):
     url = f"{internet.plain_url}/a.txt"
     internet.put("a.txt", WORKS)
     command = f"curl -fsS {url}; true || git clone git@example.com:a/b"
+    command += "; true || pip install -i http://localhost:3141/simple lib"
     result = recorded.tfci("run", "--", "bash", "-c", command, NO_PROXY="127.0.0.2")
     assert "not recorded: NO_PROXY lets the steps reach 127.0.0.2 directly" in result.out
     assert "not recorded: the job seems to use ssh" in result.out
+    assert "not recorded: the job names an index on localhost" in result.out
     assert recorded.tfci("show", "--json").json["downloads"] == []
 
 

@@ -19,6 +19,9 @@ _PAST_THE_PROXY = {
     r"(?<![\w.-])sudo\s+(?!-E|--preserve-env)": "sudo",
     r"\b(?i:(https?|no)_proxy)=|\bunset\b.*(?i:_proxy)|\s--(no)?proxy\b": "its own proxy settings",
 }
+_LOCAL_INDEX = re.compile(
+    r"(?i)(index([-_]url)?|registry|goproxy|\s-i)[ =]['\"]?https?://(\S*@)?(localhost|127\.0\.0\.1)\b"
+)
 _INSTALLED = {".venv", "venv", ".tox", ".nox", "node_modules", "vendor", "site-packages", ".cache"}
 _HOMES = ("CARGO_HOME", "GOPATH", "MAMBA_ROOT_PREFIX")  # they have programs and settings too
 
@@ -34,6 +37,8 @@ def blind_spots(code: str, variables: Mapping[str, str], ignored: Iterable[str])
     for pattern, what in _PAST_THE_PROXY.items():
         if re.search(rf"(?m)^[^#\n]*?({pattern})", code):
             yield f"the job seems to use {what}, so some of its downloads may go past tfci"
+    if _LOCAL_INDEX.search("\n".join([code, *map("=".join, variables.items())])):
+        yield "the job names an index on localhost, which the steps reach directly"
     if names_a_cache(code):
         yield "the job names a cache of its own, which may have what other runs downloaded"
     for name in filter(variables.get, _HOMES):

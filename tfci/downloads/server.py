@@ -24,6 +24,7 @@ USER = "tfci"
 _TLS_HANDSHAKE = b"\x16"
 _HTTP_START = re.compile(rb"[A-Z]{3,10} /")
 _SERVER_SPEAKS_FIRST_SECONDS = 3
+_RETRY_SECONDS = 0.1
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
 
@@ -45,17 +46,22 @@ class Server:
         self.login = b"Basic " + base64.b64encode(f"{USER}:{password}".encode())
         self._listener = listener
         self._clients: set[socket.socket] = set()
+        self._closed = threading.Event()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self) -> None:
+        self._closed.set()
         for each in (self._listener, *self._clients.copy()):
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
 
     def _accept(self) -> None:
-        with suppress(OSError):  # it was closed
-            while True:
+        while not self._closed.is_set():
+            try:
                 client = self._listener.accept()[0]
+            except OSError:  # it was closed, or too many files are open for now
+                self._closed.wait(_RETRY_SECONDS)
+            else:
                 self._clients.add(client)
                 threading.Thread(target=self._serve, args=[client], daemon=True).start()
 

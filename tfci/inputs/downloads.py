@@ -14,7 +14,7 @@ from tfci.inputs.download_subjects import Sides, Subject
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind, Scope, Values
 from tfci.model import phrases
-from tfci.model.downloads import Answer, contents_hash, package_files, packages_of
+from tfci.model.downloads import Answer, Recording, contents_hash, package_files, packages_of
 from tfci.model.plan import GIT_OBJECT_ID, Plan
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record, parse_time
@@ -99,11 +99,9 @@ class DownloadsKind(InputKind):
             require(0 <= each.status < 1000 and each.size >= 0, "download")
 
     def rows(self, plan: Plan) -> Iterator[tuple[str, str]]:
-        if recording := plan.recording:
-            hidden = f", as of {recording.as_of}" if recording.as_of else ""
-            yield "downloads", phrases.downloads(recording.answers) + hidden
-        for each in plan.unrecorded_downloads if isinstance(plan, Record) else ():
-            yield "unrecorded", each
+        if (recording := plan.recording) and not isinstance(plan, Record):  # its outcome has them
+            is_plain = recording == Recording()
+            yield "downloads", "to be recorded" if is_plain else phrases.downloads(recording)
 
     def parameters(self, record: Record) -> Mapping[str, object]:
         return {}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tfci.model.downloads import Answer, downloads_of, packages_of, repositories_of
+from tfci.model.downloads import Recording, downloads_of, packages_of, repositories_of
 from tfci.model.plan import Plan, Source
 from tfci.model.record import Drift, Log, Machine, Record, StepResult
 from tfci.util.plain_text import without_codes
@@ -75,7 +75,8 @@ def machine(facts: Machine) -> str:
     return ", ".join([*parts, *facts.gpus])
 
 
-def downloads(answers: Sequence[Answer]) -> str:
+def downloads(recording: Recording) -> str:
+    answers = recording.answers
     files, packages, repositories = (
         downloads_of(answers),
         packages_of(answers),
@@ -83,6 +84,7 @@ def downloads(answers: Sequence[Answer]) -> str:
     )
     parts = [f"{len(files):,} recorded ({size(sum(each.size for each in files))})"]
     parts += [f"{len(packages):,} package{'s' * (len(packages) > 1)}"] * bool(packages)
+    parts += [f"as of {recording.as_of}"] * bool(recording.as_of)
     return ", ".join([*parts, *(f"{each.url} at {each.commit[:12]}" for each in repositories[:5])])
 
 

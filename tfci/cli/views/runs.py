@@ -98,7 +98,7 @@ def print_outcome(
         )
     if record.recording:
         heading(out, "Downloads")
-        out.line("  ", phrases.downloads(record.recording.answers))
+        out.line("  ", phrases.downloads(record.recording))
         for each in record.unrecorded_downloads:
             out.line(("  not recorded: ", "yellow"), each)
     if record.artifacts:
