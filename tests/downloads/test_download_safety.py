@@ -8,8 +8,9 @@ import zipfile
 
 import pytest
 from support.clones import TRUST
-from support.internet import PYTHON, WORKS
+from support.internet import BREAKS, CHECK, PYTHON, WORKS
 from support.project import WAIT_FOR_GO, files_containing, finish, wait_until
+from support.searches import why
 
 PRIVATE = "only-for-members"
 
@@ -72,6 +73,27 @@ def test_what_needed_a_login_stays_out_unless_asked_for(recorded, internet, nigh
     assert without["verdict"] == "unknown"
     assert "it needed a login" in without["unrecorded_requests"][0]["reason"]
     assert laptop.repro(tmp_path / "private.zip", *TRUST, code=0)["verdict"] == "same"
+
+
+@pytest.mark.parametrize("client", ["pip", "uv", "git"])
+def test_a_private_dependency_is_found_by_its_owner(recorded, internet, tmp_path, client):
+    internet.login, (url, other) = "me:a-long-password", internet.repository("other")
+    command = f"git clone -q {url} ~/got" if client == "git" else getattr(internet, client)("lib")
+    step = {"run": command.replace("https://", "https://me:$PASSWORD@"), "secrets": ["PASSWORD"]}
+    recorded.write({".gitignore": "build_output\n"}).jobs(check=[step, CHECK]).commit()
+    recorded.env["PASSWORD"] = "a-long-password"
+    internet.release_wheel("lib", "1")
+    green = recorded.run("check")["id"]
+    internet.release_wheel("lib", "2", BREAKS)
+    culprit, _ = other.write({"says.txt": BREAKS}).commit(), other.commit()
+    red = recorded.run("check", code=1)["id"]
+    internet.release_wheel("lib", "3"), other.write({"says.txt": WORKS}).commit()
+
+    assert recorded.repro(red)["verdict"] == "same"
+    (cause,) = why(recorded, green, red, "--repeat=1")["causes"]
+    assert cause["bad"] == (culprit if client == "git" else "2")
+    assert list((tmp_path / "cache/tfci/downloads").glob("*")) == []
+    assert files_containing("a-long-password", recorded.state) == []
 
 
 @pytest.mark.parametrize("options", [[], ["--live"]])

@@ -87,8 +87,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         internet, path = self.server.internet, unquote(urlsplit(self.path).path)
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         internet.requests.append((self.command, self.path))
-        if internet.is_down:
-            self.close_connection = True
+        wanted = internet.login and f"Basic {base64.b64encode(internet.login.encode()).decode()}"
+        if wanted and self.headers["Authorization"] != wanted:
+            self.answer(b"", status=401, WWW_Authenticate='Basic realm="test"')
         elif route := internet.routes.get(path):
             route(self)
         elif path.startswith("/git/"):
@@ -118,7 +119,7 @@ class Internet:
     def __init__(self, folder):
         self.folder, self.files = folder, folder / "files"
         self.files.mkdir(parents=True)
-        self.routes, self.requests, self.is_down = {}, [], False
+        self.routes, self.requests, self.login = {}, [], None
         self.ended = threading.Event()
         self._wheels, self._tarballs = {}, {}
         _certificates(folder)

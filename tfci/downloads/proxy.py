@@ -47,6 +47,7 @@ class Proxy:
         *,
         may_upload: bool,
         may_cache: bool,
+        reuses_git_logins: bool,
     ) -> None:
         """`may_cache` is whether clients may keep what they get."""
         self.ledger = Ledger(bodies)
@@ -54,6 +55,7 @@ class Proxy:
         self._mode, self._upstream, self._bodies = recording.mode, upstream, bodies
         self._may_upload, self._may_cache = may_upload, may_cache
         self._playback = Playback(recording.answers if recording.mode != "live" else ())
+        self._git_logins: dict[str, str] | None = {} if reuses_git_logins else None
         self._credentials = Credentials(secrets)
         self._as_of = as_of.AsOf(recording.as_of, self.note) if recording.as_of else None
 
@@ -66,6 +68,7 @@ class Proxy:
         return self._upstream.tunnel(host, port)
 
     def respond(self, request: Request, reply: Reply) -> None:
+        request = self._with_earlier_login(request)
         asked, git = self._describe(request)
         if any(map(request.header, CONDITIONS)) and not self.ledger.has_seen(asked.url):
             self.note(
@@ -89,6 +92,15 @@ class Proxy:
                 self._fetch(number, whole, reply, replace(asked, variant=""), recorded)
             else:
                 self._fetch(number, request, reply, asked, recorded)
+
+    def _with_earlier_login(self, request: Request) -> Request:
+        if self._git_logins is None or not (git := git_http.git_request(request, request.url)):
+            return request
+        if login := request.header("authorization") or self._git_logins.get(git.repository):
+            self._git_logins[git.repository] = login
+            headers = [*without(request.headers, "authorization"), ("Authorization", login)]
+            return replace(request, headers=headers)
+        return request
 
     def _describe(self, request: Request) -> tuple[Answer, git_http.GitRequest | None]:
         url = self._credentials.clean(request.url)

@@ -177,6 +177,7 @@ class Replay(Struct, frozen=True, kw_only=True):
     umask: int = STEP_UMASK
     bazel_version: str | None = None  # for bazelisk
     trial: bool = False  # whether `why` or `bisect` made it
+    reuses_git_logins: bool = False  # whether the proxy adds one that an earlier step has sent
 
 
 class Release(Struct, frozen=True, kw_only=True):

@@ -79,6 +79,7 @@ def proxied(
         def new_proxy(folder: Path) -> Proxy:
             bodies = Bodies(session.cache.downloads, folder, worktree.downloads)
             allowed = {"may_upload": plan.replay is None, "may_cache": may_cache}
+            allowed["reuses_git_logins"] = bool(plan.replay and plan.replay.reuses_git_logins)
             return Proxy(asked, upstream, bodies, session.secrets, **allowed)
 
         def take_proxy() -> Proxy:

@@ -1,22 +1,19 @@
 """A search for the commit that makes the difference in a repository which the job fetches."""
 
 import hashlib
-import shlex
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.config import settings
 from tfci.downloads.bodies import find
 from tfci.downloads.git_http import with_branch_at
 from tfci.inputs import download_subjects as subjects
-from tfci.model.configured import Step
-from tfci.model.downloads import Answer, Recording
+from tfci.model.downloads import Answer
 from tfci.model.plan import Plan
+from tfci.search.repository_history import MovedBranch, fetch_history
 from tfci.search.search import State
 from tfci.search.subject import Edit, EditedRunner, Subject
 from tfci.session import Session
@@ -27,20 +24,6 @@ from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
 
 _MOST_BRANCHES = 3
-_PACK = "commits.pack"
-# A step does this, so that tfci reaches no server that the job could not.
-_FETCH = """\
-cd "$(git init --quiet --bare {format} "$HOME/history" && echo "$HOME/history")"
-git remote add origin {url}
-git fetch --quiet --filter=tree:0 origin {commits} || git fetch --quiet origin
-git rev-list {commits} | git pack-objects --quiet --stdout >"${output}/{pack}"
-"""
-
-
-class _Branch(Struct, frozen=True):
-    url: str
-    good: str
-    bad: str
 
 
 def within_repository(
@@ -50,13 +33,17 @@ def within_repository(
     assert good.recording and bad.recording
     sides = subjects.side_by_side(good.recording.answers, bad.recording.answers)
     moved = subjects.moved_refs(sides[subjects.Subject("repository", url)])
-    branches = (_Branch(url, a, b) for ref, a, b in moved if a and b and "refs/tags/" not in ref)
+    branches = (
+        MovedBranch(url, a, b) for ref, a, b in moved if a and b and "refs/tags/" not in ref
+    )
     folders = [path for it in (outer.bad, outer.good) if it for path in it.download_folders()]
     folders.append(session.cache.downloads)
+    outcome = outer.bad.recipe.outcome if outer.bad else None
+    failing_step = outcome.step if outcome else None
     for branch in list(dict.fromkeys(branches))[:_MOST_BRANCHES]:
         with pack_reader() as reader:
             try:
-                clone = reader.holding([_fetch_history(run, branch)], branch.bad)
+                clone = reader.holding([fetch_history(run, branch, failing_step)], branch.bad)
                 history = read_history(clone, branch.good, branch.bad)
             except UsageError as error:
                 session.reporter.warning(f"cannot search the commits of {url}: {error.message}.")
@@ -72,36 +59,8 @@ def within_repository(
                 )
 
 
-def _fetch_history(run: EditedRunner, branch: _Branch) -> Path:
-    command = _FETCH.format(
-        format="--object-format=sha256" * (len(branch.bad) == 64),
-        url=shlex.quote(branch.url),
-        commits=f"{branch.good} {branch.bad}",
-        output=settings.OUTPUT_DIR.name,
-        pack=_PACK,
-    )
-
-    def shape(plan: Plan) -> Plan:
-        assert plan.replay
-        return replace(
-            plan,
-            steps=(Step(name="fetch the history", run=command),),
-            artifact_globs=(_PACK,),
-            report_globs=(),
-            recording=Recording(),
-            replay=replace(plan.replay, only=(), trial=True),
-        )
-
-    done = run(lambda plan: plan, (), shape)
-    if done.record.status == "interrupted":
-        raise KeyboardInterrupt
-    if done.record.status != "passed":
-        raise UsageError(f"run {done.record.id} could not fetch them", "read its log.")
-    return done.folder.artifacts / _PACK
-
-
 def _run_at(
-    run: EditedRunner, branch: _Branch, folders: list[Path], state: State, shape: Edit
+    run: EditedRunner, branch: MovedBranch, folders: list[Path], state: State, shape: Edit
 ) -> Run:
     with tempfile.TemporaryDirectory() as scratch:
 
