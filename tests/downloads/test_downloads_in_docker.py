@@ -3,7 +3,7 @@
 import pytest
 from support.engine import import_image, podman_service
 from support.internet import BREAKS, WORKS
-from support.project import remove_sandboxes
+from support.project import WAIT_FOR_GO, finish, remove_sandboxes, wait_until
 from support.searches import causes, why
 
 from tfci.config.pass_env import PROXIES
@@ -25,6 +25,10 @@ def contained(recorded, engine, with_curl):
     return recorded
 
 
+def helpers(engine):
+    return [each for each in engine.api.containers(all=True) if "/door" in each["Command"]]
+
+
 @pytest.mark.parametrize("options", ["", "--network=host"])
 def test_a_run_is_recorded_replayed_and_explained(contained, internet, nightly, engine, options):
     url = internet.put("a.txt", WORKS)
@@ -37,7 +41,17 @@ def test_a_run_is_recorded_replayed_and_explained(contained, internet, nightly, 
     internet.put("a.txt", WORKS)
     assert contained.repro(red)["verdict"] == "same"
     assert causes(why(contained, green["id"], red)) == [("download", url)]
-    assert [each for each in engine.api.containers(all=True) if "/door" in each["Command"]] == []
+    assert helpers(engine) == []
+
+
+def test_a_killed_run_leaves_no_container(contained, engine):
+    running = contained.start("run", "--", "bash", "-c", f": >started; {WAIT_FOR_GO}")
+    wait_until((contained.root / "started").exists)
+    assert len(helpers(engine)) == 1
+    running.kill()
+    finish(running)
+    assert contained.tfci("runs").code == 0
+    assert helpers(engine) == []
 
 
 def test_no_network_stays_no_network(contained, internet):

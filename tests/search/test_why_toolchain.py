@@ -8,9 +8,9 @@ from support.searches import causes, job_of, why
 def upgrade(project, channel):
     """Takes the package whose release 2 breaks the job, and what each release needs."""
 
-    def search(culprit, before, after):
+    def search(culprit, before, after, also="true", code=0):
         project.env |= {"TFCI_TOOLS": "app", "TFCI_TOOLS_CHANNEL": channel.url}
-        job_of(project, f"[[ $({culprit}-tool) == '{culprit} 2 '* ]]")
+        job_of(project, f"[[ $({culprit}-tool) == '{culprit} 2 '* ]] && {also}")
         runs = []
         for version, packages in (("1", before), ("2", after)):
             for name, needs in packages.items():
@@ -19,7 +19,7 @@ def upgrade(project, channel):
             project.commit()
             runs.append(project.run("check", code=len(runs))["id"])
         channel.add(culprit, "3")
-        return why(project, *runs)
+        return why(project, *runs, code=code)
 
     return search
 
@@ -48,3 +48,11 @@ def test_what_the_culprit_needs_is_not_blamed(upgrade):
     report = upgrade("app", before, before | {"app": ["colours", "words >=2"]})
     assert causes(report) == [("package", "app")]
     assert [each["name"] for each in report["context"]] == ["words"]
+
+
+def test_a_failure_that_stops_during_the_second_search_is_a_flake(upgrade, tmp_path):
+    packages = {"app": ["colours"], "colours": []}
+    first_four = f"echo >>{tmp_path}/runs && (($(wc -l <{tmp_path}/runs) <= 4))"
+    report = upgrade("colours", packages, packages, first_four, code=1)
+    assert (report["conclusion"], report["causes"], report["command"]) == ("flaky", [], None)
+    assert any(each["within"] for each in report["runs"])

@@ -35,10 +35,8 @@ class ToolchainKind(InputKind):
             return
         changed = [n for n in _SETTINGS if good.variables.get(n) != bad.variables.get(n)]
         origin = origin_of(bad, changed[0]) if changed else None
-        named = ", ".join(each.name for each in packages if each.name in _asked_for(good, bad))
-        named = (
-            packages[0].name if len(packages) == 1 and packages[0].name != "toolchain" else named
-        )
+        names = [each.name for each in packages if each.name != "toolchain"]
+        named = ", ".join(n for n in names if len(names) == 1 or n in _asked_for(good, bad))
         cause = Cause(
             kind="tool",
             name=f"toolchain ({named})"

@@ -6,10 +6,11 @@ from msgspec.structs import replace
 from tfci.inputs.factor import Cause
 from tfci.search.journal import Journal
 from tfci.search.report import Report, Reporting
-from tfci.search.search import PATIENCE, Finding, Search
+from tfci.search.search import PATIENCE, Finding, Search, State
 from tfci.search.subject import Subject
 from tfci.search.trials import OutOfTrials, Trials, TrialWatcher
 from tfci.store.runs import Store
+from tfci.util.errors import TfciError
 
 
 class SearchOptions(Struct, frozen=True, kw_only=True):
@@ -21,14 +22,9 @@ class SearchOptions(Struct, frozen=True, kw_only=True):
 def inquire(subject: Subject, store: Store, watcher: TrialWatcher, limits: SearchOptions) -> Report:
     inquiry = _Inquiry(store, watcher, limits)
     report, finding = inquiry.search(subject)
-    for number in finding.without if finding else ():
-        assert finding
-        cause = subject.factors[number].cause
-        for inner in subject.within(finding.failing, number) if cause in report.causes else ():
-            watcher.notice(f"the cause is in {cause.label}, so the search goes on within that.")
-            report = _narrowed(report, cause, inquiry.search(inner, report)[0], inner)
-            if cause not in report.causes:
-                break
+    if finding:
+        for number in finding.without:
+            report = inquiry.within(subject, finding.failing, number, report)
     for journal in inquiry.journals if report.conclusion != "unfinished" else ():
         journal.close()
     return report
@@ -40,13 +36,23 @@ class _Inquiry(Struct, frozen=True):
     _limits: SearchOptions
     journals: list[Journal] = []
 
+    def within(self, subject: Subject, failing: State, number: int, report: Report) -> Report:
+        cause = subject.factors[number].cause
+        try:
+            for inner in subject.within(failing, number) if cause in report.causes else ():
+                self._watcher.notice(f"the cause is in {cause.label}, so the search goes on there.")
+                report = _narrowed(report, cause, self.search(inner, report)[0], inner)
+                if cause not in report.causes:
+                    break
+        except TfciError as error:  # what was found so far still holds
+            self._watcher.notice(f"cannot search within {cause.label}: {error.message}.")
+        return report
+
     def search(
         self, subject: Subject, before: Report | None = None
     ) -> tuple[Report, Finding | None]:
-        limits, (done, resumed) = (
-            self._limits,
-            (before.trials, before.resumed) if before else (0, 0),
-        )
+        limits = self._limits
+        done, resumed = (before.trials, before.resumed) if before else (0, 0)
         most = limits.max_trials and limits.max_trials - (done - resumed)
         self.journals.append(journal := Journal(self._store, subject.key))
         trials = Trials(subject, journal, self._watcher, most, limits.any_message, done)
@@ -84,6 +90,13 @@ def _narrowed(outer: Report, cause: Cause, inner: Report, within: Subject) -> Re
     if inner.conclusion == "unfinished":
         suspects = [*others, *(_as_part_of(cause, each, inner) for each in inner.suspects)]
         return replace(outer, conclusion="unfinished", causes=[], context=[], suspects=suspects)
+    # Its bad end is the very state that had failed before.
+    if inner.conclusion == "flaky" or (not inner.causes and inner.bad.passed):
+        tallies = {"good": inner.good, "bad": inner.bad}
+        unknown = dict.fromkeys(("failing_run", "passing_run", "confidence"))
+        return replace(
+            outer, conclusion="flaky", flaky=True, causes=[], context=[], **tallies, **unknown
+        )
     if not inner.causes or len(inner.causes) == len(within.factors):
         return outer
     return replace(

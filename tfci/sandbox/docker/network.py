@@ -10,7 +10,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -77,26 +77,32 @@ def _received(channel: socket.socket) -> socket.socket:
 def _dialer_beside(
     engine: Engine, container: str, request: SandboxRequest, slot: Slot
 ) -> Iterator[socket.socket]:
-    # Beside what steps can see of the slot.
-    with tempfile.TemporaryDirectory(dir=slot.folder) as folder, _door_in(folder) as door:
+    with ExitStack() as stack:
+        # Beside what steps can see of the slot.
+        folder = stack.enter_context(tempfile.TemporaryDirectory(dir=slot.folder))
+        door = stack.enter_context(_door_in(folder))
         with attempting("start the container for the recording proxy"):
             config = _config(engine, container, request, slot, Path(folder))
             helper = engine.create_container(config)
         try:
             with attempting("start the container for the recording proxy"):
                 engine.raw("POST", f"/containers/{helper}/start")
-                while not select.select([door], [], [], 0.2)[0]:
-                    if not engine.state_of(helper).get("Running"):
-                        raise InfrastructureError(
-                            "this machine's Python does not run in a container, "
-                            "which recording downloads in Docker needs",
-                            "add --network=host to TFCI_DOCKER_ARGS, or add the env no_docker.",
-                        )
-            with door.accept()[0] as control:
-                yield control
+                _await_its_call(engine, helper, door)
+            yield stack.enter_context(door.accept()[0])
         finally:
-            with attempting("remove a container"):
-                remove_container(engine, helper)
+            # Before tfci hangs up, since Podman cannot remove a container that is just ending.
+            with suppress(InfrastructureError), attempting("remove a container"):
+                remove_container(engine, helper)  # or else it goes with the slot's own
+
+
+def _await_its_call(engine: Engine, helper: str, door: socket.socket) -> None:
+    while not select.select([door], [], [], 0.2)[0]:
+        if not engine.state_of(helper).get("Running"):
+            raise InfrastructureError(
+                "this machine's Python does not run in a container, "
+                "which recording downloads in Docker needs",
+                "add --network=host to TFCI_DOCKER_ARGS, or add the env no_docker.",
+            )
 
 
 @contextmanager
