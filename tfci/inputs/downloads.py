@@ -22,6 +22,7 @@ from tfci.source.git import Repository
 
 _ALL = "the recorded downloads"
 _PAGES = "the index pages of packages that kept their versions"
+_UNNAMED = "its server gave other answers, though the job took the same from them"
 _URL = r"https?://[^\0-\x20\x7f]+"
 _MOST_DETAILS = 200
 
@@ -153,9 +154,6 @@ def _causes(good: Plan, bad: Plan) -> dict[Cause, list[Subject]]:
         names = tuple(each.name or f"all of {each.ecosystem}" for each in pages)
         causes[Cause(kind="download", name=_PAGES, details=names)] = pages
     return causes
-
-
-_UNNAMED = "its server gave other answers, though the job took the same from them"
 
 
 def _cause(subject: Subject, sides: Sides) -> Cause | None:

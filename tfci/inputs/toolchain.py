@@ -12,7 +12,7 @@ from tfci.model.recipe import Recipe
 from tfci.model.record import Record
 from tfci.source.git import Repository
 from tfci.toolchain.lock import check_package
-from tfci.toolchain.specs import PYPI_PREFIX, package_name
+from tfci.toolchain.specs import PYPI_PREFIX, asked_for
 from tfci.util.masking import Secrets
 
 _SETTINGS = (settings.PYTHON_VERSION.name, settings.TOOLS.name)
@@ -28,7 +28,8 @@ class ToolchainKind(InputKind):
         """Those that either asks for by name come first."""
         found = [*between("tool", _versions(a), _versions(b))]
         found = found or [*between("tool", self.values(a), self.values(b))]
-        return sorted(found, key=lambda each: each.name not in _asked_for(a, b))
+        asked = asked_for(a.toolchain, b.toolchain)
+        return sorted(found, key=lambda each: each.name not in asked)
 
     def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
         if not (packages := self.differences(good, bad, None)):
@@ -36,7 +37,8 @@ class ToolchainKind(InputKind):
         changed = [n for n in _SETTINGS if good.variables.get(n) != bad.variables.get(n)]
         origin = origin_of(bad, changed[0]) if changed else None
         names = [each.name for each in packages if each.name != "toolchain"]
-        named = ", ".join(n for n in names if len(names) == 1 or n in _asked_for(good, bad))
+        asked = asked_for(good.toolchain, bad.toolchain)
+        named = ", ".join(n for n in names if len(names) == 1 or n in asked)
         cause = Cause(
             kind="tool",
             name=f"toolchain ({named})"
@@ -78,7 +80,3 @@ def _versions(plan: Plan) -> Values:
         PYPI_PREFIX + each.name: f"{each.version} ({each.sha256[:12]})" for each in tools.pypi
     }
     return {each.name: f"{each.version} ({each.build})" for each in tools.conda} | wheels
-
-
-def _asked_for(*plans: Plan) -> set[str]:
-    return {package_name(spec) for each in plans if each.toolchain for spec in each.toolchain.specs}

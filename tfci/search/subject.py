@@ -40,9 +40,8 @@ class Subject(Struct, frozen=True, kw_only=True):
         for offers in filter(None, (self.factors[n].offers for n in sorted(state.factors))):
             name = offers[0].ecosystem, offers[0].name
             # pip also fetches a version that it then gives up for an older one.
-            if {each for each in record.packages if (each.ecosystem, each.name) == name} != {
-                *offers
-            }:
+            fetched = {each for each in record.packages if (each.ecosystem, each.name) == name}
+            if fetched != {*offers}:
                 return f"the job did not take {offers[-1].name} {offers[-1].version}"
         return None
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from tfci.model.plan import CondaPackage, PypiPackage, Toolchain
-from tfci.toolchain.specs import PYPI_PREFIX, package_name
+from tfci.toolchain.specs import PYPI_PREFIX, asked_for
 from tfci.util.errors import UsageError
 from tfci.util.folders import Cache
 
@@ -19,7 +19,7 @@ def by_name(toolchain: Toolchain) -> dict[str, AnyPackage]:
 
 def choices(good: Toolchain, bad: Toolchain) -> list[str]:
     """A package that only one lock has comes with whichever needs it, unless a spec names it."""
-    a, b, asked = by_name(good), by_name(bad), _asked_for(good, bad)
+    a, b, asked = by_name(good), by_name(bad), asked_for(good, bad)
     return sorted(
         name
         for name in a | b
@@ -41,13 +41,9 @@ def mixed(
     sides = {name: (b if name in taken else a).get(name) for name in every}
     allowed = {name: each for name, each in {**a, **b, **sides}.items() if each}
     conda = [each for each in allowed.values() if isinstance(each, CondaPackage)]
-    names = sorted(_asked_for(good, bad) & {each.name for each in conda})
+    names = sorted(asked_for(good, bad) & {each.name for each in conda})
     solved = solve_among(names, conda, channel, cache)
     if solved is None:
         raise UsageError("this mix of the two locks cannot be solved", "take another one.")
     wheels = tuple(each for each in allowed.values() if isinstance(each, PypiPackage))
     return replace(bad, conda=solved, pypi=wheels)
-
-
-def _asked_for(*toolchains: Toolchain) -> set[str]:
-    return {package_name(spec) for each in toolchains for spec in each.specs}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tfci.config import settings
 from tfci.config.compose import Config
+from tfci.model.plan import Toolchain
 from tfci.util.errors import UsageError
 
 PLATFORM = "linux-64"
@@ -17,6 +18,11 @@ _BASE = ("bash", "coreutils", f"sysroot_{PLATFORM}={GLIBC}")
 
 def package_name(spec: str) -> str:
     return re.split(r"[^\w.:-]", spec, maxsplit=1)[0].lower()
+
+
+def asked_for(*toolchains: Toolchain | None) -> set[str]:
+    """The packages that any of their specs names."""
+    return {package_name(spec) for each in toolchains if each for spec in each.specs}
 
 
 def requested_specs(config: Config, job_tools: Sequence[str] = ()) -> tuple[str, ...]:
