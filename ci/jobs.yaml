@@ -4,6 +4,7 @@ version_file: runtime/VERSION
 jobs:
   pycpp:
     description: Build the runtime, and run its C++, C and Python tests
+    paths: [runtime, ci, tfci, .bazelignore, .bazelrc, .bazelversion, MODULE.bazel, LICENSE]
     steps:
       - name: test
         run: ci/scripts/pycpp.sh
@@ -43,6 +44,7 @@ jobs:
     description: Check the format and style of the files that differ from $CODE_CHECK_BASE
     tools: [buildifier, clang-format=21, ruff, shellcheck]
     pass_env: [CODE_CHECK_BASE, CODE_CHECK_FIX]
+    paths: ["**", "!**/*.md", "!docs"]
     steps:
       - name: check
         run: ci/scripts/code_check_changed_files.sh

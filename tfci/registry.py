@@ -8,6 +8,7 @@ from tfci.inputs.needed import NeededKind
 from tfci.inputs.process import ProcessKind
 from tfci.inputs.refs import RefsKind
 from tfci.inputs.release import DateKind, ReleaseKind
+from tfci.inputs.services import ServicesKind
 from tfci.inputs.source import SourceKind
 from tfci.inputs.steps import StepsKind
 from tfci.inputs.toolchain import ToolchainKind
@@ -22,7 +23,7 @@ BUILD_SERVER = Bazel.server
 INPUT_KINDS = (
     *(SourceKind(), VariablesKind(), StepsKind(), ReleaseKind(), NeededKind(), RefsKind()),
     *(*INTEGRATIONS, ImageKind(), ToolchainKind(), LimitsKind(), DateKind()),
-    *(LayoutKind(), ProcessKind(), DownloadsKind()),
+    *(LayoutKind(), ProcessKind(), DownloadsKind(), ServicesKind()),
 )
 # The fields of a Plan that are in no kind, each with the reason.
 NOT_INPUTS = {

@@ -54,7 +54,7 @@ class Session(Struct, frozen=True, dict=True):
         return Store.of_checkout(checkout.project.root) if checkout else Store.outside_projects()
 
     @cached_property
-    def _composed(self) -> dict[str, Config]:
+    def _composed(self) -> dict[tuple[object, ...], Config]:
         return {}
 
     def selection(self, worktree: Worktree, chosen: str | None) -> str:
@@ -67,11 +67,13 @@ class Session(Struct, frozen=True, dict=True):
         envs: str | None,
         evaluate: bash.Evaluator = bash.evaluate,
         meanwhile: Callable[[], object] = lambda: None,
+        matrix_values: Mapping[str, str] | None = None,
     ) -> Config:
         """The user's own checkout evaluates each selection once."""
-        selection = self.selection(worktree, envs)
-        if worktree is self.checkout_if_any and selection in self._composed:
-            return self._composed[selection]
+        selection, values = self.selection(worktree, envs), matrix_values or {}
+        key = (selection, *values.items())
+        if worktree is self.checkout_if_any and key in self._composed:
+            return self._composed[key]
 
         def declare_secrets() -> None:
             self.secrets.declared |= worktree.jobs.secret_names()
@@ -83,12 +85,12 @@ class Session(Struct, frozen=True, dict=True):
             evaluate = partial(bash.evaluate, meanwhile=declare_secrets)
         else:
             declare_secrets()
-        config = compose(worktree.project, selection, self.caller, self.secrets, evaluate)
+        config = compose(worktree.project, selection, self.caller, self.secrets, evaluate, values)
         lines = config.output.splitlines()
         if (hidden := len(lines) - _MOST_ENV_OUTPUT_LINES) > 0:
             lines[:hidden] = [f"({hidden} lines before)"]
         for line in lines:
             self.reporter.aside(f"env | {line}")
         if worktree is self.checkout_if_any:
-            self._composed[selection] = config
+            self._composed[key] = config
         return config

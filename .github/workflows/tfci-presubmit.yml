@@ -24,9 +24,10 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+    - run: ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish ${BASE:+--since "$BASE"} --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
+        BASE: ${{ github.event.pull_request.base.sha }}
     - if: ${{ always() }}
       uses: actions/upload-artifact@v7
       with:
@@ -51,9 +52,10 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+    - run: ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish ${BASE:+--since "$BASE"} --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
+        BASE: ${{ github.event.pull_request.base.sha }}
     - if: ${{ always() }}
       uses: actions/upload-artifact@v7
       with:

@@ -36,7 +36,7 @@ def typing(project, tmp_path):
         ("tfci run -e py311,o", ["py311,own"]),
         ("tfci env --envs=own,o", []),
         ("tfci matrix ", ["nightly"]),
-        ("tfci init --kind=c", ["--kind=cmake"]),
+        ("tfci init --kind=c", ["--kind=cargo", "--kind=cmake"]),
         ("tfci run -- w", []),
     ],
 )

@@ -6,17 +6,7 @@ import pytest
 from support.project import REPOSITORY
 
 from tfci.cli.arguments import actions_of, parsers
-from tfci.config.jobs import FILE_KEYS, JOB_KEYS, STEP_KEYS
-from tfci.config.matrix import MATRIX_KEYS
-from tfci.config.workflows import WORKFLOW_KEYS
-
-KEYS = {
-    "At the top": FILE_KEYS,
-    "In a job": JOB_KEYS,
-    "In a step": STEP_KEYS,
-    "In a matrix": MATRIX_KEYS,
-    "In workflows": WORKFLOW_KEYS,
-}
+from tfci.config.keys import FILE, SECTIONS
 
 
 def table(heading, rows):
@@ -34,8 +24,9 @@ def spelling(action):
 def test_the_reference_matches_the_code(assert_matches_file):
     page = REPOSITORY / "docs/reference.md"
     lines = ["## ci/jobs.yaml", ""]
-    for where, keys in KEYS.items():
-        lines += table(where, keys.items())
+    for section in (FILE, *SECTIONS.values()):
+        rows = ((n, key.meaning + " Required." * key.required) for n, key in section.keys.items())
+        lines += table(section.title, rows)
     for name, parser in parsers()[1].items():
         own = [each for each in actions_of(parser) if each.dest not in ("help", "json")]
         assert all(each.help for each in own)

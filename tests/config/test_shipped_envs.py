@@ -13,7 +13,7 @@ from tfci.config.settings import SETTINGS
 from tfci.util.masking import Secrets
 
 GOLDEN = [
-    "ci_default",
+    *("ci_default", "py313t", "py314t"),
     *(f"py3{minor},linux_x86" for minor in range(9, 15)),
     "py311,linux_x86_cuda",
     "py311,linux_x86_tpu",

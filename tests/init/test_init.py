@@ -136,7 +136,8 @@ def test_nothing_is_overwritten(bare):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"Makefile": ""}, "--kind"),
+        ({"package.json": "{"}, "cannot read package.json"),
+        ({"Cargo.toml": "[package"}, "cannot read Cargo.toml"),
         ({"pyproject.toml": "[project"}, "cannot read pyproject.toml"),
         ({"pyproject.toml": "project = 3"}, "cannot read the project's requirements"),
         ({"pyproject.toml": "project.requires-python = '<3'"}, "asks for Python <3"),

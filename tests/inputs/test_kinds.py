@@ -172,8 +172,19 @@ def downloads(case):
     yield internet.put(name, "wrong"), "download"
 
 
+def services(case):
+    name, word = case.word(), case.word()
+    service = {"run": "echo $WORD >~/said; sleep 600", "ready": "[[ -s ~/said ]]"}
+    case.job["services"] = {name: service}
+    case.fails_if(f"[[ $(cat ~/said; rm ~/said) == {word} ]]")
+    yield
+    service["env"] = {"WORD": word}
+    case.run(case.job["steps"][0]["run"])
+    yield f"$WORD of service '{name}'", "service"
+
+
 CHANGES = [source, variables, steps, limits, date, release, needed, refs, image, toolchain, layout]
-CHANGES += [downloads]
+CHANGES += [downloads, services]
 
 
 def test_each_kind_with_values_has_a_change_here():

@@ -227,3 +227,28 @@ def test_failed_and_the_trials_of_why_run_only_pytests_failed_tests(project):
     report = why(project, good, bad.word)
     assert causes(report) == [("variable", "TFCI_STRICT")]
     assert list(statuses(project.tfci("show", report["passing_run"], "--json").json)) == [label]
+
+
+def test_the_events_of_go_test(project):
+    need_program("go")
+    head = 'package p\nimport "testing"\n'
+    tests = 'func TestFine(t *testing.T) {}\nfunc TestSkip(t *testing.T) { t.Skip("no GPU") }\n'
+    tests += (
+        'func TestSum(t *testing.T) { t.Run("odd", func(t *testing.T) { t.Error("got 5") }) }\n'
+    )
+    files = {"go.mod": GO_MOD, "a/a_test.go": head + tests, "none/a.go": "package p\n"}
+    files["b/b_test.go"] = f'{head}import "os"\nfunc TestExit(t *testing.T) {{ os.Exit(3) }}\n'
+    files["c/c_test.go"] = (
+        f'{head}func init() {{ panic("early") }}\nfunc TestC(t *testing.T) {{}}\n'
+    )
+    job = {"steps": ["go test -json ./... >$TFCI_OUTPUT_DIR/r.json"], "reports": ["r.json"]}
+    record = project.write(files).jobs(j=job).run("j", code=1)
+    found = {each["label"].removeprefix("example.com/m/"): each for each in record["tests"]}
+    assert {label: each["status"] for label, each in found.items()} == {
+        "a::TestFine": "passed",
+        "a::TestSkip": "skipped",
+        **dict.fromkeys(["a::TestSum", "a::TestSum/odd", "b::TestExit", "c"], "failed"),
+    }
+    assert "no GPU" in found["a::TestSkip"]["reason"]
+    assert "got 5" in found["a::TestSum/odd"]["log"]["tail"]
+    assert "panic: early" in found["c"]["log"]["tail"]

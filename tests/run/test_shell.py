@@ -1,5 +1,6 @@
 """`tfci shell` and `--shell-on-failure`."""
 
+from support.clones import TRUST, another_user, push_to_new_remote
 from support.project import files_containing
 from support.terminal import Terminal
 
@@ -50,3 +51,58 @@ def test_without_a_terminal_or_a_failure_no_shell_opens(project):
     result = project.tfci("run", "--shell-on-failure", "--", "false")
     assert (result.code, "does nothing without a terminal" in result.err) == (1, True)
     assert Terminal(project, "run", "--shell-on-failure", "--", "true").exit_code() == 0
+
+
+def test_a_shell_at_the_failure_has_what_the_earlier_steps_left(anywhere):
+    steps = [
+        'echo built >$TFCI_OUTPUT_DIR/a; echo ID=7 >>"$TFCI_ENV_FILE"',
+        {
+            "run": "touch $TFCI_OUTPUT_DIR/b; exit 5",
+            "env": {"MODE": "x"},
+            "working_directory": "ci",
+        },
+    ]
+    anywhere.jobs(j=steps).commit()
+    anywhere.run("j", code=1)
+    typed = (
+        'echo "got $(cat $TFCI_OUTPUT_DIR/*) $ID $MODE ${PWD##*/}"; [[ ! -e $TFCI_OUTPUT_DIR/b ]]'
+    )
+    result = anywhere.tfci("shell", "last", "--at-failure", text=typed)
+    assert (result.code, result.out.splitlines()[-1]) == (0, "got built 7 x ci")
+    assert anywhere.tfci("shell", "last", text=typed).out == "got   x ci\n"
+    assert len(anywhere.tfci("runs", "--json").json) == 1
+
+
+def test_a_shell_at_the_failure_says_if_there_is_none_or_an_earlier_one(project, tmp_path):
+    project.jobs(j=[f"[[ ! -e {tmp_path}/broken ]]", "exit 5"], fine=["true"]).commit()
+    project.run("j", code=1)
+    (tmp_path / "broken").touch()
+    assert "'step 1' fails already" in project.tfci("shell", "last", "--at-failure", text="").err
+    project.run("fine")
+    assert project.tfci("shell", "last", "--at-failure").refused(2, "no step of that run")
+
+
+def test_added_tools_are_for_that_shell_alone_also_with_anothers_bundle(locked, channel, tmp_path):
+    channel.add("helper", "2")
+    channel.add("debugger", "1", depends=["helper >=2"])
+    push_to_new_remote(locked.jobs(j=["exit 5"])).run("j", code=1)
+    bundle, laptop = locked.export(tmp_path / "run.zip"), another_user(locked, tmp_path / "laptop")
+    laptop.env["TFCI_TOOLS_CHANNEL"] = channel.url
+    typed = "debugger-tool; helper-tool"
+    result = laptop.tfci("shell", bundle, *TRUST, "--with=debugger", text=typed)
+    assert [line.split()[:2] for line in result.out.splitlines()] == [
+        ["debugger", "1"],
+        ["helper", "1"],
+    ]
+    assert laptop.git("status", "--short") == ""
+    assert (
+        "debugger-tool: command not found" in laptop.tfci("shell", bundle, *TRUST, text=typed).err
+    )
+    assert locked.tfci("shell", "--with=helper", text="helper-tool").out.startswith("helper 2")
+    assert locked.tfci("shell", "--with=debugger,absent").refused(2, "--with", "absent")
+
+
+def test_an_added_tool_runs_in_the_assembled_image(with_toolchain):
+    result = with_toolchain.tfci("shell", "--with=jq,less", text="jq -n 1+2; less --version")
+    assert (result.code, result.out.split()[:2]) == (0, ["3", "less"]), result.err
+    assert "in Docker" in result.err

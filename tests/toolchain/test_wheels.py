@@ -136,3 +136,10 @@ def test_a_jobs_tools_need_a_toolchain_and_valid_names(project):
     assert "does not install the tools of job 'own'" in project.run("own")["warnings"][0]
     project.jobs(own={"steps": ["true"], "tools": ["cmake ninja"]})
     assert project.tfci("run", "own").refused(2, "jobs.yaml:1", "'cmake ninja' is not a package")
+
+
+def test_a_wheel_moves_by_its_name_and_not_with_its_spec(locked, index):
+    publish(index, "2")
+    locked.env["TFCI_TOOLS"] = "hello pypi:my-plugin>=1"
+    assert (locked.tfci("lock", "--prune").code, locked.output_of(SHOW)) == (0, "1")
+    assert "pypi:my-plugin  1 -> 2" in locked.tfci("lock", "--upgrade", "My_Plugin").out

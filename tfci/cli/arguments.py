@@ -21,7 +21,7 @@ exit codes:
 
 
 COMMANDS = {
-    "init": "write a first configuration for a Bazel, CMake or Python project",
+    "init": "write a first configuration from what the project's own files say",
     "run": "run a job, a script or a command, and record it",
     "matrix": "run every cell of a matrix, and publish it if it is a release",
     "publish": "publish the staged runs of this commit's release",
@@ -30,6 +30,7 @@ COMMANDS = {
     "workflow": "write a CI service's workflows for the matrices",
     "env": "show the resolved variables, and where each came from",
     "list": "list the envs, jobs, scripts and matrices",
+    "schema": "print a JSON Schema of ci/jobs.yaml, for editors",
     "lock": "pin the toolchains in ci/tools.lock",
     "tools": "install a toolchain, and print the folder that a remote worker mounts",
     "runs": "list this checkout's runs, newest first",

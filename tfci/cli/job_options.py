@@ -7,7 +7,8 @@ from pathlib import Path
 from tfci.cli import values
 from tfci.cli.console import Console
 from tfci.cli.options import BaseOptions, EnvOptions, option, positional, repeated, switch
-from tfci.config.jobs import DURATION_HINT, Job, parse_duration
+from tfci.config.fields import DURATION_HINT, parse_duration
+from tfci.config.jobs import Job
 from tfci.jobs.request import JobOptions, ReleaseOptions
 from tfci.jobs.target import command_job, named_job
 from tfci.util.errors import UsageError

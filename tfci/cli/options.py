@@ -33,8 +33,11 @@ def declare(options: type["BaseOptions"], parser: ArgumentParser) -> None:
     names = dict.fromkeys(name for kind in options.__mro__ for name in vars(kind))
     for name in (name for name in names if isinstance(getattr(options, name), _Declared)):
         flags, settings = getattr(options, name).flags, getattr(options, name).settings
-        spellings = [name] if flags is None else [*flags, f"--{name.replace('_', '-')}"]
-        parser.add_argument(*spellings, **settings)
+        if flags is None:
+            parser.add_argument(name, **settings)
+        else:
+            spelling = name.removesuffix("_").replace("_", "-")  # `with` is a word of Python's
+            parser.add_argument(*flags, f"--{spelling}", dest=name, **settings)
 
 
 class BaseOptions:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.config import bash, checks, order, settings
-from tfci.config.project import Env, Project
+from tfci.config.project import JOBS_FILE, Env, Project
 from tfci.config.trace import Trace, read_trace
 from tfci.model.configured import Assignment
 from tfci.util.errors import UsageError
@@ -26,6 +27,8 @@ class Config(Struct, frozen=True):
     origins: dict[str, tuple[Assignment, ...]]
     warnings: tuple[str, ...]
     output: str  # what the env files printed
+    matrix_values: dict[str, str] = {}
+    files: tuple[str, ...] = ()  # the env files, and those that they sourced
 
     def __repr__(self) -> str:
         return f"Config({self.envs}, {self.variables})"  # without the secrets in `values`
@@ -41,10 +44,11 @@ def compose(
     caller: Mapping[str, str],
     secrets: Secrets,
     evaluate: bash.Evaluator = bash.evaluate,
+    matrix_values: Mapping[str, str] = MappingProxyType({}),
 ) -> Config:
     """Loads ci_default, then the selection, then the caller's overrides.
 
-    `secrets` learns every secret that turns up on the way.
+    The envs can read the `matrix_values`. `secrets` learns every secret that turns up on the way.
     """
     envs = project.select(selection)
     overrides = {
@@ -58,13 +62,15 @@ def compose(
     }
     checks.refuse_bad_numbers(from_caller)
 
-    environment = {**caller, "TFCI": selection, settings.ROOT_VARIABLE: str(project.root)}
+    environment = {**caller, **matrix_values, **overrides}
+    environment |= {"TFCI": selection, settings.ROOT_VARIABLE: str(project.root)}
     timeout = settings.ENV_TIMEOUT.seconds(overrides)
     evaluation = evaluate([env.path for env in envs], project.root, environment, timeout)
     trace = read_trace(evaluation, envs, project, environment)
 
     seen = [(write.name, write.value) for _, write in trace.writes() if write.value]
-    secrets.learn([*trace.exported.items(), *overrides.items(), *seen])
+    exported = ((n, value) for n, value in trace.exported.items() if matrix_values.get(n) != value)
+    secrets.learn([*exported, *overrides.items(), *seen])
     secrets.learn_within([*overrides.values(), *(value for _, value in seen)])
     if not trace.complete:
         raise _failure(project, envs, trace, evaluation.ending, timeout)
@@ -94,7 +100,32 @@ def compose(
         },
         warnings=tuple(secrets.mask(warning) for warning in dict.fromkeys(warnings)),
         output=secrets.mask(trace.output),
+        matrix_values=dict(matrix_values),
+        files=(*(project.display(env.path) for env in envs), *{c.file for c in trace.commands}),
     )
+
+
+def with_job_variables(config: Config, env: Mapping[str, Assignment], secrets: Secrets) -> Config:
+    """A job's `env` follows the envs, and a matrix's values follow that. Overrides stay last.
+
+    The values are in the repository, so a test database's password is not taken for a secret.
+    """
+    from_matrix = (
+        (name, Assignment(env=None, file=JOBS_FILE, line=None, value=value))
+        for name, value in config.matrix_values.items()
+    )
+    variables, values, origins = dict(config.variables), dict(config.values), dict(config.origins)
+    for name, assignment in (*env.items(), *from_matrix):
+        earlier, value = origins.get(name, ()), assignment.value or ""
+        checks.refuse_bad_numbers({name: assignment})
+        secrets.learn([(name, value)] if name in secrets.declared else [])
+        referred = replace(assignment, value=secrets.refer(value))
+        if earlier and earlier[-1].file is None:
+            origins[name] = (*earlier[:-1], referred, earlier[-1])
+        else:
+            origins[name] = (*earlier, referred)
+            variables[name], values[name] = secrets.refer(value), value
+    return replace(config, variables=variables, values=values, origins=origins)
 
 
 def _origins(trace: Trace, environment: Mapping[str, str]) -> dict[str, list[Assignment]]:

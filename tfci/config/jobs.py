@@ -7,43 +7,23 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
+from tfci.config import keys as sections
 from tfci.config import yaml_nodes
-from tfci.config.matrix import Cell, Matrix, read_matrices
+from tfci.config.fields import timeout_in, variables_in
+from tfci.config.matrix import Cell, Matrix
+from tfci.config.path_filter import read_paths
 from tfci.config.project import JOBS_FILE, Project
+from tfci.config.read_matrix import read_matrices
 from tfci.config.settings import TOOL_SPEC, TOOL_SPEC_HINT
+from tfci.config.steps import read_services, read_steps
+from tfci.config.substitution import VARIABLE
 from tfci.config.workflows import Workflows, read_workflows
-from tfci.config.yaml_nodes import Node
-from tfci.model.configured import VARIABLE_NAME, Step
+from tfci.config.yaml_nodes import Keys, Node
+from tfci.model.configured import Assignment, Service, Step
 from tfci.model.paths import has_stars_in_a_name, stays_within
 from tfci.util.errors import UsageError, did_you_mean
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
-DURATION_HINT = "give a time with its unit, such as 90s, 30m or 1h30m."
-
-# The only keys that are accepted, and their lines in docs/reference.md.
-FILE_KEYS = {
-    "default": "The envs, unless `-e` or `$TFCI` names others.",
-    "pass_env": "Globs of the caller's variables that every step gets.",
-    "version_file": "The file with a release's version. `VERSION` if left out.",
-    "jobs": "The jobs, by name.",
-    "matrices": "The matrices, by name.",
-    "workflows": "What `tfci workflow` writes.",
-}
-JOB_KEYS = {
-    "description": "Shown by `tfci list`.",
-    "steps": "A list of steps. Required.",
-    "artifacts": "Globs under `$TFCI_OUTPUT_DIR`. Everything if left out.",
-    "reports": "Globs of JUnit XML files, under `$TFCI_OUTPUT_DIR` or the root.",
-    "pass_env": "More of the caller's variables, for this job.",
-    "tools": "Packages to add to the toolchain, for this job.",
-    "needs": "Jobs whose artifacts this one gets.",
-}
-STEP_KEYS = {
-    "name": "`step 1` and so on if left out.",
-    "run": "Bash, run in the root. Required.",
-    "timeout": "Such as `90s`, `30m` or `1h30m`. None if left out.",
-    "secrets": "The caller's variables that only this step gets. They are always masked.",
-}
 
 
 class Job(Struct, frozen=True):
@@ -55,6 +35,11 @@ class Job(Struct, frozen=True):
     tools: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     reports: tuple[str, ...] = ()
+    envs: tuple[str, ...] = ()
+    env: dict[str, Assignment] = {}
+    timeout: int | None = None  # seconds
+    services: tuple[Service, ...] = ()
+    paths: tuple[str, ...] | None = None
 
 
 class JobsFile(Struct, frozen=True):
@@ -68,14 +53,10 @@ class JobsFile(Struct, frozen=True):
     def secret_names(self) -> set[str]:
         return {name for job in self.jobs.values() for step in job.steps for name in step.secrets}
 
-
-def parse_duration(text: str) -> int | None:
-    """Seconds, or None if the text is not a positive time with units."""
-    match = re.fullmatch(r"(?:(\d{1,6})h)?(?:(\d{1,6})m)?(?:(\d{1,9})s)?", text.replace(" ", ""))
-    if not match:
-        return None
-    hours, minutes, seconds = (int(part or 0) for part in match.groups())
-    return hours * 3600 + minutes * 60 + seconds or None
+    def first_values(self, job: str) -> dict[str, str]:
+        """Those of the job's first cell, for a run outside any matrix."""
+        cells = (cell for each in self.matrices.values() if each.values for cell in each.cells())
+        return next((cell.variables for cell in cells if cell.job == job), {})
 
 
 def load_jobs(project: Project) -> JobsFile:
@@ -83,10 +64,10 @@ def load_jobs(project: Project) -> JobsFile:
     document = yaml_nodes.load(path, JOBS_FILE) if path.is_file() else None
     if document is None:
         return JobsFile()
-    top = document.mapping([*FILE_KEYS])
+    top = document.section(sections.FILE, ignored=sections.TEMPLATE_KEY)
     jobs = {name: _job(name, node) for name, node in top["jobs"].mapping().items()}
     needs = _needs(jobs, top["jobs"].mapping())
-    matrices = read_matrices(top["matrices"].mapping(), needs)
+    matrices = read_matrices(top["matrices"].mapping(), needs, {n: j.envs for n, j in jobs.items()})
     default = ""
     if node := top.get("default"):
         default = ",".join(node.texts()) if node.is_list else node.text()
@@ -129,14 +110,8 @@ def _needs(jobs: Mapping[str, Job], nodes: Mapping[str, Node]) -> dict[str, tupl
 
 
 def _job(name: str, node: Node) -> Job:
-    keys = node.mapping([*JOB_KEYS], required=["steps"])
-    steps: dict[str, Step] = {}
-    for number, item in enumerate(keys["steps"].items(), start=1):
-        step = _step(item, number)
-        if steps.setdefault(step.name, step) is not step:
-            raise item.error(f"job '{name}' has two steps named '{step.name}'", "rename one.")
-    if not steps:
-        raise node.error(f"job '{name}' has no steps", "add one, such as `- run: make test`.")
+    keys = node.section(sections.JOB)
+    steps = read_steps(name, node, keys)
     for item in (*keys["artifacts"].items(), *keys["reports"].items()):
         glob = PurePosixPath(item.text())
         if not stays_within(item.text()) or not glob.parts or "$" in item.text():
@@ -147,39 +122,30 @@ def _job(name: str, node: Node) -> Job:
         if has_stars_in_a_name(glob):
             raise item.error(f"'{glob}' has ** inside a name", 'write it as in "**/*.whl".')
     for item in keys["tools"].items():
-        if not re.fullmatch(TOOL_SPEC, item.text()):
+        if not re.fullmatch(TOOL_SPEC, VARIABLE.sub("0", item.text())):
             raise item.error(f"'{item.text()}' is not a package", TOOL_SPEC_HINT)
     return Job(
         name=name,
-        steps=tuple(steps.values()),
+        steps=steps,
         artifacts=keys["artifacts"].texts() if "artifacts" in keys else EVERYTHING,
         pass_env=keys["pass_env"].texts(),
         description=keys.text("description", ""),
         tools=keys["tools"].texts(),
         needs=tuple(dict.fromkeys(keys["needs"].texts())),
         reports=keys["reports"].texts(),
+        envs=tuple(env for text in keys["envs"].texts() for env in text.replace(",", " ").split()),
+        env=_assignments(keys["env"].mapping()),
+        timeout=timeout_in(keys),
+        services=read_services(keys["services"]),
+        paths=read_paths(keys["paths"]) if "paths" in keys else None,
     )
 
 
-def _step(node: Node, number: int) -> Step:
-    keys = node.mapping([*STEP_KEYS], required=["run"])
-    timeout = None
-    if limit := keys.get("timeout"):
-        timeout = parse_duration(limit.text())
-        if timeout is None:
-            raise limit.error(f"'{limit.text()}' is not a time", DURATION_HINT)
-    for item in keys["secrets"].items():
-        if not re.fullmatch(VARIABLE_NAME, item.text()):
-            raise item.error(
-                "an item of 'secrets' is not a variable's name",
-                "list names only; the values come from the caller's environment.",
-            )
-    return Step(
-        name=keys.text("name", f"step {number}"),
-        run=keys["run"].text(),
-        timeout=timeout,
-        secrets=keys["secrets"].texts(),
-    )
+def _assignments(nodes: Keys) -> dict[str, Assignment]:
+    return {
+        name: Assignment(env=None, file=JOBS_FILE, line=nodes[name].line, value=value)
+        for name, value in variables_in(nodes).items()
+    }
 
 
 def cells_of(jobs: JobsFile, name: str) -> list[Cell]:

@@ -1,57 +1,56 @@
 """A matrix of ci/jobs.yaml, and its cells."""
 
 import itertools
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tfci.config.yaml_nodes import Node
-from tfci.util.errors import did_you_mean
 from tfci.util.fingerprint import fingerprint
 
-MAX_CELLS = 10_000  # for each job of a matrix
-MAX_CELLS_IN_ALL = 200_000
 DEFAULT_RUNNER = "default"
-MATRIX_KEYS = {
-    "jobs": "The jobs that each combination runs. Required.",
-    "axes": "Lists of envs, by name. A cell takes one from each.",
-    "envs": "Envs that follow those of the axes in every cell.",
-    "exclude": "Rules for cells to leave out. A rule gives values for axes or for `job`.",
-    "optional": "Rules for cells whose failure does not fail the matrix.",
-    "runners": "Rules by runner label, for cells that need a special worker.",
-    "isolate": "With `true`, each cell gets its own copy of one snapshot of the checkout.",
-}
 _LONGEST_NAME = 120
 
 # The values that each axis, or `job`, may have for a cell to match.
 Rule = dict[str, tuple[str, ...]]
 
 
-def file_name(job: str, envs: Sequence[str]) -> str:
-    """Readable, safe in a path or URL, and different for any other job or list of that length."""
-    joined = "-".join((job, *envs))
-    is_plain = re.fullmatch(r"\w[\w-]*", job, re.ASCII) and all(
-        re.fullmatch(r"\w+", env, re.ASCII) for env in envs
+def file_name(job: str, envs: Sequence[str], values: Sequence[str] = ()) -> str:
+    """Readable, safe in a path or URL, and different for any other job or lists of that length."""
+    joined = "-".join((job, *envs, *values))
+    is_plain = (
+        re.fullmatch(r"\w[\w-]*", job, re.ASCII)
+        and all(re.fullmatch(r"\w+", env, re.ASCII) for env in envs)
+        and all(re.fullmatch(r"\w+(\.\w+)*", value, re.ASCII) for value in values)
     )
     if is_plain and len(joined) <= _LONGEST_NAME:
         return joined
     readable = re.sub(r"^-|[^\w-]", "_", joined, flags=re.ASCII)[:_LONGEST_NAME]
-    return f"{readable}-{fingerprint(job, envs)[:8]}"
+    return f"{readable}-{fingerprint(job, [*envs, *values])[:8]}"
+
+
+def with_envs(selection: str, more: Sequence[str]) -> str:
+    """An env that appends to a variable must not be loaded twice."""
+    present = selection.replace(",", " ").split()
+    return ",".join(filter(None, (selection, *(env for env in more if env not in present))))
 
 
 class Cell(Struct, frozen=True, kw_only=True):
     job: str
-    values: dict[str, str]  # by axis
+    values: dict[str, str]  # by each axis that its job varies over
     selection: str  # its value of TFCI
     optional: bool = False
     runner: str = DEFAULT_RUNNER
     needs: tuple[str, ...] = ()  # the names of other cells
+    variables: dict[str, str] = {}  # from the axes of plain values
 
     @property
     def name(self) -> str:
-        return file_name(self.job, [*self.values.values()])
+        envs = [value for axis, value in self.values.items() if axis not in self.variables]
+        plain = [value for axis, value in self.values.items() if axis in self.variables]
+        return file_name(self.job, envs, plain)
 
 
 class Matrix(Struct, frozen=True):
@@ -63,99 +62,67 @@ class Matrix(Struct, frozen=True):
     runners: dict[str, tuple[Rule, ...]] = {}  # by label
     needs: Mapping[str, tuple[str, ...]] = {}  # of each job
     isolate: bool = False
+    values: dict[str, tuple[str, ...]] = {}  # by variable
+    include: tuple[Rule, ...] = ()
+    per: dict[str, tuple[str, ...]] = {}  # by job
+    job_envs: Mapping[str, tuple[str, ...]] = {}
 
     def cells(self) -> list[Cell]:
-        return list({cell.name: cell for cell in self._cells()}.values())
+        """Each needs the cells of a job that agree with it on the axes that both vary over."""
+        cells = {cell.name: cell for cell in self._cells()}
+
+        @cache
+        def names_by_values(job: str, axes: tuple[str, ...]) -> dict[tuple[str, ...], list[str]]:
+            found: dict[tuple[str, ...], list[str]] = {}
+            for name, cell in cells.items():
+                if cell.job == job:
+                    found.setdefault(tuple(map(cell.values.__getitem__, axes)), []).append(name)
+            return found
+
+        def needed_by(cell: Cell) -> Iterator[str]:
+            for job in self.needs.get(cell.job, ()):
+                shared = tuple(axis for axis in self._axes_of(job) if axis in cell.values)
+                found = names_by_values(job, shared).get(tuple(cell.values[a] for a in shared))
+                yield from found or [self._cell(job, cell.values).name]  # which it lacks
+
+        return [replace(cell, needs=tuple(needed_by(cell))) for cell in cells.values()]
 
     def selections(self) -> Iterator[str]:
         """Each value of TFCI that a cell has."""
         return iter(dict.fromkeys(cell.selection for cell in self._cells()))
 
+    def _axes_of(self, job: str) -> list[str]:
+        return [a for a in (*self.axes, *self.values) if job not in self.per or a in self.per[job]]
+
     def _cells(self) -> Iterator[Cell]:
-        for job, *values in itertools.product(self.jobs, *self.axes.values()):
-            by_axis = dict(zip(self.axes, values, strict=True))
-            facts = {"job": job, **by_axis}
-            if _matches(self.exclude, facts):
-                continue
-            labels = (label for label, rules in self.runners.items() if _matches(rules, facts))
-            yield Cell(
-                job=job,
-                values=by_axis,
-                selection=",".join((*values, *self.envs)),
-                optional=_matches(self.optional, facts),
-                runner=next(labels, DEFAULT_RUNNER),
-                needs=tuple(file_name(needed, values) for needed in self.needs.get(job, ())),
-            )
+        for job in self.jobs:
+            for cell in self._combinations(job, self.axes | self.values):
+                if not _matches(self.exclude, {"job": job, **cell.values}):
+                    yield cell
+        for rule in self.include:
+            for job in rule.get("job", self.jobs):
+                yield from self._combinations(job, rule)
+
+    def _combinations(self, job: str, lists: Rule) -> Iterator[Cell]:
+        axes = [axis for axis in self._axes_of(job) if axis in lists]
+        for values in itertools.product(*(lists[axis] for axis in axes)):
+            yield self._cell(job, dict(zip(axes, values, strict=True)))
+
+    def _cell(self, job: str, given: Mapping[str, str]) -> Cell:
+        every = {axis: its[0] for axis, its in (self.axes | self.values).items()}
+        own = {axis: given.get(axis, every[axis]) for axis in self._axes_of(job)}
+        every, facts = every | own, {"job": job, **own}
+        labels = (label for label, rules in self.runners.items() if _matches(rules, facts))
+        selection = ",".join((*(every[axis] for axis in self.axes), *self.envs))
+        return Cell(
+            job=job,
+            values=own,
+            selection=with_envs(selection, self.job_envs.get(job, ())),
+            optional=_matches(self.optional, facts),
+            runner=next(labels, DEFAULT_RUNNER),
+            variables={name: every[name] for name in self.values},
+        )
 
 
 def _matches(rules: Sequence[Rule], facts: Mapping[str, str]) -> bool:
-    return any(all(facts[key] in values for key, values in rule.items()) for rule in rules)
-
-
-def read_matrices(
-    nodes: Mapping[str, Node], needs: Mapping[str, tuple[str, ...]]
-) -> dict[str, Matrix]:
-    """`needs` has an entry for each job of the file."""
-    matrices, room = {}, MAX_CELLS_IN_ALL
-    for name, node in nodes.items():
-        matrix = matrices[name] = _matrix(node, needs)
-        if (room := room - math.prod(map(len, (matrix.jobs, *matrix.axes.values())))) < 0:
-            message = f"the matrices have more than {MAX_CELLS_IN_ALL} cells in all"
-            raise node.error(message, "each job of a matrix takes every combination: use fewer.")
-        if any(needs[job] for job in matrix.jobs):
-            _check_needs(node, matrix.cells())
-    return matrices
-
-
-def _matrix(node: Node, needs: Mapping[str, tuple[str, ...]]) -> Matrix:
-    keys = node.mapping([*MATRIX_KEYS], required=["jobs"])
-    for item in keys["jobs"].items():
-        if item.text() not in needs:
-            raise item.error(
-                f"unknown job '{item.text()}'",
-                did_you_mean(item.text(), needs) + "A matrix names jobs of this file.",
-            )
-    axes = {name: each.texts() for name, each in keys["axes"].mapping().items()}
-    if not 0 < math.prod(map(len, axes.values())) <= MAX_CELLS:
-        raise keys["axes"].error(
-            f"{node.what} must have 1 to {MAX_CELLS} cells", "check the length of each axis."
-        )
-    known = {"job": keys["jobs"].texts(), **axes}
-    runners = keys["runners"].mapping()
-    for label, rules in runners.items():
-        if not re.fullmatch(r"\w[\w.-]*", label, re.ASCII):
-            raise rules.error(f"'{label}' is not a runner's label", "use a word such as gpu.")
-    return Matrix(
-        jobs=keys["jobs"].texts(),
-        axes=axes,
-        envs=keys["envs"].texts(),
-        exclude=_rules(keys["exclude"], known),
-        optional=_rules(keys["optional"], known),
-        runners={label: _rules(rules, known) for label, rules in runners.items()},
-        needs=needs,
-        isolate=keys.flag("isolate", False),
-    )
-
-
-def _rules(node: Node, known: Rule) -> tuple[Rule, ...]:
-    rules = []
-    for item in node.items():
-        rule = {}
-        for key, given in item.mapping(list(known)).items():
-            rule[key] = given.texts() if given.is_list else (given.text(),)
-            if unknown := next((each for each in rule[key] if each not in known[key]), None):
-                raise given.error(
-                    f"axis '{key}' has no '{unknown}'", f"it has {', '.join(known[key])}."
-                )
-        rules.append(rule)
-    return tuple(rules)
-
-
-def _check_needs(node: Node, cells: Sequence[Cell]) -> None:
-    names = {cell.name for cell in cells}
-    for cell in cells:
-        if lacking := next((name for name in cell.needs if name not in names), None):
-            raise node.error(
-                f"the cell {cell.name} needs {lacking}, which {node.what} does not have",
-                "list the needed job under `jobs`, and exclude both cells or neither.",
-            )
+    return any(all(facts.get(key) in values for key, values in rule.items()) for rule in rules)

@@ -15,6 +15,11 @@ UPSTREAM_ENVS = "ci/official/envs"
 UPSTREAM_SETUP = "ci/official/utilities/setup.sh"
 SHIPPED_ENVS = Path(__file__).resolve().parents[1] / "envs"
 DEFAULT_ENV = "ci_default"
+# Documents, and what editors and merges leave behind.
+_NOT_AN_ENV = re.compile(
+    r"(?i:readme|licen[sc]e)(\..*)?|(CODE)?OWNERS|BUILD(\.bazel)?|#.*#|.*~"
+    r"|.*\.(?i:md|rst|bak|orig|rej|swp)"
+)
 
 
 class Env(Struct, frozen=True):
@@ -58,6 +63,11 @@ class Project(Struct, frozen=True):
 
     def envs(self) -> dict[str, Env]:
         """Every env by name. A project's own hide the shipped ones."""
+        return {
+            name: env for name, env in self._env_files().items() if not _NOT_AN_ENV.fullmatch(name)
+        }
+
+    def _env_files(self) -> dict[str, Env]:
         found: dict[str, Env] = {}
         for folder in (self.root / "ci/envs", self.root / UPSTREAM_ENVS, SHIPPED_ENVS):
             for path in folder.glob("[!.]*"):
@@ -67,7 +77,7 @@ class Project(Struct, frozen=True):
 
     def select(self, selection: str) -> list[Env]:
         """The envs to load for a value of TFCI, starting with ci_default."""
-        known = self.envs()
+        known = self._env_files()
         selected = [known[DEFAULT_ENV]]
         for item in selection.replace(",", " ").split():
             if "/" in item:
@@ -83,7 +93,7 @@ class Project(Struct, frozen=True):
             else:
                 raise UsageError(
                     f"unknown env '{item}' in TFCI={selection}",
-                    did_you_mean(item, known) + "`tfci list` shows all envs.",
+                    did_you_mean(item, self.envs()) + "`tfci list` shows all envs.",
                 )
         return selected
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from tfci.config.settings import ENV_FILE_VARIABLE
 from tfci.config.trace import variables_read
 from tfci.model.configured import Step
 from tfci.util.errors import UsageError
@@ -17,7 +18,7 @@ def scripts_of(step: Step, root: Path) -> dict[str, str]:
     """The text of each shell script in the project that the step's command names."""
     scripts = {}
     for word in re.findall(r"'[^'\n]+'|[\w./+-]+", step.run):
-        name = os.path.normpath(word.strip("'"))
+        name = os.path.normpath(Path(step.working_directory, word.strip("'")))
         path = root / name
         if not name.startswith(("/", "..")) and os.path.isfile(path):  # noqa: PTH113 (long words)
             with path.open("rb") as file:
@@ -30,7 +31,8 @@ def scripts_of(step: Step, root: Path) -> dict[str, str]:
 def refuse_windows_script(step: Step, scripts: dict[str, str]) -> None:
     """Bash's own complaint about such a file does not name the cause."""
     for name, text in scripts.items():
-        is_run = re.match(rf"(bash )?'?(\./)?{re.escape(name)}\b", step.run)
+        as_typed = re.escape(os.path.relpath(name, step.working_directory))
+        is_run = re.match(rf"(bash )?'?(\./)?{as_typed}\b", step.run)
         if is_run and re.match(r"\ufeff|.*\r\n", text):
             raise UsageError(
                 f"{name}:1: bash cannot run a script with CRLF line ends or a byte-order mark",
@@ -55,5 +57,13 @@ def dropped_variables(
 
 
 def _sets_own(code: str, name: str) -> bool:
-    """Whether the code assigns the variable without building on the caller's value."""
-    return re.search(rf"(?m)^\s*(export |local )?{name}=(?!.*\${{?{name})", code) is not None
+    """Whether the code assigns the variable before it reads it, and not from the caller's value."""
+    reading = rf"\$\{{?[#!]?{name}\b"
+    assignment = re.search(rf"(?m)^\s*(export |local |readonly )?{name}=.*", code)
+    return assignment is not None and not re.search(reading, code[: assignment.end()])
+
+
+def carried_variables(step: Step, scripts: dict[str, str]) -> set[str]:
+    """Those that it may leave for the later steps."""
+    code = "\n".join((step.run, *scripts.values()))
+    return {*re.findall(r"(\w+)(?:=|<<)", code)} if ENV_FILE_VARIABLE in code else set()

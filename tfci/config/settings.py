@@ -41,7 +41,9 @@ def _add(name: str, meaning: str, *more: Any, **named: Any) -> Setting:
 
 
 PYTHON_VERSION = _add(
-    "TFCI_PYTHON_VERSION", "The Python in the toolchain, such as `3.11`.", selects="Python"
+    "TFCI_PYTHON_VERSION",
+    "The Python in the toolchain, such as `3.11`, or `3.14t` for a free-threaded one.",
+    selects="Python",
 )
 TOOLS = _add(
     "TFCI_TOOLS",
@@ -196,11 +198,12 @@ SHELL_VARIABLE = "TFCI_IN_SHELL"
 TOOLS_VARIABLE = "TFCI_TOOLS_DIR"
 VERSION_VARIABLE = "TFCI_RELEASE_VERSION"
 INPUT_VARIABLE = "TFCI_INPUT_DIR"
+ENV_FILE_VARIABLE = "TFCI_ENV_FILE"
 FAILED_TESTS_VARIABLE = "TFCI_FAILED_TESTS"
 FAILED_PATTERN_VARIABLE = "TFCI_FAILED_PATTERN"
 FAILED_NODES_VARIABLE = "TFCI_FAILED_NODE_IDS"
 SET_FOR_STEPS = frozenset(
-    {ROOT_VARIABLE, SLOT_VARIABLE, DATE_VARIABLE, SHELL_VARIABLE, TOOLS_VARIABLE}
+    {ROOT_VARIABLE, SLOT_VARIABLE, DATE_VARIABLE, SHELL_VARIABLE, TOOLS_VARIABLE, ENV_FILE_VARIABLE}
 )
 TOOL_SPEC = r"(pypi:)?\w[\w.-]*([=<>!~][\w.*=<>!~,|+]+)?"
 TOOL_SPEC_HINT = "a package is a word such as `cmake`, `gxx=13` or `pypi:libtpu==0.0.55`."

@@ -62,14 +62,15 @@ def script_faults(steps: Sequence[Step], root: Path) -> Iterator[tuple[str, str]
             is_path = "/" in name or (is_read and re.search(r"\.(sh|bash|py)$", name))
             is_fixed = not re.search(r"^(/|~|-|(\./)?bazel-)|[$*?`]", name)
             # An earlier command that names it, or its folder, may make it.
-            is_made = any(part in earlier.split("\0") for part in _names_of(name))
+            names = _names_of(os.path.normpath(Path(step.working_directory, name)))
+            is_made = any(part in earlier.split("\0") for part in (*_names_of(name), *names))
             if is_path and is_fixed and not is_made:
-                if not (root / name).is_file():
+                if not (path := root / step.working_directory / name).is_file():
                     yield (
                         f"step '{step.name}' runs {name}, which is missing",
                         "add it, or fix the path.",
                     )
-                elif not is_read and not os.access(root / name, os.X_OK):
+                elif not is_read and not os.access(path, os.X_OK):
                     yield (
                         f"step '{step.name}' runs {name}, which is not executable",
                         f"chmod +x {shlex.quote(name)}",

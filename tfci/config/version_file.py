@@ -9,6 +9,8 @@ from tfci.util.files import text_if_any
 _DECLARATIONS = {
     "pyproject.toml": r"(?ms)^\[(?:project|tool\.poetry)\](?:(?!^\[).)*?"
     r"""^version\s*=\s*["'](.*?)["']""",
+    "Cargo.toml": r"""(?ms)^\[(?:workspace\.)?package\](?:(?!^\[).)*?"""
+    r"""^version\s*=\s*["'](.*?)["']""",
     "CMakeLists.txt": r"""(?im)^\s*project\s*\([^)]*?\bVERSION\s+"?([\d.]+)""",
     "MODULE.bazel": r"""(?m)^module\s*\([^)]*?\bversion\s*=\s*["'](.*?)["']""",
 }

@@ -5,21 +5,12 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from tfci.config.keys import WORKFLOWS
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME
 from tfci.util.errors import did_you_mean
 
 EVENTS = ("pull_request", "push")
-WORKFLOW_KEYS = {
-    "command": "How a worker calls tfci. `tfci` if left out.",
-    "setup": "A command that installs it.",
-    "branch": "For `push`, and for publishing. `main` if left out.",
-    "runs_on": "The worker for cells that name no runner.",
-    "secrets": "Those that only the job that publishes gets.",
-    "triggers": "By matrix: `pull_request`, `push`, or UTC schedules.",
-    "dashboard": "The matrices that publish the dashboard. Nightly and scheduled ones if left out.",
-    "pages": "`false` keeps the dashboard off GitHub Pages.",
-}
 _CRON = r"[\w*,/-]+( [\w*,/-]+){4}"
 
 
@@ -36,7 +27,7 @@ class Workflows(Struct, frozen=True, kw_only=True):
 
 def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
     texts = ["command", "setup", "branch", "runs_on"]
-    keys = node.mapping([*WORKFLOW_KEYS])
+    keys = node.section(WORKFLOWS)
     for item in keys["secrets"].items():
         if not re.fullmatch(VARIABLE_NAME, item.text()):
             raise item.error("an item of 'secrets' is not a variable's name", "list names only.")

@@ -1,11 +1,13 @@
 """Reading YAML strictly: values stay as typed, and each error has its line."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import yaml
 from msgspec import Struct
 
+from tfci.config.keys import Section
 from tfci.util.errors import UsageError, did_you_mean
 
 MAX_FILE_MB = 1
@@ -21,8 +23,12 @@ class Node(Struct, frozen=True):
     raw: yaml.Node
 
     @property
+    def line(self) -> int:
+        return int(self.raw.start_mark.line) + 1
+
+    @property
     def place(self) -> str:
-        return f"{self.file}:{self.raw.start_mark.line + 1}"
+        return f"{self.file}:{self.line}"
 
     def error(self, message: str, hint: str) -> UsageError:
         return UsageError(f"{self.place}: {message}", hint)
@@ -31,10 +37,10 @@ class Node(Struct, frozen=True):
     def is_list(self) -> bool:
         return isinstance(self.raw, yaml.SequenceNode)
 
-    def text(self) -> str:
+    def text(self, *, may_be_empty: bool = False) -> str:
         if not isinstance(self.raw, yaml.ScalarNode):
             raise self.error(f"{self.what} must be text", "quote it if it starts with [ or {.")
-        if not self.raw.value.strip() or "\0" in self.raw.value:
+        if not (may_be_empty or self.raw.value.strip()) or "\0" in self.raw.value:
             raise self.error(f"{self.what} is empty or has a NUL", "give it a value or remove it.")
         try:
             # JSON writes an emoji as two escapes, which PyYAML leaves apart.
@@ -54,27 +60,56 @@ class Node(Struct, frozen=True):
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text() for item in self.items())
 
-    def mapping(
-        self, allowed: Collection[str] | None = None, required: Collection[str] = ()
-    ) -> "Keys":
-        if self.raw.value != "" and not isinstance(self.raw, yaml.MappingNode):
-            raise self.error(f"{self.what} must be a mapping", "write it as `key: value` lines.")
+    def mapping(self, allowed: Collection[str] | None = None) -> "Keys":
         found = Keys()
-        for raw_key, value in self.raw.value:
-            key = Node(self.file, "a key", raw_key)
-            name = key.text()
-            if name in found:
-                raise key.error(f"duplicate key '{name}' in {self.what}", "keep one of the two.")
+        for name, key, value in self._entries():
             if allowed is not None and name not in allowed:
-                raise key.error(
-                    f"unknown key '{name}' in {self.what}",
-                    f"{did_you_mean(name, allowed)}The keys here are {', '.join(allowed)}.",
-                )
-            found[name] = Node(self.file, f"'{name}'", value)
-        for name in required:
+                raise self._unknown(key, allowed)
+            found.setdefault(name, value)
+        return found
+
+    def section(self, section: Section, ignored: str | None = None) -> "Keys":
+        """`ignored` is a pattern for keys that may be there too."""
+        for name, key, _ in self._entries():
+            if name not in section.keys and not (ignored and re.match(ignored, name)):
+                raise self._unknown(key, section.keys, section.hint_for(name))
+        found = self.mapping()
+        for name in (name for name, key in section.keys.items() if key.required):
             if name not in found:
                 raise self.error(f"{self.what} has no '{name}'", f"add `{name}:` to it.")
         return found
+
+    def _unknown(
+        self, key: "Node", allowed: Collection[str], hint: str | None = None
+    ) -> UsageError:
+        guess = f"{hint} " if hint else did_you_mean(key.text(), allowed)
+        return key.error(
+            f"unknown key '{key.text()}' in {self.what}",
+            f"{guess}The keys here are {', '.join(allowed)}.",
+        )
+
+    def _entries(self) -> Iterator[tuple[str, "Node", "Node"]]:
+        """Each name, key and value. Its own come first, and then those that `<<` merges in."""
+        waiting = [self]
+        while waiting:
+            node, names = waiting.pop(), set()
+            if node.raw.value != "" and not isinstance(node.raw, yaml.MappingNode):
+                raise node.error(
+                    f"{node.what} must be a mapping", "write it as `key: value` lines."
+                )
+            for raw_key, raw_value in node.raw.value:
+                key = Node(self.file, "a key", raw_key)
+                name = key.text()
+                value = Node(self.file, f"'{name}'", raw_value)
+                if name in names:
+                    raise key.error(
+                        f"duplicate key '{name}' in {self.what}", "keep one of the two."
+                    )
+                names.add(name)
+                if name == "<<" and raw_key.style is None:
+                    waiting += reversed(value.items()) if value.is_list else [value]
+                else:
+                    yield name, key, value
 
 
 class Keys(dict[str, Node]):

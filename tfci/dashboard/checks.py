@@ -12,7 +12,13 @@ def checked(record: Record, name: str) -> Original:
     original = Original.of_record(record, None)
     check_run(original.recipe, record, name)
     limits = record.sandbox.limits
-    numbers = [record.seconds, record.machine.memory, limits.memory, limits.shm_size]
+    numbers = [
+        record.seconds,
+        record.timeout,
+        record.machine.memory,
+        limits.memory,
+        limits.shm_size,
+    ]
     numbers += [number for step in record.steps for number in (step.seconds, step.timeout)]
     numbers += [test.seconds for test in record.tests] + [*asdict(record.actions).values()]
     numbers += [each.size for each in record.artifacts] + [each.size for each in record.inputs]

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from tfci.dashboard.log_parts import Part
 from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
+from tfci.inputs.services import ServicesKind
 from tfci.integrations.tensorflow.build_config import build_config
 from tfci.model import phrases
 from tfci.model.record import Log, Record, StepResult, TestResult, parse_time
@@ -65,6 +66,9 @@ def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
     files = {"run": (LOG_FILE, "The whole run")}
     for failure in (each for each in failures[:MAX_FAILURES] if each.log):
         files.setdefault(failure.log, (f"logs/{failure.log}.log", failure.title))
+    for service in record.services:
+        if number := _end_and_name(service.log)[1]:
+            files[number] = f"logs/{number}.log", f"Service {service.name}"
     logs = {
         name: {"title": title, "parts": parts}
         for name, (file, title) in files.items()
@@ -82,6 +86,7 @@ def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
         tests=tests[:MAX_LISTED],
         test_counts=Counter(test.status for test in tests),
         tools=_tools(record),
+        services=list(ServicesKind().rows(record)),
         build_config=build_config(record),
         logs=logs,
         most=MAX_LISTED,

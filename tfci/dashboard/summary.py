@@ -63,7 +63,7 @@ def summarise(record: Record, digest: str, fullness: int) -> Summary:
         digest=digest,
         fullness=fullness,
         job=_distinct(_job(record)),
-        envs=_distinct(",".join(record.envs)),
+        envs=_distinct(",".join(record.labels)),
         status=record.status,
         date=record.date,
         started=parse_time(record.started).astimezone(timezone.utc).isoformat("T", "milliseconds"),

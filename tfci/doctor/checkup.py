@@ -30,7 +30,7 @@ def check_up(session: Session, envs: str | None) -> Iterator[Diagnosis]:
             sandbox = configured_sandbox(kind, config)
             needs_gpu = bool(sandbox.limits.gpus) or settings.GPU_ENABLE.is_on(config.values)
             yield from project.check_config(checkout, config)
-            yield project.check_lock(checkout, config)
+            yield project.check_lock(session, envs)
     except (TfciError, OSError) as raised:
         error = as_tfci_error(raised)
         yield Diagnosis("config", "problem", error.message, error.hint)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from tfci.config.compose import Config
 from tfci.config.project import JOBS_FILE, LOCK_FILE
 from tfci.doctor.diagnosis import Diagnosis
+from tfci.jobs.tools import wanted_toolchains
 from tfci.registry import INTEGRATIONS
+from tfci.session import Session
 from tfci.toolchain.lock import locked_toolchain
-from tfci.toolchain.specs import requested_specs
 from tfci.util.errors import UsageError
 from tfci.worktree import Worktree
 
@@ -26,11 +27,10 @@ def check_config(checkout: Worktree, config: Config) -> Iterator[Diagnosis]:
         )
 
 
-def check_lock(checkout: Worktree, config: Config) -> Diagnosis:
-    project = checkout.project
-    of_jobs = [job.tools for job in checkout.jobs.jobs.values()]
+def check_lock(session: Session, envs: str | None) -> Diagnosis:
+    project = session.checkout.project
     try:
-        wanted = {requested_specs(config, tools) for tools in of_jobs or [()]} - {()}
+        wanted = wanted_toolchains(session, envs)
         for toolchain in (locked_toolchain(project, specs) for specs in sorted(wanted)):
             for integration in INTEGRATIONS:
                 integration.check_toolchain(project, toolchain)

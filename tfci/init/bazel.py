@@ -28,5 +28,7 @@ def propose(project: Project, channel: Channel) -> Proposal:
     return Proposal(
         platform_tools=(f"bazel={wanted}", COMPILER) if can_lock else (COMPILER,),
         steps={"test": [f"if {ONLY_BUILD}; then mode=build; else mode=test; fi", bazel]},
+        reports=(),
+        records_downloads=False,  # Bazel downloads on its own, and its server would not stay warm
         notes=() if can_lock else (note,),
     )

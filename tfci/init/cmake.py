@@ -30,7 +30,6 @@ def propose(project: Project, _: Channel) -> Proposal:
             "build": ["cmake --fresh -G Ninja -S . -B ~/build", "cmake --build ~/build"],
             "test": [f"if {ONLY_BUILD}; then exit; fi", ctest],
         },
-        has_report=True,
     )
 
 

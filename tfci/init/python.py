@@ -4,24 +4,27 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from tfci.config.project import Project
-from tfci.config.settings import FAILED_NODES_VARIABLE, TOOL_SPEC
-from tfci.init.proposal import COMPILER, REPORT, Channel, Proposal
-from tfci.init.requirements import read_needs
-from tfci.toolchain import conda
+from tfci.config.settings import TOOL_SPEC
+from tfci.init.manifests import files_near_the_top, text_of
+from tfci.init.proposal import COMPILER, Channel, Proposal
+from tfci.init.python_runners import ACTIVATE, PYTEST, own_runner
+from tfci.init.requirements import Needs, read_needs
 from tfci.toolchain.specs import package_name
 from tfci.util.errors import UsageError
 
 VERSION_FILE = "pyproject.toml"
 
-_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "tox.ini", "noxfile.py")
 _PYTHONS = ("3.13", "3.12", "3.11", "3.10", "3.9", "3.14")  # packages come last for the newest
 _CONDA_NAMES = {"opencv-python": "opencv", "tables": "pytables", "torch": "pytorch"}
 _COMPILED = (".c", ".cc", ".cpp", ".pyx")
+_NOT_THE_PACKAGE = re.compile(r"(tests?|docs?|examples?|benchmarks?)/")
 _DEFAULT_ENV = """\
 # Loaded first. setuptools would take a folder named build_output for a package.
 TFCI_OUTPUT_DIR=_build_output
@@ -32,14 +35,35 @@ def recognises(project: Project) -> bool:
     return any((project.root / marker).is_file() for marker in _MARKERS)
 
 
+def has_only_tools(project: Project) -> bool:
+    """A project in another language may have such files for its scripts or its documents."""
+    is_package = re.search(
+        r"(?m)^\[(project|build-system|tool\.poetry)\]", text_of(project.root / "pyproject.toml")
+    )
+    return not is_package and not (project.root / "setup.py").is_file()
+
+
 def propose(project: Project, channel: Channel) -> Proposal:
     needs = read_needs(project.root)
-    python = _python_for(needs.python)
+    python = _python_for(needs.python, text_of(project.root / ".python-version"))
+    proposal = own_runner(project.root) or _with_conda_packages(needs, python.rstrip("t"), channel)
+    has_rust = needs.is_package and (project.root / "Cargo.toml").is_file()
+    is_compiled = has_rust or (needs.is_package and _has_compiled_code(project))
+    return replace(
+        proposal,
+        envs=("py" + python.replace(".", ""),),
+        platform_tools=(COMPILER,) if is_compiled else (),
+        job_tools=(*proposal.job_tools, *["rust"] * has_rust),
+        default_env=_DEFAULT_ENV if needs.guesses_packages else None,
+    )
+
+
+def _with_conda_packages(needs: Needs, python: str, channel: Channel) -> Proposal:
     wanted = _merged([Requirement("pip"), Requirement("pytest"), *needs.requirements], python)
     wanted.pop(needs.name, None)  # an extra can name the project's other extras
     spellings = {name: list(_conda_specs(name, each)) for name, each in wanted.items()}
     every = [spec for specs in spellings.values() for spec in specs]
-    served = conda.python_packages(every, channel.name, channel.cache)
+    served = channel.solver.python_packages(every)
     locked = {
         name: next((spec for spec in specs if package_name(spec) in served), None)
         for name, specs in spellings.items()
@@ -48,19 +72,22 @@ def propose(project: Project, channel: Channel) -> Proposal:
     for_pip = [str(wanted[name]) for name, spec in locked.items() if spec not in tools]
     note = f"the channel has no fitting {', '.join(for_pip)}, so pip fetches that, unlocked."
     return Proposal(
-        envs=("py" + python.replace(".", ""),),
-        platform_tools=(COMPILER,) if needs.is_package and _has_compiled_code(project) else (),
         job_tools=tuple(sorted(tools)),
         steps=_steps(needs.is_package, for_pip),
-        has_report=True,
-        default_env=_DEFAULT_ENV if needs.guesses_packages else None,
         notes=(note,) if for_pip else (),
     )
 
 
-def _python_for(allowed: SpecifierSet) -> str:
-    for version in _PYTHONS:
-        if f"{version}.99" in allowed:  # the lock takes the newest of a series
+def _python_for(allowed: SpecifierSet, pinned: str) -> str:
+    """`pinned` is the text of .python-version."""
+    own = re.match(r"\s*(3\.\d+)[.\d]*(t?)", pinned)
+    wanted = [
+        each
+        for each in ("".join(own.groups()) if own else "",)
+        if each in (*_PYTHONS, "3.13t", "3.14t")
+    ]
+    for version in (*wanted, *_PYTHONS):
+        if f"{version.rstrip('t')}.99" in allowed:  # the lock takes the newest of a series
             return version
     raise UsageError(
         f"the project asks for Python {allowed}, and the shipped envs have 3.9 to 3.14",
@@ -104,23 +131,15 @@ def _fitting(specs: list[str], python: str, channel: Channel) -> list[str]:
 
 
 def _has_compiled_code(project: Project) -> bool:
-    near_the_top = (
-        path for depth in range(4) for path in project.root.glob("[!.]*/" * depth + "*")
-    )
-    return any(path.suffix in _COMPILED for path in near_the_top)
+    names = (path.relative_to(project.root) for path in files_near_the_top(project.root, "*"))
+    return any(n.suffix in _COMPILED and not _NOT_THE_PACKAGE.match(str(n)) for n in names)
 
 
 def _steps(is_package: bool, for_pip: Sequence[str]) -> dict[str, list[str]]:
-    pytest = f'python -B -m pytest -p no:cacheprovider --junitxml="$TFCI_OUTPUT_DIR/{REPORT}"'
-    test = [
-        "# `tfci repro --failed` and `tfci why` name the tests to run.",
-        f'mapfile -t failed < <(printf %s "${{{FAILED_NODES_VARIABLE}-}}")',
-        f'{pytest} "${{failed[@]}}"',
-    ]
     if not is_package and not for_pip:
-        return {"test": test}
+        return {"test": PYTEST}
     pip = "~/venv/bin/python -m pip install"
     install = ["python -m venv --clear --system-site-packages --without-pip ~/venv"]
     install += [f"{pip} {shlex.join(for_pip)}"] if for_pip else []
     install += [f"{pip} --no-build-isolation --editable ."] if is_package else []
-    return {"install": install, "test": ["source ~/venv/bin/activate", *test]}
+    return {"install": install, "test": [ACTIVATE, *PYTEST]}

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from tfci.config import settings
 from tfci.config.project import JOBS_FILE, LOCK_FILE, Project
 from tfci.config.version_file import read_version
-from tfci.init import bazel, cmake, python
+from tfci.init import bazel, cargo, cmake, go, node, python, skeleton
+from tfci.init.programs import packages_for_tests
 from tfci.init.proposal import Channel, Proposal
 from tfci.jobs.tools import lock_tools
 from tfci.session import Session
@@ -16,7 +17,8 @@ from tfci.util.errors import TfciError, UsageError
 from tfci.worktree import Worktree
 
 # A Python package with a CMakeLists.txt is built through pip.
-KINDS = {"bazel": bazel, "python": python, "cmake": cmake}
+KINDS = {"bazel": bazel, "python": python, "cargo": cargo, "go": go, "cmake": cmake, "node": node}
+KINDS["skeleton"] = skeleton
 
 
 class Start(Struct, frozen=True):
@@ -27,7 +29,8 @@ class Start(Struct, frozen=True):
 
 
 def _kinds_of(project: Project) -> list[str]:
-    return [name for name, kind in KINDS.items() if kind.recognises(project)]
+    found = [name for name, kind in KINDS.items() if kind.recognises(project)]
+    return sorted(found, key=lambda name: name == "python" and python.has_only_tools(project))
 
 
 def start(session: Session, chosen: str | None) -> Start:
@@ -36,15 +39,14 @@ def start(session: Session, chosen: str | None) -> Start:
     project = checkout.project if checkout and not (_kinds_of(here) or chosen) else here
     _refuse_if_set_up(project)
     found, notice = _kinds_of(project), session.reporter.notice
-    if not found and not chosen:
-        raise UsageError(
-            f"{project.root} has no Bazel workspace, CMake project or Python project",
-            f"run this in the project's top folder, or choose with --kind {'|'.join(KINDS)}.",
-        )
-    name = chosen or found[0]
+    name = chosen or next(iter(found), "skeleton")
     channel = Channel(settings.TOOLS_CHANNEL.text(session.caller), session.cache)
     with session.reporter.progress(f"Looking at {project.root}"), session.cache.use():
         proposal: Proposal = KINDS[name].propose(project, channel)
+        more = [
+            each for each in sorted(packages_for_tests(project.root)) if channel.can_install([each])
+        ]
+    proposal = replace(proposal, job_tools=(*proposal.job_tools, *more))
     files = proposal.files(_version_file(project.root, KINDS[name].VERSION_FILE))
     # The jobs file comes last, so that an init which failed on the way can be repeated.
     written = [file for file in reversed(files) if _write_new(project.root / file, files[file])]
@@ -67,9 +69,7 @@ def start(session: Session, chosen: str | None) -> Start:
 def _lock(session: Session) -> bool:
     """Whether there was anything to lock."""
     try:
-        return bool(
-            lock_tools(session, session.checkout.jobs.default, upgrade=False, prune=False).after
-        )
+        return bool(lock_tools(session, session.checkout.jobs.default))
     except TfciError as error:
         error.hint += " The other files are written, so `tfci lock` finishes this."
         raise

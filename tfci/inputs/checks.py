@@ -1,10 +1,13 @@
 """Checks on the words of a foreign run. Each raises ValueError."""
 
 import re
+from collections.abc import Mapping
 
+from tfci.model.configured import VARIABLE_NAME
 from tfci.model.paths import stays_within
 
 TEXT = r"[^\0]*"  # what a process can be given
+IMAGE_PIN = r"([\w][\w.:/-]*@)?sha256:[0-9a-f]{64}"
 
 
 def require(holds: bool, what: str) -> None:
@@ -19,3 +22,8 @@ def match(pattern: str, what: str, *values: str | None) -> None:
 def check_paths(what: str, *paths: str) -> None:
     match(TEXT, what, *paths)
     require(all(map(stays_within, paths)), what)
+
+
+def check_variables(table: Mapping[str, str]) -> None:
+    match(VARIABLE_NAME, "variable's name", *table)
+    match(TEXT, "value", *table.values())

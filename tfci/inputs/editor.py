@@ -19,6 +19,7 @@ class PlanEditor:
         self.variables = dict(plan.variables)
         self.passed = dict(plan.passed_env)
         self.steps = plan.steps
+        self.services = plan.services
         self.dropped = list(plan.replay.dropped if plan.replay else ())
         self._origins = dict(plan.origins)
         self._plan = plan
@@ -61,4 +62,8 @@ class PlanEditor:
             origins=self._origins,
             passed_env=self.passed,
             steps=self.steps,
+            services=self.services,
+            matrix_values={
+                n: self.variables.get(n, v) for n, v in self._plan.matrix_values.items()
+            },
         )

@@ -20,6 +20,7 @@ CauseKind = Literal[
     "package",
     "repository",
     "download",
+    "service",
 ]
 
 

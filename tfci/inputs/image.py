@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tfci.config import settings
-from tfci.inputs.checks import match
+from tfci.inputs.checks import IMAGE_PIN, match
 from tfci.inputs.difference import Difference
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind, Scope, Values
@@ -87,7 +87,7 @@ class ImageKind(InputKind):
 
     def check(self, recipe: Recipe, record: Record | None) -> None:
         if recipe.sandbox:
-            match(r"([\w][\w.:/-]*@)?sha256:[0-9a-f]{64}", "image digest", *recipe.sandbox.pins)
+            match(IMAGE_PIN, "image digest", *recipe.sandbox.pins)
             match(r"\w+(/\w+){1,2}", "platform", recipe.sandbox.platform)
 
     def permissions(

@@ -1,4 +1,4 @@
-"""The limits on a container's memory, CPUs and GPUs, and on each step's time."""
+"""The limits on a container's memory, CPUs and GPUs, and on the job's and each step's time."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,11 +10,13 @@ from tfci.model import phrases
 from tfci.model.configured import Step
 from tfci.model.plan import Plan
 
+_OF_THE_JOB = "time of the job"
+
 
 class LimitsKind(InputKind):
     """The container's come from TFCI_DOCKER_ARGS, so a trial takes them as its options."""
 
-    fields = ("sandbox.limits", "steps.timeout")
+    fields = ("sandbox.limits", "steps.timeout", "timeout")
     scopes = {"^(?!time of )": "worker"}
     in_diff = "limit"
 
@@ -23,7 +25,7 @@ class LimitsKind(InputKind):
         sizes = {
             n: f"{v / 2**20:.12g} MiB" for n, v in given.items() if n in ("memory", "shm_size")
         }
-        times = {_time_of(step): f"{step.timeout} s" for step in plan.steps if step.timeout}
+        times = {name: f"{seconds} s" for name, seconds in _timeouts(plan).items() if seconds}
         return {name: str(value) for name, value in given.items()} | sizes | times
 
     def factors(self, good: Plan, bad: Plan) -> Iterator[Factor]:
@@ -38,7 +40,7 @@ class LimitsKind(InputKind):
             for each in self.factors(good, bad)
         }
         steps = (replace(s, timeout=times.get(_time_of(s), s.timeout)) for s in plan.steps)
-        return replace(plan, steps=tuple(steps))
+        return replace(plan, steps=tuple(steps), timeout=times.get(_OF_THE_JOB, plan.timeout))
 
 
 def _time_of(step: Step) -> str:
@@ -46,4 +48,4 @@ def _time_of(step: Step) -> str:
 
 
 def _timeouts(plan: Plan) -> dict[str, int | None]:
-    return {_time_of(step): step.timeout for step in plan.steps}
+    return {_time_of(step): step.timeout for step in plan.steps} | {_OF_THE_JOB: plan.timeout}

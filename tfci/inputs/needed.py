@@ -29,7 +29,7 @@ class NeededKind(InputKind):
             )
 
     def check(self, recipe: Recipe, record: Record | None) -> None:
-        check_paths("input", *(name for each in recipe.inputs for name in (each.job, each.name)))
+        check_paths("input", *(n for i in recipe.inputs for n in (i.job, i.cell or "", i.name)))
 
     def rows(self, plan: Plan) -> Iterator[tuple[str, str]]:
         return (("input", f"{i.path} sha256:{i.sha256}") for i in plan.inputs[:_MOST_SHOWN])

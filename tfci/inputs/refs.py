@@ -114,7 +114,8 @@ def _few(refs: Refs, most: int, plan: Plan) -> Refs:
     """Those that the job names come first."""
     every = refs.by_name()
     if len(every) > most:
-        texts = (*(s.run for s in plan.steps), *plan.variables.values(), *plan.passed_env.values())
+        of_steps = (text for s in plan.steps for text in (s.run, *s.env.values()))
+        texts = (*of_steps, *plan.variables.values(), *plan.passed_env.values())
         words = {*re.findall(r"\w+(?:[./-]\w+)*", " ".join(texts)), *plan.refs}
 
         def is_named(name: str) -> bool:

@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tfci.inputs.checks import TEXT, check_paths, match, require
-from tfci.inputs.difference import Difference
+from tfci.config.keys import MAX_RETRIES
+from tfci.inputs.checks import TEXT, check_paths, check_variables, match, require
+from tfci.inputs.difference import Difference, unequal
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind, Values
 from tfci.model.configured import VARIABLE_NAME, Step
@@ -20,10 +21,15 @@ from tfci.source.git import Repository
 from tfci.util.codec import narrowed
 
 _ORDER = "order of the steps"
+_KEYS = ("working_directory", "when", "continue_on_error", "retries")
+_PLAIN = Step(name="", run="")
 
 
 class StepsKind(InputKind):
-    fields = ("job", "steps.name", "steps.run", "steps.secrets", "artifact_globs", "report_globs")
+    fields = (
+        *("job", "artifact_globs", "report_globs"),
+        *(f"steps.{name}" for name in ("name", "run", "secrets", "env", *_KEYS)),
+    )
 
     def values(self, plan: Plan) -> Values:
         steps = plan.steps
@@ -31,6 +37,7 @@ class StepsKind(InputKind):
             "job": plan.job,
             **{f"step '{step.name}'": step.run for step in steps},
             **{f"secrets of '{s.name}'": " ".join(s.secrets) for s in steps if s.secrets},
+            **{f"{key} of '{s.name}'": text for s in steps for key, text in step_keys(s).items()},
             _ORDER: shlex.join(step.name for step in steps) if steps[1:] else None,
             "artifacts": shlex.join(plan.artifact_globs),
             "reports": shlex.join(plan.report_globs) or None,
@@ -46,7 +53,9 @@ class StepsKind(InputKind):
         ):
             a, b = (_in_words(each, by_name=good.job != bad.job) for each in (good, bad))
             name = "job" if good.job != bad.job else "command"
-            yield Factor(Cause(kind="command", name=name, good=a, bad=b))
+            changed = unequal(self.values(good), self.values(bad)) if a == b else ()
+            details = tuple(f"{n}: {x or 'none'} -> {y or 'none'}" for n, x, y in changed)
+            yield Factor(Cause(kind="command", name=name, good=a, bad=b, details=details))
 
     def take(self, plan: Plan, good: Plan, bad: Plan, taken: Sequence[Factor]) -> Plan:
         plan = super().take(plan, good, bad, taken)
@@ -54,7 +63,8 @@ class StepsKind(InputKind):
 
     def to_recipe(self, plan: Plan) -> dict[str, Any]:
         steps = (
-            replace(narrowed(s, Step), run=s.run * (plan.job == COMMAND_JOB)) for s in plan.steps
+            replace(narrowed(s, Step), run=s.run * (plan.job == COMMAND_JOB), env={})
+            for s in plan.steps
         )
         return {"job": plan.job, "steps": tuple(steps)}
 
@@ -69,8 +79,11 @@ class StepsKind(InputKind):
         for step in (record or recipe).steps:
             match(TEXT, "step", step.run)
             match(VARIABLE_NAME, "secret's name", *step.secrets)
+            check_variables(step.env)
+            check_paths("working directory", step.working_directory)
+            require(0 <= step.retries <= MAX_RETRIES, "number of retries")
         if record:
-            require(bool(record.steps), "list of steps")
+            require(bool(record.steps) and record.steps[0].when != "failure", "list of steps")
             check_paths("artifact", *(each.name for each in (*record.artifacts, *record.reports)))
             for glob in (*record.artifact_globs, *record.report_globs):
                 is_valid = bool((path := PurePosixPath(glob)).parts) and stays_within(glob)
@@ -85,8 +98,15 @@ def follow_the_files(good: Plan, bad: Plan) -> bool:
     )
 
 
+def step_keys(step: Step) -> dict[str, str]:
+    """Its variables, and those of its other keys that it does not leave out."""
+    given = {key: getattr(step, key) for key in _KEYS if getattr(step, key) != getattr(_PLAIN, key)}
+    texts = {key: "true" if value is True else str(value) for key, value in given.items()}
+    return texts | {f"${name}": value for name, value in step.env.items()}
+
+
 def _commands(plan: Plan) -> list[tuple[object, ...]]:
-    return [(step.name, step.run, step.secrets) for step in plan.steps]
+    return [(step.name, step.run, step.secrets, step_keys(step)) for step in plan.steps]
 
 
 def _in_words(plan: Plan, *, by_name: bool) -> str:

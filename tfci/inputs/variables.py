@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from tfci.config import settings
-from tfci.inputs.checks import TEXT, match
+from tfci.inputs.checks import TEXT, check_variables, match
 from tfci.inputs.difference import Difference, on_one_side, unequal
 from tfci.inputs.editor import BY_THE_REPLAY, PlanEditor
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import InputKind
 from tfci.inputs.options import OptionPair, has, pairs_in, rendered
-from tfci.model.configured import VARIABLE_NAME, Assignment
+from tfci.model.configured import Assignment
 from tfci.model.plan import Plan
 from tfci.model.recipe import Recipe
 from tfci.model.record import Record
@@ -35,7 +35,7 @@ _BY_THE_CALLER = Assignment(env=None, file=None, line=None, value=None)
 
 
 class VariablesKind(InputKind):
-    fields = ("envs", "variables", "passed_env", "origins")
+    fields = ("envs", "variables", "passed_env", "origins", "matrix_values")
     scopes = {
         rf"{_NAMES_A_RUN}|^(GITHUB|RUNNER|ACTIONS|CI|BUILDKITE|KOKORO)_": "occasion",
         f"^({'|'.join(CHANGES_NO_RESULT)})$": "occasion",
@@ -86,6 +86,7 @@ class VariablesKind(InputKind):
             "envs": plan.envs,
             "overrides": plan.overrides,
             "passed_env": plan.passed_env,
+            "matrix_values": plan.matrix_values,
             "variables_hash": variables_hash(plan),
         }
 
@@ -95,14 +96,15 @@ class VariablesKind(InputKind):
             "envs": recipe.envs or (),
             "variables": given,
             "passed_env": recipe.passed_env,
+            "matrix_values": recipe.matrix_values,
             "origins": {name: (replace(_BY_THE_CALLER, value=given[name]),) for name in given},
         }
 
     def check(self, recipe: Recipe, record: Record | None) -> None:
         match(TEXT, "job or env", *(recipe.envs or ()))
-        for table in (recipe.overrides, recipe.passed_env, record.variables if record else {}):
-            match(VARIABLE_NAME, "variable's name", *table)
-            match(TEXT, "value", *table.values())
+        for table in (recipe.overrides, recipe.passed_env, recipe.matrix_values):
+            check_variables(table)
+        check_variables(record.variables if record else {})
 
     def parameters(self, record: Record) -> Mapping[str, object]:
         return {"envs": record.envs, "variables": record.variables, "passedEnv": record.passed_env}

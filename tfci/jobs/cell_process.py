@@ -44,7 +44,7 @@ def work(
     worktree: Worktree,
     request: JobRequest,
     options: RunOptions,
-    needed: dict[str, Run],
+    needed: dict[str, dict[str, Run]],
     to: Connection,
 ) -> None:
     """Starts with the stop signals blocked."""

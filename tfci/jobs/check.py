@@ -51,7 +51,11 @@ def check(session: Session, matrix: str | None) -> CheckReport:
         faults: list[tuple[str, str]] = []
         try:
             request = request_job(
-                session, checkout, defined.jobs[cell.job], JobOptions(envs=cell.selection), day
+                session,
+                checkout,
+                defined.jobs[cell.job],
+                JobOptions(envs=cell.selection, matrix_values=cell.variables),
+                day,
             )
             faults += likely_faults(request, project.root)
             output_folder(checkout, request.config)

@@ -32,7 +32,7 @@ def _suite(result: CellResult) -> Element:
         _add_run(suite, record)
     # The cell's own trouble, such as an engine that is down or a file that it did not make.
     if result.status != "passed" and not any(
-        step.exit_code or step.limit_hit for step in (record.steps if record else ())
+        step.fails_the_job for step in (record.steps if record else ())
     ):
         _add_case(suite, "cell", result.status, 0, result.note, None)
     _count(suite)
@@ -49,7 +49,10 @@ def _add_run(suite: Element, record: Record) -> None:
         why = f"hit its {step.limit_hit} limit" if step.limit_hit else f"exit code {step.exit_code}"
         why = why if step.limit_hit or step.exit_code else "it did not run to its end"
         details = step.tail and f"{message_and_tail(step)}\n\n{repro_line(record)}"
-        _add_case(suite, step.name, step.status, step.seconds or 0, why, details)
+        status = step.status
+        if status == "failed" and not step.fails_the_job:  # a reader would call the run failed
+            status, why = "skipped", f"it failed, and may: {why}"
+        _add_case(suite, step.name, status, step.seconds or 0, why, details)
     for test in record.tests:
         why = test.reason or test.status.replace("_", " ")
         _add_case(

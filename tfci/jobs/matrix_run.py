@@ -48,6 +48,9 @@ class MatrixRun:
         # Each cell delivers to a folder in this one.
         self.output = output_folder(session.checkout, self.config) / file_name(name, ())
 
+    def needed_by(self, cell: Cell) -> list[Cell]:
+        return [self.cells[name] for name in cell.needs]
+
     def requests_for(self, chosen: Sequence[Cell]) -> dict[str, JobRequest]:
         """With those of the cells that they need."""
         cells, names = [*chosen], {cell.name for cell in chosen}
@@ -61,7 +64,7 @@ class MatrixRun:
     ) -> AbstractContextManager[Worktree]:
         session = self.session
         take = partial(snapshot_for, session, session.checkout, *requests)
-        if dry_run or not session.checkout.jobs.matrices[self.name].isolate:
+        if dry_run or not requests or not session.checkout.jobs.matrices[self.name].isolate:
             return nullcontext(take())
         return frozen(take, session, self.config.values)
 
@@ -80,4 +83,6 @@ class MatrixRun:
 
     def _job(self, cell: Cell) -> tuple[Job, JobOptions]:
         envs = ",".join(filter(None, [cell.selection, self._extra_envs]))
-        return self.session.checkout.jobs.jobs[cell.job], JobOptions(envs=envs)
+        return self.session.checkout.jobs.jobs[cell.job], JobOptions(
+            envs=envs, matrix_values=cell.variables
+        )

@@ -6,9 +6,11 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from tfci.config import scripts, settings
-from tfci.config.pass_env import ADDRESSES, BASE, CERTIFICATES, passed_variables
+from tfci.config.pass_env import ADDRESSES, BASE, CERTIFICATES
 from tfci.config.release import is_for_the_upload
-from tfci.jobs.request import JobRequest
+from tfci.config.substitution import substituted
+from tfci.jobs.request import JobRequest, passed_to
+from tfci.model.configured import Service, Step
 from tfci.model.downloads import Recording
 from tfci.model.masked import masked
 from tfci.model.plan import Plan
@@ -19,9 +21,11 @@ from tfci.session import Session
 from tfci.source.snapshot import omissions
 from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
+from tfci.util.masking import Secrets
 from tfci.worktree import Worktree
 
 T = TypeVar("T")
+Runnable = TypeVar("Runnable", Step, Service)
 
 
 def snapshot_for(session: Session, worktree: Worktree, *requests: JobRequest) -> Worktree:
@@ -35,13 +39,13 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
     """The Worktree has a snapshot, and the files of the jobs that this one needs."""
     job, config, secrets = request.job, request.config, session.secrets
     project = worktree.to_plan_from
-    specs = requested_specs(config, job.tools)
+    passed = _passed_variables(session, worktree, request)
+    specs = requested_specs(config, job.tools, secrets.refer_all(passed))
     kind = sandbox_kind(config, has_toolchain=bool(specs))
     toolchain = locked_toolchain(project, specs) if specs else None
     for integration in INTEGRATIONS:
         if toolchain and not worktree.is_private:  # nobody can correct an earlier commit
             integration.check_toolchain(project, toolchain)
-    passed = _passed_variables(session, worktree, request)
     # Left out of the Plan, they reach neither a step nor a published record.
     withheld = {n for n in (*passed, *config.origins) if request.release and is_for_the_upload(n)}
     plan = Plan(
@@ -56,9 +60,7 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         toolchain=toolchain,
         sandbox=configured_sandbox(kind, config),
         steps=tuple(
-            replace(
-                step, run=secrets.refer(step.run), timeout=request.options.timeout or step.timeout
-            )
+            replace(referred(step, secrets), timeout=request.options.timeout or step.timeout)
             for step in job.steps
         ),
         artifact_globs=job.artifacts,
@@ -73,6 +75,15 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         repeated=request.repeated,
         fresh=request.options.fresh,
         recording=Recording() if settings.RECORD_DOWNLOADS.is_on(config.values) else None,
+        timeout=job.timeout,
+        services=tuple(
+            replace(
+                referred(each, secrets),
+                image=each.image and substituted(each.image, passed | config.variables),
+            )
+            for each in job.services
+        ),
+        matrix_values=secrets.refer_all(config.matrix_values),
     )
     for integration in INTEGRATIONS:
         plan = integration.complete(plan, config, worktree, session)
@@ -81,11 +92,14 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
     return masked(replace(plan, warnings=(*warnings, *omissions(plan.source))), secrets)
 
 
+def referred(part: Runnable, secrets: Secrets) -> Runnable:
+    return replace(part, run=secrets.refer(part.run), env=secrets.refer_all(part.env))
+
+
 def _passed_variables(session: Session, worktree: Worktree, request: JobRequest) -> dict[str, str]:
     """The secrets learn from them, and from the steps."""
     job, config, caller = request.job, request.config, session.caller
-    globs = (*worktree.jobs.pass_env, *job.pass_env, *request.options.pass_env)
-    passed = passed_variables(caller, globs)
+    passed = passed_to(job, request.options, session, worktree)
     kind = sandbox_kind(config, has_toolchain=bool(settings.TOOLS.words(config.values)))
     for name, value in docker_options(kind, config).env.items():
         if value is not None or name in caller:
@@ -104,6 +118,7 @@ def _warnings(
     session: Session, worktree: Worktree, request: JobRequest, given: set[str]
 ) -> Iterator[str]:
     job, values, caller = request.job, request.config.values, set(session.caller)
+    carried: set[str] = set()
     for step in job.steps:
         texts = scripts.scripts_of(step, worktree.to_plan_from.root)
         scripts.refuse_windows_script(step, texts)
@@ -113,10 +128,18 @@ def _warnings(
             *CERTIFICATES,
             *(given - session.secrets.declared),
             *step.secrets,
+            *step.env,
+            *carried,
         }
         yield from scripts.dropped_variables(step, texts, caller - reaching)
+        carried |= scripts.carried_variables(step, texts)
+        if any("${{" in text for text in (step.run, *step.env.values())):
+            yield f"step '{step.name}' has ${{{{ }}}}, which tfci does not evaluate. Use bash."
         for name in sorted(set(step.secrets) - caller - given):
             yield f"step '{step.name}' asks for the secret {name}, which is not set."
+    for name, value in passed_to(job, request.options, session, worktree).items():
+        if name in (*job.env, *request.config.matrix_values) and value != values[name]:
+            yield f"your {name} is passed, but {request.config.place(name)} sets it too, and wins."
     if job.tools and not settings.TOOLS.words(values):
         yield (
             f"{settings.TOOLS.name} is empty, so tfci does not install the tools of job "

@@ -8,9 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.config import settings
-from tfci.config.compose import Config
+from tfci.config.compose import Config, with_job_variables
 from tfci.config.jobs import Job
+from tfci.config.matrix import with_envs
+from tfci.config.pass_env import passed_variables
 from tfci.config.release import is_staged, release_of
+from tfci.config.substitution import named_in
 from tfci.model.plan import Release
 from tfci.registry import INTEGRATIONS
 from tfci.session import Session
@@ -29,6 +32,7 @@ class JobOptions(Struct, frozen=True, kw_only=True):
     pass_env: tuple[str, ...] = ()
     timeout: int | None = None  # for each step
     fresh: bool = False
+    matrix_values: dict[str, str] = {}
 
 
 class ReleaseOptions(Struct, frozen=True, kw_only=True):
@@ -51,17 +55,42 @@ class JobRequest(Struct, frozen=True, kw_only=True):
 
 
 def selection_for(job: Job, options: JobOptions, session: Session, worktree: Worktree) -> str:
-    selection = session.selection(worktree, options.envs)
+    selection = with_envs(session.selection(worktree, options.envs), job.envs)
     job = replace(job, pass_env=(*worktree.jobs.pass_env, *job.pass_env, *options.pass_env))
     for integration in INTEGRATIONS:
         selection = integration.selection(selection, job, worktree.project, session)
     return selection
 
 
+def passed_to(
+    job: Job, options: JobOptions, session: Session, worktree: Worktree
+) -> dict[str, str]:
+    return passed_variables(
+        session.caller, (*worktree.jobs.pass_env, *job.pass_env, *options.pass_env)
+    )
+
+
+def config_for(job: Job, options: JobOptions, session: Session, worktree: Worktree) -> Config:
+    """Outside a matrix, a variable in a tool or an image that nothing sets has its first value."""
+    selection, values = selection_for(job, options, session, worktree), options.matrix_values
+    config = session.compose(worktree, selection, matrix_values=values)
+    if named := named_in((*job.tools, *(each.image or "" for each in job.services))):
+        unset = named - {
+            *config.values,
+            *values,
+            *job.env,
+            *passed_to(job, options, session, worktree),
+        }
+        if unset and (first := worktree.jobs.first_values(job.name)):
+            values = values | {name: value for name, value in first.items() if name in unset}
+            config = session.compose(worktree, selection, matrix_values=values)
+    return with_job_variables(config, job.env, session.secrets)
+
+
 def request_job(
     session: Session, worktree: Worktree, job: Job, options: JobOptions, day: date, respin: int = 0
 ) -> JobRequest:
-    config = session.compose(worktree, selection_for(job, options, session, worktree))
+    config = config_for(job, options, session, worktree)
     release = release_of(worktree.project, worktree.jobs.version_file, config, day, respin)
     return JobRequest(
         job=job, config=config, day=day, respin=respin, release=release, options=options
@@ -81,9 +110,13 @@ def request_in_checkout(
     checkout, day, respin, staging = session.checkout, given.day or clock.today(), 0, None
     selection = selection_for(job, options, session, checkout)
     # Loading the runner takes as long as bash does.
-    config = session.compose(
-        checkout, selection, meanwhile=lambda: import_module("tfci.run.runner")
+    session.compose(
+        checkout,
+        selection,
+        meanwhile=lambda: import_module("tfci.run.runner"),
+        matrix_values=options.matrix_values,
     )
+    config = config_for(job, options, session, checkout)
     is_kept = stages == "always" or (stages == "releases" and is_staged(config))
     if is_kept or settings.RELEASE_CHANNEL.text(config.values) or given.respin:
         from tfci.jobs.staging import Staging

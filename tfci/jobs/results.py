@@ -18,6 +18,7 @@ class CellResult(Struct, frozen=True, kw_only=True):
     note: str = ""  # what it is doing, or why it did not pass
     run: Run | None = None
     reused: bool = False  # from an earlier command
+    left_out: bool = False  # by --since
 
     @property
     def record(self) -> Record | None:
@@ -27,16 +28,24 @@ class CellResult(Struct, frozen=True, kw_only=True):
 def result_of(run: Run, cell: Cell | None = None) -> CellResult:
     """A run outside any matrix is a cell of its own."""
     record = run.record
-    values = dict(zip(record.envs, record.envs, strict=True))
-    cell = cell or Cell(job=record.job, values=values, selection=",".join(record.envs))
-    failed = next((f"in step '{s.name}'" for s in record.steps if s.status == "failed"), "")
-    note = record.error.message if record.error else failed
-    return CellResult(cell=cell, status=record.status, note=note, run=run)
+    failed = next((f"in step '{s.name}'" for s in record.steps if s.fails_the_job), "")
+    troubled = (s for s in record.steps if s.status in ("failed", "flaky"))
+    note = failed or "; ".join(
+        f"step '{s.name}' {'failed' if s.status == 'failed' else 'is flaky'}" for s in troubled
+    )
+    note = record.error.message.partition("\n")[0] if record.error else note
+    return CellResult(cell=cell or cell_of(record), status=record.status, note=note, run=run)
+
+
+def cell_of(record: Record) -> Cell:
+    values = dict(zip(record.envs, record.envs, strict=True)) | record.matrix_values
+    selection = ",".join(record.envs)
+    return Cell(job=record.job, values=values, selection=selection, variables=record.matrix_values)
 
 
 def overall(results: Iterable[CellResult]) -> Status:
     """A required cell that could not run has not passed, but says nothing against the code."""
-    statuses = {each.status for each in results if not each.cell.optional}
+    statuses = {each.status for each in results if not (each.cell.optional or each.left_out)}
     if "failed" in statuses:
         return "failed"
     return "passed" if statuses <= {"passed"} else "error"

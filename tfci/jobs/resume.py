@@ -44,6 +44,11 @@ class MatrixPlan:
         for cell in chosen:
             self._add(cell)
 
+    def leave_out(self, reasons: Mapping[str, str]) -> None:
+        for name, why in reasons.items():
+            cell = self.matrix.cells[name]
+            self.results[name] = CellResult(cell=cell, status="skipped", note=why, left_out=True)
+
     def _add(self, cell: Cell) -> CellResult:
         if cell.name not in self.results:
             plan = plan_job(self.matrix.session, self.worktree, self.requests[cell.name])
@@ -52,8 +57,9 @@ class MatrixPlan:
             if run and not is_chosen and self._is_handed_over(cell, run, plan):
                 plan, doubt = replace(plan, inputs=run.record.inputs), None
             else:
-                needed = [self._add(self.matrix.cells[name]) for name in cell.needs]
-                plan = replace(plan, inputs=inputs_from([n.record for n in needed if n.record]))
+                needed = [self._add(each) for each in self.matrix.needed_by(cell)]
+                records = {each.cell.name: each.record for each in needed}
+                plan = replace(plan, inputs=inputs_from(self.matrix.needed_by(cell), records))
                 doubt = next(self._doubts(run, plan, needed), None) if run else None
             self.plans[cell.name] = plan
             self.results[cell.name] = (
@@ -75,13 +81,15 @@ class MatrixPlan:
             return False
         inputs = list(run.record.inputs)
         # What it needed in turn does not have to be staged here, but must not be out of date.
-        for needed in (self.matrix.cells[name] for name in cell.needs):
+        for needed in (cells := self.matrix.needed_by(cell)):
             newest = self.matrix.staging.newest(self.requests[needed.name])
             if needed.name in self._chosen or newest != NO_RUN:
                 if not ((result := self._add(needed)).reused and result.record):
                     return False
-                others = (each for each in inputs if each.job != needed.job)
-                inputs = [*others, *inputs_from([result.record])]
+                others = (
+                    i for i in inputs if i.job != needed.job or i.cell not in (None, needed.name)
+                )
+                inputs = [*others, *inputs_from(cells, {needed.name: result.record})]
         plan = replace(plan, inputs=tuple(inputs))
         return not any(doubts(run.record, plan, self._machine, ["job"]))
 

@@ -1,15 +1,17 @@
 """The one operation that plans and runs a job, after the jobs that it needs."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from tfci.config.matrix import Cell
 from tfci.jobs.plan import plan_job, snapshot_for
-from tfci.jobs.request import JobRequest
+from tfci.jobs.request import JobRequest, request_job
 from tfci.model.plan import NeededArtifact, Plan
 from tfci.model.record import Artifact, Record
 from tfci.run.runner import RunOptions, run_plan
@@ -23,7 +25,8 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     """How a job and those that it needs are run."""
 
     options: RunOptions = RunOptions()
-    finished: dict[str, Run] = {}  # by job. A needed job that is not here runs, and is added
+    # By job, and then by cell. A needed job that is not here runs, and is added.
+    finished: dict[str, dict[str, Run]] = {}
     adapt: Callable[[Plan], Plan] = lambda plan: plan
     ended: Callable[[Run], None] = lambda run: None
 
@@ -62,11 +65,12 @@ def planned(
         session.store.hold()
     if not pipeline.finished.keys() >= {*request.job.needs}:
         plan_job(session, snapshot_for(session, worktree, request), request)  # to fail early
-    needed = [_passed_run(name, session, worktree, request, pipeline) for name in request.job.needs]
+    needed = [_passed_runs(n, session, worktree, request, pipeline) for n in request.job.needs]
     with tempfile.TemporaryDirectory() as scratch:
         files = {
-            as_input(run.record, a): run.fetch(a, Path(scratch))
-            for run in needed
+            _as_input(run.record, a, cell if len(runs) > 1 else None): run.fetch(a, Path(scratch))
+            for runs in needed
+            for cell, run in runs.items()
             for a in run.record.artifacts
         }
         worktree = snapshot_for(session, worktree.but(needed=files), request)
@@ -81,24 +85,36 @@ def planned(
         yield plan, worktree
 
 
-def _passed_run(
+def _passed_runs(
     name: str, session: Session, worktree: Worktree, request: JobRequest, pipeline: Pipeline
-) -> Run:
+) -> dict[str, Run]:
     if name not in pipeline.finished:
         session.reporter.notice(f"'{request.job.name}' needs '{name}', which runs first.")
-        needed = replace(request, job=worktree.jobs.jobs[name], repeated=False)
+        job, options = worktree.jobs.jobs[name], request.options
+        needed = request_job(session, worktree, job, options, request.day, request.respin)
+        needed = replace(needed, staging=request.staging)
         without_a_shell = replace(
             pipeline, options=replace(pipeline.options, shell_on_failure=False)
         )
-        pipeline.finished[name] = run_job(session, worktree, needed, without_a_shell)
-    if (run := pipeline.finished[name]).record.status != "passed":
-        raise NeededJobDidNotPass(run)
-    return run
+        pipeline.finished[name] = {name: run_job(session, worktree, needed, without_a_shell)}
+    for run in pipeline.finished[name].values():
+        if run.record.status != "passed":
+            raise NeededJobDidNotPass(run)
+    return pipeline.finished[name]
 
 
-def as_input(record: Record, artifact: Artifact) -> NeededArtifact:
-    return NeededArtifact(job=record.job, run=record.id, **asdict(artifact))
+def _as_input(record: Record, artifact: Artifact, cell: str | None) -> NeededArtifact:
+    return NeededArtifact(job=record.job, run=record.id, cell=cell, **asdict(artifact))
 
 
-def inputs_from(records: Sequence[Record]) -> tuple[NeededArtifact, ...]:
-    return tuple(as_input(record, artifact) for record in records for artifact in record.artifacts)
+def inputs_from(
+    needed: Sequence[Cell], records: Mapping[str, Record | None]
+) -> tuple[NeededArtifact, ...]:
+    """`needed` has all the cells that one cell needs, and `records` some of their runs."""
+    counts = Counter(cell.job for cell in needed)
+    return tuple(
+        _as_input(record, artifact, cell.name if counts[cell.job] > 1 else None)
+        for cell in needed
+        if (record := records.get(cell.name))
+        for artifact in record.artifacts
+    )

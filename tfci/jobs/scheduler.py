@@ -18,6 +18,7 @@ from tfci.model.record import Status
 from tfci.registry import INTEGRATIONS
 from tfci.run.runner import RunOptions
 from tfci.store.delivery import make_folder
+from tfci.store.runs import Run
 from tfci.util.signals import noting_stop_signals, stop_signals_blocked
 
 _SIGNAL_POLL_SECONDS = 0.1
@@ -90,7 +91,9 @@ class Scheduler:
         cell, matrix = result.cell, self._plan.matrix
         make_folder(matrix.output / cell.name, matrix.session.reporter.notice)
         options = RunOptions(output=matrix.output / cell.name, keep_warm=False)
-        needed = {each.cell.job: each.run for each in map(self._results.__getitem__, cell.needs)}
+        needed: dict[str, dict[str, Run | None]] = {}
+        for each in matrix.needed_by(cell):
+            needed.setdefault(each.job, {})[each.name] = self._results[each.name].run
         session = replace(matrix.session, reporter=None)  # the cell has its own
         worktree = self._plan.worktree if self._plan.worktree.frozen else session.checkout
         # Not a fork: this process has threads, for its table and for buckets.

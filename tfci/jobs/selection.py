@@ -20,7 +20,7 @@ def only(cells: Sequence[Cell], filters: Sequence[str]) -> list[Cell]:
     chosen = [
         cell
         for cell, its in zip(cells, facts, strict=True)
-        if all(its[axis] in values for axis, values in wanted.items())
+        if all(its.get(axis) in values for axis, values in wanted.items())
     ]
     if not chosen:
         raise UsageError(
@@ -31,9 +31,11 @@ def only(cells: Sequence[Cell], filters: Sequence[str]) -> list[Cell]:
 
 def _meaning(word: str, facts: Sequence[dict[str, str]]) -> tuple[str, set[str]]:
     """The first axis that has the word, and its values that match."""
-    named, _, glob = word.rpartition("=")
-    for axis in (axis for axis in facts[0] if named in ("", axis)):
-        known = {its[axis] for its in facts}
+    named, _, glob = word.partition("=") if "=" in word else ("", "", word)
+    # A job may vary over only some axes, and its cell's name may be just the job's.
+    axes = dict.fromkeys(axis for its in facts for axis in its if axis != "cell")
+    for axis in (axis for axis in (*axes, "cell") if named in ("", axis)):
+        known = {its[axis] for its in facts if axis in its}
         if values := {each for each in known if each == glob or fnmatch.fnmatchcase(each, glob)}:
             return axis, values
     raise UsageError(

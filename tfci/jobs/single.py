@@ -1,20 +1,19 @@
 """One job in the user's checkout: as a run, a series of runs, or a shell."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from tfci.config.jobs import Job
 from tfci.jobs.output_folder import output_folder
-from tfci.jobs.request import JobOptions, JobRequest, request_job
-from tfci.jobs.run import NeededJobDidNotPass, Pipeline, planned, run_job
-from tfci.model.configured import Step
+from tfci.jobs.request import JobRequest
+from tfci.jobs.results import cell_of
+from tfci.jobs.run import NeededJobDidNotPass, Pipeline, run_job
 from tfci.model.record import Record
 from tfci.run.runner import RunOptions
-from tfci.run.shell import open_shell
 from tfci.session import Session
 from tfci.store.runs import Run, RunFolder
-from tfci.util import clock
 from tfci.util.errors import UsageError
 
 
@@ -29,8 +28,32 @@ def pipeline_for(
     """The `given` runs stand for jobs that it needs."""
     output = output_folder(session.checkout, request.config)
     options = RunOptions(output=output, shell_on_failure=shell_on_failure)
-    finished = {record.job: _as_needed(request.job, record, folder) for record, folder in given}
+    finished: dict[str, dict[str, Run]] = {}
+    for record, folder in given:
+        run, cell = _as_needed(request.job, record, folder), cell_of(record).name
+        if (
+            other := finished.setdefault(record.job, {}).setdefault(cell, run)
+        ).record.id != record.id:
+            raise UsageError(
+                f"--input: the runs {other.record.id} and {record.id} are both of {cell}",
+                "give one.",
+            )
+    for warning in _fewer_cells(request.job, finished, session) if request.job.needs else ():
+        session.reporter.warning(warning)
     return Pipeline(options=options, finished=finished, ended=ended)
+
+
+def _fewer_cells(job: Job, given: dict[str, dict[str, Run]], session: Session) -> Iterator[str]:
+    for name, matrix in session.checkout.jobs.matrices.items():
+        cells = {cell.name: cell for cell in matrix.cells()} if matrix.per else {}
+        needs = next((cell.needs for cell in cells.values() if cell.job == job.name), ())
+        for needed, count in Counter(cells[each].job for each in needs).items():
+            if count > (here := len(given.get(needed, ())) or 1):
+                yield (
+                    f"'{job.name}' gets the files of {count} cells of '{needed}' in matrix "
+                    f"'{name}', and of {here} here. "
+                    f"`tfci matrix {name} --only {job.name}` runs them all."
+                )
 
 
 def _as_needed(job: Job, record: Record, folder: RunFolder | None) -> Run:
@@ -64,12 +87,3 @@ def run_series(
         yield run
         if run.record.status not in ("passed", "failed"):
             return
-
-
-def shell_in_checkout(session: Session, envs: str | None) -> int:
-    step = Step(name="shell", run="")
-    request = request_job(
-        session, session.checkout, Job("shell", (step,)), JobOptions(envs=envs), clock.today()
-    )
-    with planned(session, session.checkout, request, Pipeline()) as (plan, worktree):
-        return open_shell(plan, step, session, worktree)

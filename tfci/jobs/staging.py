@@ -162,7 +162,11 @@ class Staging(Struct, frozen=True):
         self._prepare()
         record = run.record
         runs = replace(self, commit=record.source.commit)._runs(record.release)
-        return runs / file_name(record.job, record.envs) / run.folder.path.name
+        return (
+            runs
+            / file_name(record.job, record.envs, [*record.matrix_values.values()])
+            / run.folder.path.name
+        )
 
     def begin(self, run: Run) -> None:
         (self._place_of(run) / _STARTED).write(b"")
@@ -185,8 +189,9 @@ class Staging(Struct, frozen=True):
 
     def newest(self, request: JobRequest) -> StagedRun | str:
         """Or else why there is none."""
-        runs = self._runs(request.release) / file_name(request.job.name, request.config.envs)
-        return self._newest(runs)
+        config = request.config
+        name = file_name(request.job.name, config.envs, [*config.matrix_values.values()])
+        return self._newest(self._runs(request.release) / name)
 
     def all_of(self, release: Release) -> dict[str, StagedRun | str]:
         """The newest run of each job and configuration."""

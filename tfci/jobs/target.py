@@ -44,7 +44,8 @@ def named_job(worktree: Worktree, name: str, cwd: Path) -> Job:
         )
     relative = script.relative_to(root).as_posix()
     for job in jobs.values():
-        if [step.run.strip().removeprefix("./") for step in job.steps] == [relative]:
+        commands = [(s.working_directory, s.run.strip().removeprefix("./")) for s in job.steps]
+        if commands == [(".", relative)]:
             return job
     run = shlex.quote(f"./{relative}")
     if not os.access(script, os.X_OK):

@@ -1,9 +1,16 @@
 """The parts of a Plan that come straight from a project's files."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 RELEASE_CHANNEL = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+SERVICE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"
+MAX_SERVICES = 20  # in a job
+READY_SECONDS = 60
+
+When = Literal["success", "failure", "always"]
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
@@ -26,3 +33,20 @@ class Step(Struct, frozen=True, kw_only=True):
     run: str
     timeout: int | None = None  # seconds
     secrets: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    working_directory: str = "."  # from the root
+    when: When = "success"
+    continue_on_error: bool = False
+    retries: int = 0
+
+
+class Service(Struct, frozen=True, kw_only=True):
+    """A server that runs beside a job's steps."""
+
+    name: str
+    image: str | None = None  # None if it runs in the steps' own sandbox
+    run: str = ""
+    env: dict[str, str] = {}
+    ready: str = ""
+    timeout: int = READY_SECONDS  # to get ready
+    pins: tuple[str, ...] = ()  # the image's id and digest; if given, they count and its name not

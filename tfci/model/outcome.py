@@ -31,6 +31,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     artifacts: str | None = None  # a hash of their names and hashes, if it passed
     signature: Signature | None = None  # of all its Failures
     skipped: int | None = None  # how many tests, if it passed
+    other_failed_steps: dict[str, str] = {}  # beside `step`, each with a hash of how it failed
 
 
 class Failure(Struct, frozen=True):
@@ -43,7 +44,17 @@ class Failure(Struct, frozen=True):
 
 
 def failed_step(record: Record) -> StepResult | None:
-    return next((step for step in record.steps if step.status == "failed"), None)
+    return next((step for step in record.steps if step.fails_the_job), None)
+
+
+def _other_failed_steps(record: Record) -> dict[str, str]:
+    """Those that may fail, and those that ran after the job had failed."""
+    found, first = {}, failed_step(record)
+    for step in (each for each in record.steps if each.status == "failed" and each is not first):
+        tests = [(test.label, test.status) for test in _failed_results(record, step.name)]
+        message = step.excerpt.signature.message if step.excerpt else None
+        found[step.name] = fingerprint(step.limit_hit or (step.exit_code, tests or message))[:8]
+    return found
 
 
 def failures_of(record: Record) -> list[Failure]:
@@ -80,6 +91,7 @@ def outcome_of(record: Record, *, by_tails: bool = False) -> Outcome | None:
             status="passed",
             artifacts=fingerprint(hashes) if hashes else None,
             skipped=skipped if record.tests and not record.narrowed_to else None,
+            other_failed_steps=_other_failed_steps(record),
         )
     step = failed_step(record)
     if record.status != "failed" or step is None:
@@ -103,6 +115,7 @@ def outcome_of(record: Record, *, by_tails: bool = False) -> Outcome | None:
         tests=tuple(_failed_test(each, by_tails) for each in failed[:_MOST_FAILURES]),
         test_count=len(failed),
         signature=signature,
+        other_failed_steps=_other_failed_steps(record),
     )
 
 

@@ -28,7 +28,8 @@ def size(count: int) -> str:
 
 
 def headline(plan: Plan) -> str:
-    return f"{plan.job} with TFCI={','.join(plan.envs)}" if plan.envs else plan.job
+    given = [f"TFCI={','.join(plan.envs)}"] * bool(plan.envs) + [*plan.labels[len(plan.envs) :]]
+    return f"{plan.job} with {' '.join(given)}" if given else plan.job
 
 
 def source(state: Source) -> str:
@@ -52,6 +53,15 @@ def source_changed(changed: Drift) -> str:
 
 
 def step_ending(step: StepResult, record: Record) -> str:
+    attempts = f"{step.attempts} attempts" * (step.attempts > 1)
+    is_allowed = step.status == "failed" and not step.fails_the_job
+    notes = (_ending(step, record), attempts, "the job went on" * is_allowed)
+    return ", ".join(filter(None, notes))
+
+
+def _ending(step: StepResult, record: Record) -> str:
+    if step.hit_job_timeout:
+        return f"the job timed out after {duration(record.timeout)}"
     if step.limit_hit == "time":
         return f"timed out after {duration(step.timeout)}"
     if step.limit_hit == "memory":

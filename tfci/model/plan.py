@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.configured import Assignment, Step
+from tfci.model.configured import Assignment, Service, Step
 from tfci.model.downloads import Recording
 from tfci.model.git_state import Layout, Refs
 from tfci.model.paths import Paths
@@ -185,7 +185,7 @@ class Release(Struct, frozen=True, kw_only=True):
     version: str
 
 
-class NeededArtifact(Struct, frozen=True, kw_only=True):
+class NeededArtifact(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """An artifact of a job that this one needs."""
 
     job: str
@@ -193,10 +193,11 @@ class NeededArtifact(Struct, frozen=True, kw_only=True):
     name: str
     sha256: str
     size: int
+    cell: str | None = None  # if it comes from one of several cells of that job
 
     @property
     def path(self) -> str:
-        return f"{self.job}/{self.name}"
+        return "/".join(filter(None, (self.job, self.cell, self.name)))
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -225,6 +226,14 @@ class Plan(Struct, frozen=True, kw_only=True):
     fresh: bool = False  # whether it starts without what earlier runs left
     process: ProcessFacts | None = None  # None takes this machine's, which the record then has
     recording: Recording | None = None  # None if downloads do not go through tfci
+    timeout: int | None = None  # seconds, for all steps together
+    services: tuple[Service, ...] = ()
+    matrix_values: dict[str, str] = {}  # the variables that its cell has from axes of plain values
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What tells it from the other cells of its job."""
+        return (*self.envs, *(f"{name}={value}" for name, value in self.matrix_values.items()))
 
     def moved(self: P, theirs: Paths, ours: Paths) -> P:
         """The caller's shell put the paths into a command. Those in a job are meant as written."""

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tfci.model.configured import Step
+from tfci.model.configured import Service, Step
 from tfci.model.downloads import Recording
 from tfci.model.outcome import Outcome
 from tfci.model.paths import Paths
@@ -53,4 +53,6 @@ class Recipe(Struct, frozen=True, kw_only=True):
     started: str | None = None
     recording: Recording | None = None  # without its answers
     downloads_hash: str | None = None
+    services: tuple[Service, ...] = ()  # only their names and images
+    matrix_values: dict[str, str] = {}
     omitted: tuple[str, ...] = ()  # fields that were too long for the line

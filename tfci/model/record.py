@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.configured import Step
+from tfci.model.configured import Service, Step
 from tfci.model.downloads import Download, FetchedRepository, Miss, Package
 from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import Plan, SandboxSpec
@@ -54,13 +54,19 @@ class Excerpt(Struct, frozen=True, kw_only=True):
 
 
 class StepResult(Step, frozen=True, kw_only=True):
-    status: Status | Literal["skipped"] = "skipped"
+    status: Status | Literal["skipped", "flaky"] = "skipped"
     exit_code: int | None = None
     limit_hit: Literal["time", "memory"] | None = None
     started: str | None = None
     seconds: float | None = None
     tail: str | None = None  # the end of its output, if it failed
     excerpt: Excerpt | None = None
+    attempts: int = 0
+    hit_job_timeout: bool = False
+
+    @property
+    def fails_the_job(self) -> bool:
+        return self.status == "failed" and (self.hit_job_timeout or not self.continue_on_error)
 
 
 class SandboxFacts(SandboxSpec, frozen=True, kw_only=True):
@@ -80,6 +86,12 @@ class Log(Struct, frozen=True, kw_only=True):
     file: str  # within the run's folder
     tail: str
     excerpt: Excerpt | None = None
+
+
+class ServiceResult(Service, frozen=True, kw_only=True):
+    image_digest: str | None = None
+    seconds: float | None = None  # until it was ready
+    log: Log | None = None
 
 
 class TestResult(Struct, frozen=True, kw_only=True):
@@ -181,6 +193,7 @@ class Record(Plan, frozen=True, kw_only=True):
     machine: Machine
     sandbox: SandboxFacts
     steps: tuple[StepResult, ...]
+    services: tuple[ServiceResult, ...] = ()
     tests: tuple[TestResult, ...] = ()
     build_errors: tuple[BuildError, ...] = ()
     bazel_calls: tuple[BazelCall, ...] = ()
@@ -192,7 +205,7 @@ class Record(Plan, frozen=True, kw_only=True):
     secrets_digest: str | None = None  # KEY:HMAC of its secrets' values, if it had any
     changed_during_run: Drift | None = None
     extras: Extras | None = None
-    retries: tuple[Retry, ...] = ()  # of a pull or an install; never of a step
+    retries: tuple[Retry, ...] = ()  # of a pull or an install; a step has `attempts`
     downloads: tuple[Download, ...] = ()
     packages: tuple[Package, ...] = ()
     repositories: tuple[FetchedRepository, ...] = ()

@@ -82,11 +82,11 @@ def of_matrix(matrix: MatrixRun, release: Release, cells: Sequence[Cell]) -> Rel
     for cell in cells:
         run = staged(cell.name)
         why = _unfitness(run, release)
-        needed = [each.record for each in map(staged, cell.needs) if isinstance(each, StagedRun)]
+        records = {n: it.record for n in cell.needs if isinstance(it := staged(n), StagedRun)}
         if (
             isinstance(run, StagedRun)
             and not why
-            and _hashes(run.record.inputs) != _hashes(inputs_from(needed))
+            and _hashes(run.record.inputs) != _hashes(inputs_from(matrix.needed_by(cell), records))
         ):
             why = "its last run was given other files than those that are staged now"
         if why:

@@ -16,6 +16,7 @@ from tfci.jobs.request import ReleaseOptions
 from tfci.jobs.results import overall
 from tfci.jobs.resume import MatrixPlan
 from tfci.jobs.scheduler import Concurrency, MatrixWatcher, Scheduler
+from tfci.jobs.since import cells_left_out
 from tfci.model.phrases import first_few
 from tfci.model.record import Status
 from tfci.release import contents
@@ -40,6 +41,7 @@ class MatrixOptions(Struct, frozen=True, kw_only=True):
     dry_run: bool
     no_publish: bool
     partial: bool
+    since: str | None
 
 
 class MatrixResult(Struct, frozen=True):
@@ -50,8 +52,10 @@ class MatrixResult(Struct, frozen=True):
 
 
 def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher) -> MatrixResult:
-    if options.partial and (options.shard or options.no_publish):
-        raise UsageError("--partial publishes, and --shard and --no-publish do not", "drop one.")
+    if options.partial and (options.shard or options.no_publish or options.since):
+        raise UsageError(
+            "--partial publishes, and --shard, --since and --no-publish do not", "drop one."
+        )
     runners = [label for text in options.runner for label in text.split(",")]
     cells = cells_of(session.checkout.jobs, options.name)
     chosen = selection.for_runners(selection.only(cells, options.only), runners)
@@ -59,9 +63,13 @@ def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher)
     matrix = MatrixRun(
         session, options.name, options.selection, options.of_the_release, claim=not options.dry_run
     )
+    unconcerned = cells_left_out(matrix, options.since) if options.since else {}
+    left_out = {cell.name: unconcerned[cell.name] for cell in chosen if cell.name in unconcerned}
+    chosen = [cell for cell in chosen if cell.name not in left_out]
     requests = matrix.requests_for(chosen)
     with matrix.snapshot(requests.values(), dry_run=options.dry_run) as worktree:
         plan = MatrixPlan(matrix, worktree, requests, chosen, runners, resume=options.resume)
+        plan.leave_out(left_out)
         publisher = _publisher(matrix, options)  # first, so that a mistake wastes no build
         if publisher and not options.partial:
             matrix.requests_for(cells)  # publishing needs them, as the checkout is now
@@ -104,6 +112,9 @@ def _publisher(matrix: MatrixRun, options: MatrixOptions) -> "Publisher | None":
     )
     is_on = is_staged(matrix.config) and not {"1", "auto"}.isdisjoint(switches)
     if not (matrix.release and is_on) or options.no_publish or options.shard or options.dry_run:
+        return None
+    if options.since:
+        matrix.session.reporter.notice("--since publishes nothing: a release needs all its cells.")
         return None
     from tfci.release.publish import Publisher
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from tfci.config import checks, settings
 from tfci.config.compose import Config
+from tfci.config.substitution import named_in
 from tfci.inputs.editor import BY_THE_REPLAY, PlanEditor
 from tfci.model.configured import Assignment
 from tfci.model.plan import (
@@ -147,9 +148,10 @@ class Adapter(Struct, frozen=True, kw_only=True):
         return any(each.name in self.choices.settings for each in changed)
 
     def _toolchain(self, plan: Plan, config: Config) -> Toolchain | None:
-        if not self._sets(settings.TOOLS, settings.PYTHON_VERSION):
+        in_a_tool = named_in(plan.job_tools) & self.choices.settings.keys()
+        if not (in_a_tool or self._sets(settings.TOOLS, settings.PYTHON_VERSION)):
             return plan.toolchain
-        specs = requested_specs(config, plan.job_tools)
+        specs = requested_specs(config, plan.job_tools, plan.passed_env | self.choices.settings)
         if plan.toolchain and plan.toolchain.specs == specs:
             return plan.toolchain
         # Its packages come from the commit's lock, once that is checked out.

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfci.model.configured import Step
+from tfci.model.configured import Service, Step
 from tfci.model.downloads import FILES, PRIVATE
 from tfci.model.paths import Paths
 from tfci.model.plan import Plan, Source
@@ -58,7 +58,9 @@ class Original(Struct, frozen=True):
         if (plan := self.plan) is None:
             return None
         steps = tuple(narrowed(step, Step) for step in plan.steps)
-        return replace(narrowed(plan, Plan), steps=steps, warnings=()).moved(self.paths, paths)
+        services = tuple(narrowed(each, Service) for each in plan.services)
+        plan = replace(narrowed(plan, Plan), steps=steps, services=services, warnings=())
+        return plan.moved(self.paths, paths)
 
     def recipe_at(self, paths: Paths) -> Recipe:
         recipe = self.recipe

@@ -7,8 +7,10 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from tfci.config import bash
+from tfci.config.compose import with_job_variables
 from tfci.config.jobs import Job
 from tfci.config.release import release_of
+from tfci.config.substitution import named_in
 from tfci.jobs import target
 from tfci.jobs.plan import plan_job
 from tfci.jobs.request import JobOptions, JobRequest, selection_for
@@ -63,15 +65,19 @@ def recompose(
     selection = worktree.jobs.default if recipe.envs is None else ",".join(recipe.envs)
     if recipe.id is None:  # a line's envs are complete
         selection = selection_for(job, JobOptions(envs=selection), session, worktree)
-    config, day = (
-        session.compose(worktree, selection, evaluate),
-        date.fromisoformat(str(recipe.date)),
-    )
+    # --set may have changed a variable that stands in a tool.
+    values = recipe.matrix_values | {
+        name: given[name] for name in named_in(job.tools) & recipe.overrides.keys() & given.keys()
+    }
+    config = session.compose(worktree, selection, evaluate, matrix_values=values)
+    config = with_job_variables(config, job.env, session.secrets)
+    day = date.fromisoformat(str(recipe.date))
     release = recipe.release or release_of(
         worktree.project, worktree.jobs.version_file, config, day, 0
     )
     request = JobRequest(job=job, config=config, day=day, release=release)
     plan = plan_job(session, worktree, request)
+    pins = {each.image: each.pins for each in recipe.services}
     by_set = {name: value for name, value in recipe.overrides.items() if name in plan.variables}
     return replace(
         plan,
@@ -79,6 +85,8 @@ def recompose(
         passed_env=plan.passed_env | recipe.passed_env,
         # A command's references are still those of the original, which planning took for text.
         steps=steps if job.name == COMMAND_JOB else plan.steps,
+        services=tuple(replace(each, pins=pins.get(each.image, ())) for each in plan.services),
+        matrix_values=recipe.matrix_values,
         warnings=(),
         process=recipe.process,
         refs=recipe.refs if recipe.id else plan.refs,  # pasted text has none, and takes the user's

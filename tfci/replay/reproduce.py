@@ -13,10 +13,11 @@ from tfci.replay.original import Original
 from tfci.replay.recordings import with_downloads
 from tfci.replay.replayer import Consent, Replayer
 from tfci.replay.verdict import Verdict, judge
+from tfci.run.open_shell import ShellOptions, open_shell
 from tfci.run.runner import RunOptions, run_plan
-from tfci.run.shell import open_shell
 from tfci.session import Session
 from tfci.store.runs import Run
+from tfci.util.errors import UsageError
 
 
 class Compared(Struct, frozen=True):
@@ -86,9 +87,18 @@ def _compared(original: Record | None, replay: Record) -> list[Compared]:
     return [Compared(name, then.get(name), now.get(name)) for name in then | now]
 
 
-def shell_in_replay(replayer: Replayer, consent: Consent) -> int:
+def shell_in_replay(replayer: Replayer, consent: Consent, options: ShellOptions) -> int:
     outcome = replayer.original.recipe.outcome
+    name = outcome and (outcome.step or next(iter(outcome.other_failed_steps), None))
+    if options.at_failure and not name:
+        raise UsageError(
+            "--at-failure: no step of that run is known to have failed", "leave it out."
+        )
     with replayer.prepared(consent) as (replay, worktree):
         steps = replay.plan.steps
-        failed = (step for step in steps if outcome and step.name == outcome.step)
-        return open_shell(replay.plan, next(failed, steps[0]), replayer.session, worktree)
+        failed = next((step for step in steps if step.name == name), None)
+        if options.at_failure and failed is None:
+            raise UsageError(
+                f"--at-failure: this commit's job has no step '{name}'", "leave it out."
+            )
+        return open_shell(replay.plan, failed or steps[0], replayer.session, worktree, options)

@@ -29,16 +29,25 @@ def drop_secrets(editor: PlanEditor, secrets: Secrets, available: Collection[str
     for name, value in (editor.passed | editor.variables).items():
         if missing_in(value):
             editor.assign(name, without_references(value, known) or None)
+
+    def cleared(text: str) -> str:
+        for reference in missing_in(text):
+            text = text.replace(reference, "")
+        return text
+
     steps = []
     for step in editor.steps:
-        run = step.run
-        for reference in missing_in(run):
-            run = run.replace(reference, "")
+        run, env = cleared(step.run), {name: cleared(value) for name, value in step.env.items()}
         given = {*available, *editor.variables, *editor.passed}
         for name in (name for name in step.secrets if name not in given):
             editor.drop(f"the secret {name}")
-        steps.append(replace(step, run=run, secrets=tuple(n for n in step.secrets if n in given)))
+        kept = tuple(name for name in step.secrets if name in given)
+        steps.append(replace(step, run=run, env=env, secrets=kept))
     editor.steps = tuple(steps)
+    editor.services = tuple(
+        replace(each, env={name: cleared(value) for name, value in each.env.items()})
+        for each in editor.services
+    )
 
 
 def drop_uploads(editor: PlanEditor) -> None:
@@ -46,6 +55,11 @@ def drop_uploads(editor: PlanEditor) -> None:
         if _UPLOAD_SWITCH.fullmatch(name) and value in ("1", "auto"):
             editor.assign(name, "0")
             editor.drop(f"the upload that {name} turns on")
+    for name in {n for step in editor.steps for n in step.env if _UPLOAD_SWITCH.fullmatch(n)}:
+        editor.steps = tuple(
+            replace(s, env=s.env | {name: "0"}) if name in s.env else s for s in editor.steps
+        )
+        editor.drop(f"the upload that {name} turns on")
 
 
 def drop_credential_mounts(editor: PlanEditor) -> None:

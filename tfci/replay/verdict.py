@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tfci.inputs.difference import unequal
 from tfci.model.outcome import Outcome, failures_of, outcome_of
 from tfci.model.record import GAPS, Record, Signature
 from tfci.replay.fit import MissingResource
@@ -30,6 +31,7 @@ def judge(
     if ours is None:
         return Verdict("unknown", (f"the replay did not finish: its status is {replay.status}",))
     reasons = tuple(_contrasts(as_far_as_comparable(theirs, replay), ours, other_code))
+    reasons = reasons or tuple(_other_steps(theirs, ours, replay))
     starved = ours.limit_hit == "memory" and theirs.limit_hit != "memory"
     if blocking := [x.text for x in lacks if x.needed or (starved and x.is_memory)]:
         return Verdict("unknown", (*blocking, *(reasons or [_likeness(theirs)])))
@@ -65,6 +67,16 @@ def _contrasts(theirs: Outcome, ours: Outcome, other_code: bool) -> Iterator[str
         yield from about_tests
     elif how := _other_errors(theirs, ours, other_code):
         yield f"step '{ours.step}' failed in both, but {how}"
+
+
+def _other_steps(theirs: Outcome, ours: Outcome, replay: Record) -> Iterator[str]:
+    if theirs.status == "failed" and (theirs.signature is None or replay.narrowed_to):
+        return  # all that is known, or asked for, is the one failure
+    for name, a, b in unequal(theirs.other_failed_steps, ours.other_failed_steps):
+        if a and b:
+            yield f"step '{name}' failed in both, but in another way"
+        else:
+            yield f"step '{name}' failed only in the {'original' if a else 'replay'}"
 
 
 def _other_errors(theirs: Outcome, ours: Outcome, other_code: bool) -> str | None:

@@ -1,5 +1,7 @@
 """The variables that a step sees. The rule is the same in every sandbox."""
 
+import shlex
+
 from tfci.config import settings
 from tfci.config.pass_env import ADDRESSES, CERTIFICATES
 from tfci.model.configured import Step
@@ -33,6 +35,7 @@ def step_variables(
     if plan.source.commit_time is not None:
         variables["SOURCE_DATE_EPOCH"] = str(plan.source.commit_time)
     variables |= {name: value for name, value in planned.items() if name not in secrets.declared}
+    variables |= sandbox.carried | secrets.refill_all(step.env)
     available = {**caller, **planned}
     variables |= {name: available[name] for name in step.secrets if name in available}
 
@@ -44,7 +47,7 @@ def step_variables(
     for integration in INTEGRATIONS:
         integration.edit_variables(variables, plan, step, sandbox)
     path = variables["PATH"]
-    if "PATH" in planned and caller.get("PATH"):
+    if "PATH" in planned and "PATH" not in sandbox.carried and caller.get("PATH"):
         # In `PATH=tools:$PATH`, an env means the step's PATH and not the caller's.
         path = path.replace(caller["PATH"], sandbox.variables["PATH"])
     return variables | {
@@ -56,4 +59,12 @@ def step_variables(
         settings.ROOT_VARIABLE: str(root),
         settings.DATE_VARIABLE: plan.date,
         settings.SLOT_VARIABLE: str(sandbox.slot.work),
+        settings.ENV_FILE_VARIABLE: str(sandbox.slot.env_file),
     }
+
+
+def in_working_directory(step: Step) -> str:
+    """Its command stays on its line, which bash's messages give."""
+    folder = shlex.quote(f"./{step.working_directory}")
+    change = f"cd {folder}; unset OLDPWD; " if step.working_directory != "." else ""
+    return change + step.run

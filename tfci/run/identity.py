@@ -67,6 +67,8 @@ def _seen_of(machine: Machine, record: Record) -> dict[str, str]:
 def secrets_digest(plan: Plan, session: Session) -> str | None:
     """Its key never leaves the store, so a record does not help to guess a secret."""
     texts = [*plan.variables.values(), *plan.passed_env.values(), *(s.run for s in plan.steps)]
+    texts += (value for each in plan.steps for value in each.env.values())
+    texts += (value for each in plan.services for value in each.env.values())
     values = {each: session.secrets.refill(each) for text in texts for each in references_in(text)}
     for name in (name for step in plan.steps for name in step.secrets if name in session.caller):
         values[name] = session.caller[name]

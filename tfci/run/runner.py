@@ -15,7 +15,7 @@ from tfci.config import settings
 from tfci.model import phrases
 from tfci.model.masked import masked
 from tfci.model.plan import Plan
-from tfci.model.record import Problem, Record, SandboxFacts, StepResult
+from tfci.model.record import Problem, Record, SandboxFacts, ServiceResult, StepResult
 from tfci.registry import INTEGRATIONS
 from tfci.run.extras import extras_in_checkout, left_in_home, tell_of_lent_programs
 from tfci.run.identity import secrets_digest
@@ -54,18 +54,19 @@ def run_plan(plan: Plan, session: Session, worktree: Worktree, options: RunOptio
     with session.cache.use(), placed(plan, session, worktree) as ready:
         request = sandbox_request(plan, session, ready, keep_warm=options.keep_warm)
         with session.store.new_run(started) as folder:
-            record = _new_record(plan, folder.id, started, session, worktree)
+            record = new_record(plan, folder.id, started, session, worktree)
             recorder = Recorder(record, folder, session.secrets, session.reporter)
             runner = _Runner(plan, recorder, session, ready, request, options)
             return Run(runner.to_the_end(), folder)
 
 
-def _new_record(
+def new_record(
     plan: Plan, run_id: str, started: datetime, session: Session, worktree: Worktree
 ) -> Record:
     planned = asdict(plan)
     planned["sandbox"] = SandboxFacts(**asdict(plan.sandbox))
     planned["steps"] = tuple(StepResult(**asdict(each)) for each in plan.steps)
+    planned["services"] = tuple(ServiceResult(**asdict(each)) for each in plan.services)
     planned["recording"] = plan.recording and replace(plan.recording, answers=())
     return Record(
         **planned,
@@ -143,6 +144,10 @@ class _Runner(Struct):
             # Not among the store's own packs, whose names later runs rely on.
             shutil.copyfile(worktree.foreign_pack, self._run.folder.source_pack)
         copy_inputs(self._run.record.inputs, worktree.needed, self._run.folder.inputs)
+        if self._plan.services:
+            from tfci.run.services import pin_images
+
+            pin_images(self._run)
         if (
             settings.GPU_ENABLE.is_on(self._run.record.variables)
             and not self._run.record.machine.gpus
@@ -192,15 +197,19 @@ class _Runner(Struct):
     def _run_steps(self, sandbox: Sandbox, stack: ExitStack) -> StepResult | None:
         """`stack` lasts through a shell after them."""
         setting = self._run, sandbox, self._session, self._worktree
-        if self._plan.recording is None:
-            return run_steps(*setting)
-        from tfci.run.downloads import recording
+        with ExitStack() as finishing:
+            if self._plan.recording:
+                from tfci.run.downloads import recording
 
-        finish = stack.enter_context(recording(self._plan, *setting))
-        try:
-            return run_steps(*setting)
-        finally:
-            finish()
+                finishing.callback(stack.enter_context(recording(self._plan, *setting)))
+            if not self._plan.services:
+                return run_steps(*setting)
+            from tfci.run.services import serving
+
+            finish_services = stack.enter_context(serving(*setting))
+            failed = run_steps(*setting)
+            finish_services()
+            return failed
 
     def _note_extras(self, sandbox: Sandbox) -> None:
         extras = extras_in_checkout(self._worktree, self._run.record.variables)

@@ -1,21 +1,20 @@
 """Following one step to its end: its output, its time limit, and stopping it."""
 
-import math
 import signal
 import time
 from collections.abc import Callable
 
 from tfci.sandbox.base import Process
 
-# How long each signal gets before the next. Closing the sandbox then kills what is left.
-_GRACE_SECONDS = {signal.SIGINT: 4, signal.SIGTERM: 3}
+# How long each signal gets before the next. The last keeps it from running beside later steps.
+_GRACE_SECONDS = {signal.SIGINT: 4, signal.SIGTERM: 3, signal.SIGKILL: 1}
 _TICK_SECONDS = 0.05
 
 
-def follow(process: Process, timeout: int | None, on_tick: Callable[[bytes], None]) -> int | None:
+def follow(process: Process, seconds: float, on_tick: Callable[[bytes], None]) -> int | None:
     """Returns the exit code, or None if time ran out. `on_tick` gets each piece of output."""
     try:
-        if _ends_within(process, timeout or math.inf, on_tick):
+        if _ends_within(process, seconds, on_tick):
             return process.exit_code()
     except KeyboardInterrupt:
         _stop(process, on_tick)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # most runs record no downloads
     from tfci.sandbox.network import Network
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+HOST_NETWORK = "host"
 
 
 class ImageBuild(Struct, frozen=True):
@@ -60,6 +61,8 @@ class SandboxRequest(Struct, frozen=True, kw_only=True):
     fresh: bool  # the same, apart from the server's folder
     process: ProcessFacts | None  # what the steps are to get, as far as they can
     idle_seconds: int
+    extra_tools: Toolchain | None = None  # for a shell alone
+    extra_channel: str = ""
 
 
 class Process(Protocol):
@@ -78,10 +81,16 @@ class Sandbox(Protocol):
     facts: SandboxFacts
     root: Path  # where steps see the project
     tools: Path | None  # where steps see the toolchain
+    extra_tools: Path | None
     variables: dict[str, str]  # PATH, and whatever else differs inside
     overrides: dict[str, str]  # variables that win over a Plan's
+    carried: dict[str, str]  # the variables that steps have left for the later ones
+    docker_network: str  # the mode with which a container shares the steps' network
 
-    def start(self, command: str, variables: Mapping[str, str]) -> Process: ...
+    def start(
+        self, command: str, variables: Mapping[str, str], pid_file: Path | None = None
+    ) -> Process:
+        """A process that runs beside the steps needs a `pid_file` of its own."""
 
     def interact(self, command: str, variables: Mapping[str, str]) -> int:
         """Runs the command on tfci's own standard streams, and returns its exit code."""
@@ -101,9 +110,9 @@ def script(*names: str) -> str:
     return "\n".join(line for line in lines if not line.lstrip().startswith("#"))
 
 
-def step_arguments(sandbox: Sandbox) -> list[str]:
+def step_arguments(sandbox: Sandbox, pid_file: Path | None = None) -> list[str]:
     slot, setup = sandbox.slot, setup_commands(sandbox.request.process)
-    own = [str(slot.pid_file), str(sandbox.root), setup, str(slot.process_report)]
+    own = [str(pid_file or slot.pid_file), str(sandbox.root), setup, str(slot.process_report)]
     return ["bash", "--norc", "-c", script("step.bash"), "tfci-step", *own]
 
 

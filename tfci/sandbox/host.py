@@ -37,7 +37,9 @@ class HostSandbox:
     def __init__(self, request: base.SandboxRequest, reporter: Reporter) -> None:
         self.request = request
         self.overrides: dict[str, str] = {}
+        self.carried: dict[str, str] = {}
         self.root = request.root
+        self.docker_network = base.HOST_NETWORK
         self._steps: list[_HostProcess] = []
         self._kills_before = 0
         self.tools = None
@@ -47,15 +49,21 @@ class HostSandbox:
             _refuse_unfit_host(request.cache)
             self.tools = install(request.toolchain, None, request.channel, request.cache, reporter)
             self.variables = {"PATH": f"{self.tools}/bin:{base.SYSTEM_PATH}"}
+        self.extra_tools = None
+        if extra := request.extra_tools:
+            _refuse_unfit_host(request.cache)
+            self.extra_tools = install(extra, None, request.extra_channel, request.cache, reporter)
         family = fingerprint("host", request.root, request.purpose, self.tools)
         self.slot = take_clean_slot(request, family, engine=None)
         declared = request.spec.kind == "host"
         self.facts = SandboxFacts(kind="host", image=request.spec.image if declared else None)
 
-    def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
+    def start(
+        self, command: str, variables: Mapping[str, str], pid_file: Path | None = None
+    ) -> base.Process:
         self._kills_before = kills_for_memory()
         process = subprocess.Popen(
-            base.step_arguments(self),
+            base.step_arguments(self, pid_file),
             env=self._callers_path,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -14,13 +14,14 @@ if TYPE_CHECKING:  # every command looks for leftovers
 
 
 def end_everything(slot: Slot) -> None:
-    if address := slot.state.engine:
+    state = slot.state
+    if address := state.engine or state.engine_of_services:
         from tfci.sandbox.docker import engine
 
         # An engine that does not answer runs no container.
         with suppress(engine.NoEngine):
             engine.remove_containers(engine.connect(address), slot)
-    else:
+    if not state.engine:
         from tfci.sandbox.processes import end_processes
 
         end_processes(slot)

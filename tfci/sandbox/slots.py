@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tfci.util import codec, files
 from tfci.util.folders import Cache
@@ -17,6 +19,7 @@ class SlotState(Struct, frozen=True):
     engine: str | None = None  # the address of the engine that may have its container
     unmasked_files: tuple[str, ...] = ()  # globs of what goes when the run ends
     process: str = ""  # a hash of the CPUs and limits that its warm server has inherited
+    engine_of_services: str | None = None  # its containers are there, also for a run on the host
 
 
 class Slot:
@@ -37,6 +40,7 @@ class Slot:
         self.system_gitconfig = self.scratch / "gitconfig"  # one that steps can write
         self.unproxied = self.scratch / "unproxied.env"  # takes a program off the recording proxy
         self.process_report = self.scratch / "process"
+        self.env_file = self.scratch / "carried.env"
         self.pid_file = self.work / "step.pid"
         self.shell_input = self.work / "shell.input"
 
@@ -68,6 +72,13 @@ class Slot:
         self.temporary.mkdir()
         self.system_gitconfig.write_text("[include]\n\tpath = /etc/gitconfig\n")
         self._configure_git()
+
+    def note_engine_of_services(self, address: str) -> None:
+        self._save(replace(self.state, engine_of_services=address))
+
+    def note_use(self) -> None:
+        """A container's keeper counts any change to this file as use."""
+        files.write_atomically(self.pid_file, f"taken-{os.urandom(4).hex()}\n")
 
     def empty_home(self) -> None:
         files.make_empty(self.home)

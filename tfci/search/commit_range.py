@@ -68,7 +68,7 @@ def commit_range(
                 "check both names. In a shallow clone, run `git fetch --unshallow`.",
             )
         plan = plan_job(session, worktree, request)
-        key = fingerprint(good, bad, plan.steps, plan.envs, plan.overrides, plan.passed_env)
+        key = fingerprint(good, bad, plan.steps, plan.labels, plan.overrides, plan.passed_env)
         yield Subject(key=key, history=history, clone=clone, run=run)
 
 

@@ -51,6 +51,7 @@ def fetch_history(run: EditedRunner, branch: MovedBranch, failing_step: str | No
             steps=(*before, Step(name="fetch the history", run=command)),
             artifact_globs=(_PACK,),
             report_globs=(),
+            timeout=None,
             recording=replace(plan.recording, answers=others),
             replay=replace(plan.replay, only=(), trial=True, reuses_git_logins=needs_login),
         )

@@ -1,5 +1,6 @@
 """The failure that a search is about, and whether a trial shows it."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -109,7 +110,9 @@ class Symptom(Struct, frozen=True):
         passed = {test.label for test in record.tests if test.status in ("passed", "flaky")}
         passed -= Symptom.of_record(record).tests
         step = failed_step(record)
-        got_past_it = any(s.name == self.step and s.status == "passed" for s in record.steps)
+        # A step that always runs may pass only because an earlier one left it nothing to do.
+        before = takewhile(lambda each: each is not step, record.steps)
+        got_past_it = any(s.name == self.step and s.status in ("passed", "flaky") for s in before)
         has_only_tests = self.marks and all(mark.is_test for mark in self.marks)
         if step is None or got_past_it or (has_only_tests and self.tests <= passed):
             return "good", ""

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.steps import follow_the_files
+from tfci.jobs.plan import referred
 from tfci.model.plan import Plan, Source
 from tfci.replay.adapt import ReplayPlan
 from tfci.replay.clones import family_of, reserved_clone
@@ -203,7 +204,7 @@ class _TwoRuns:
                     job = find_job(worktree, plan.job)
                     secrets.declared |= worktree.jobs.secret_names()
                     secrets.learn(replayer.session.caller.items())
-                    steps = tuple(replace(step, run=secrets.refer(step.run)) for step in job.steps)
+                    steps = tuple(referred(step, secrets) for step in job.steps)
                     steps = self._mixer.plan(taken, replace(good, steps=steps)).steps
                     plan = replace(plan, steps=steps, report_globs=job.reports)
                 if not original.foreign:

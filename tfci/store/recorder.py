@@ -57,6 +57,11 @@ class Recorder:
         steps[index] = replace(steps[index], **changes)
         self.update(steps=tuple(steps))
 
+    def update_service(self, index: int, **changes: Any) -> None:
+        services = list(self.record.services)
+        services[index] = replace(services[index], **changes)
+        self.update(services=tuple(services))
+
 
 def _size(test: TestResult) -> int:
     texts = f"{test.label}{test.step}{test.reason}{test.log and test.log.tail}"

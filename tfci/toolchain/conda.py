@@ -5,8 +5,9 @@ import errno
 import os
 import shutil
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import rattler
 from rattler import exceptions
@@ -20,6 +21,8 @@ from tfci.util import files
 from tfci.util.errors import InfrastructureError, TransientError, UsageError, is_transient
 from tfci.util.folders import Cache
 
+T = TypeVar("T")
+
 # Fixed, so that a lock is the same whichever machine wrote it.
 _VIRTUAL_PACKAGES = {"__glibc": GLIBC, "__linux": "4.18", "__unix": "0"}
 STALL_SECONDS = 120
@@ -28,79 +31,88 @@ _FULL_BELOW_BYTES = 1 << 20
 _NETWORK_HINT = f"check the network and proxy settings, or set {TOOLS_CHANNEL.name} to a mirror."
 
 
-def solve(
-    specs: Sequence[str], like: Toolchain | None, channel: str, cache: Cache
-) -> tuple[CondaPackage, ...]:
-    """Picks the newest packages, except that those of `like` stay as they are if they can."""
-    kept = []
-    if like:
-        changed = set(map(package_name, set(specs) ^ set(like.specs)))
-        kept = [_exactly(package) for package in like.conda if package.name not in changed]
-    try:
+class Solver:
+    """It reads the channel's index once."""
+
+    def __init__(self, channel: str, cache: Cache) -> None:
+        self._name, self._channels = channel, [_channel(channel)]
+        self._gateway = rattler.Gateway(cache_dir=cache.repodata, client=_index_client())
+        self._platforms = [rattler.Subdir(PLATFORM), rattler.Subdir("noarch")]
+
+    def solve(
+        self,
+        specs: Sequence[str],
+        constraints: Sequence[str] = (),
+        favoured: Sequence[CondaPackage] = (),
+    ) -> tuple[CondaPackage, ...]:
+        """The newest packages, except that the `favoured` builds stay where they fit."""
         try:
-            records = _solve(specs, kept, channel, cache)
-        except exceptions.SolverError:
-            records = _solve(specs, [], channel, cache)
-    except (exceptions.SolverError, exceptions.InvalidMatchSpecError) as error:
-        raise UsageError(
-            f"no set of packages satisfies {' '.join(specs)}\n{str(error).strip()}",
-            f"check the names and versions in {TOOLS.name} and the job's tools.",
-        ) from None
-    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
-        raise _unreadable(channel, error) from None
-    return tuple(sorted(map(_package, records), key=lambda package: package.name))
+            records = self._records(specs, constraints, favoured)
+        except (exceptions.SolverError, exceptions.InvalidMatchSpecError) as error:
+            raise UsageError(
+                f"no set of packages satisfies {' '.join(specs)}\n{str(error).strip()}",
+                f"check the names and versions in {TOOLS.name} and the job's tools.",
+            ) from None
+        return tuple(sorted(map(_package, records), key=lambda package: package.name))
 
+    def try_to_solve(
+        self, specs: Sequence[str], constraints: Sequence[str] = ()
+    ) -> tuple[CondaPackage, ...] | None:
+        try:
+            return tuple(map(_package, self._records(specs, constraints, ())))
+        except (exceptions.SolverError, exceptions.InvalidMatchSpecError):
+            return None
 
-def solve_among(
-    names: Sequence[str], allowed: Sequence[CondaPackage], channel: str, cache: Cache
-) -> tuple[CondaPackage, ...] | None:
-    """These packages and what they need, if that takes none but the `allowed` ones."""
-    try:
-        records = _solve(names, [*map(_exactly, allowed)], channel, cache)
-    except (exceptions.SolverError, exceptions.InvalidMatchSpecError):
-        return None
-    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
-        raise _unreadable(channel, error) from None
-    needed = {each.name.normalized for each in records}
-    found = sorted((each for each in allowed if each.name in needed), key=lambda each: each.name)
-    return tuple(found) if len(found) == len(needed) else None
+    def solve_among(
+        self, names: Sequence[str], allowed: Sequence[CondaPackage]
+    ) -> tuple[CondaPackage, ...] | None:
+        """These packages and what they need, if that takes none but the `allowed` ones."""
+        if (solved := self.try_to_solve(names, [*map(exactly, allowed)])) is None:
+            return None
+        needed = {each.name for each in solved}
+        found = sorted((p for p in allowed if p.name in needed), key=lambda each: each.name)
+        return tuple(found) if len(found) == len(needed) else None
 
+    def python_packages(self, specs: Sequence[str]) -> set[str]:
+        """The names of those that the channel has, and that are for Python."""
+        records = self._query(specs)
+        return {r.name.normalized for r in records if "python" in map(package_name, r.depends)}
 
-def _exactly(package: CondaPackage) -> str:
-    return f"{package.name} =={package.version} {package.build}"
+    def _query(self, specs: Sequence[str]) -> list[rattler.RepoDataRecord]:
+        query = self._gateway.query(self._channels, self._platforms, specs, recursive=False)
+        return [record for subdir in self._answer(query) for record in subdir]
 
-
-def _solve(
-    specs: Sequence[str], constraints: Sequence[str], channel: str, cache: Cache
-) -> list[rattler.RepoDataRecord]:
-    virtual_packages = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-        )
-        for name, version in _VIRTUAL_PACKAGES.items()
-    ]
-    return asyncio.run(
-        rattler.solve(
-            [_channel(channel)],
+    def _records(
+        self, specs: Sequence[str], constraints: Sequence[str], favoured: Sequence[CondaPackage]
+    ) -> list[rattler.RepoDataRecord]:
+        virtual_packages = [
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+            )
+            for name, version in _VIRTUAL_PACKAGES.items()
+        ]
+        files_of = {each.file for each in favoured}
+        builds = self._query([*map(exactly, favoured)]) if favoured else []
+        solving = rattler.solve(
+            self._channels,
             specs,
-            gateway=rattler.Gateway(cache_dir=cache.repodata, client=_index_client()),
-            platforms=[rattler.Subdir(PLATFORM), rattler.Subdir("noarch")],
+            gateway=self._gateway,
+            platforms=self._platforms,
+            locked_packages=[each for each in builds if each.file_name in files_of],
             virtual_packages=virtual_packages,
             constraints=constraints,
         )
-    )
+        return self._answer(solving)
+
+    def _answer(self, asking: Coroutine[object, object, T]) -> T:
+        try:
+            return asyncio.run(asking)
+        except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
+            raise _unreadable(self._name, error) from None
 
 
-def python_packages(specs: Sequence[str], channel: str, cache: Cache) -> set[str]:
-    """The names of those that the channel has, and that are for Python."""
-    gateway = rattler.Gateway(cache_dir=cache.repodata, client=_index_client())
-    platforms = [rattler.Subdir(PLATFORM), rattler.Subdir("noarch")]
-    try:
-        found = asyncio.run(gateway.query([_channel(channel)], platforms, specs, recursive=False))
-    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
-        raise _unreadable(channel, error) from None
-    records = (record for subdir in found for record in subdir)
-    return {r.name.normalized for r in records if "python" in map(package_name, r.depends)}
+def exactly(package: CondaPackage) -> str:
+    return f"{package.name} =={package.version} {package.build}"
 
 
 def _index_client() -> Client:

@@ -118,12 +118,18 @@ def _key(package: CondaPackage | PypiPackage) -> str:
     return f"{package.name}={package.version}{last}"
 
 
-def closest(toolchains: Sequence[Toolchain], specs: Sequence[str]) -> Toolchain | None:
-    return min(toolchains, key=lambda each: len(set(each.specs) ^ set(specs)), default=None)
+def by_closeness(toolchains: Sequence[Toolchain], specs: Sequence[str]) -> list[Toolchain]:
+    """Another version of a package is closer than another package."""
+
+    def distance(other: Toolchain) -> tuple[int, int]:
+        names = {*map(package_name, other.specs)} ^ {*map(package_name, specs)}
+        return len({*other.specs} ^ {*specs}), len(names)
+
+    return sorted(toolchains, key=distance)
 
 
 def locked_toolchain(project: Project, specs: tuple[str, ...]) -> Toolchain:
-    nearest = closest(read_lock(project, specs) or read_lock(project), specs)
+    nearest = next(iter(by_closeness(read_lock(project, specs) or read_lock(project), specs)), None)
     hint = "run `tfci lock` with the same envs and variables, and commit the result."
     if nearest is None:
         raise UsageError(f"{LOCK_FILE} is missing or empty, and this run needs a toolchain", hint)

@@ -32,7 +32,7 @@ def mixed(
     good: Toolchain, bad: Toolchain, taken: Collection[str], channel: str, cache: Cache
 ) -> Toolchain:
     """`taken` are the choices that are as in `bad`. Raises UsageError if that cannot be solved."""
-    from tfci.toolchain.conda import solve_among
+    from tfci.toolchain.conda import Solver
 
     every = choices(good, bad)
     if len(taken) in (0, len(every)):
@@ -42,7 +42,7 @@ def mixed(
     allowed = {name: each for name, each in {**a, **b, **sides}.items() if each}
     conda = [each for each in allowed.values() if isinstance(each, CondaPackage)]
     names = sorted(asked_for(good, bad) & {each.name for each in conda})
-    solved = solve_among(names, conda, channel, cache)
+    solved = Solver(channel, cache).solve_among(names, conda)
     if solved is None:
         raise UsageError("this mix of the two locks cannot be solved", "take another one.")
     wheels = tuple(each for each in allowed.values() if isinstance(each, PypiPackage))

@@ -1,10 +1,11 @@
 """Which packages a configuration asks for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tfci.config import settings
 from tfci.config.compose import Config
+from tfci.config.substitution import substituted
 from tfci.model.plan import Toolchain
 from tfci.util.errors import UsageError
 
@@ -25,7 +26,9 @@ def asked_for(*toolchains: Toolchain | None) -> set[str]:
     return {package_name(spec) for each in toolchains if each for spec in each.specs}
 
 
-def requested_specs(config: Config, job_tools: Sequence[str] = ()) -> tuple[str, ...]:
+def requested_specs(
+    config: Config, job_tools: Sequence[str], passed: Mapping[str, str]
+) -> tuple[str, ...]:
     """Sorted, so that they identify a toolchain. Empty if the configuration needs none."""
     tools = settings.TOOLS.words(config.values)
     if not tools:
@@ -37,13 +40,24 @@ def requested_specs(config: Config, job_tools: Sequence[str] = ()) -> tuple[str,
                 f"{settings.TOOL_SPEC_HINT} A mirror goes in {settings.TOOLS_CHANNEL.name}.",
             )
     if python := settings.PYTHON_VERSION.text(config.values):
-        if not re.fullmatch(r"\d+(\.\d+){1,2}", python):
+        if not (version := re.fullmatch(r"(\d+(?:\.\d+){1,2})(t|-ft)?", python)):
             raise UsageError(
                 f"{config.place(settings.PYTHON_VERSION.name)}: '{python}' is not a Python version",
-                "give one such as 3.11.",
+                "give one such as 3.11, or 3.14t for a free-threaded one.",
             )
-        tools.append(f"python={python}")
-    for defaults in (job_tools, _BASE):
+        tools += [f"python={version[1]}", *["python-freethreading"] * bool(version[2])]
+    for defaults in (
+        [_of_a_job(each, {**passed, **config.variables}) for each in job_tools],
+        _BASE,
+    ):
         named = set(map(package_name, tools))
         tools += [spec for spec in defaults if package_name(spec) not in named]
     return tuple(sorted(set(tools)))
+
+
+def _of_a_job(tool: str, variables: Mapping[str, str]) -> str:
+    if not re.fullmatch(settings.TOOL_SPEC, spec := substituted(tool, variables)):
+        raise UsageError(
+            f"the tool '{tool}' is '{spec}', which is not a package", settings.TOOL_SPEC_HINT
+        )
+    return spec

@@ -23,23 +23,27 @@ _HUGE = 1e30
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, default=asdict, indent=2) + "\n"
+    return json.dumps(value, default=_fields_of, indent=2) + "\n"
 
 
 def to_line_a_key(value: msgspec.Struct) -> str:
     """Many times quicker than `to_json`, since Python indents without its compiled encoder."""
-    lines = (f'  "{key}": {json.dumps(v, default=asdict)}' for key, v in asdict(value).items())
+    lines = (f'  "{key}": {json.dumps(v, default=_fields_of)}' for key, v in asdict(value).items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def to_shortest_json(value: object) -> str:
     """Without white space, and without the fields that have their default."""
+    return json.dumps(value, default=_without_defaults, separators=(",", ":"))
 
-    def without_defaults(item: msgspec.Struct) -> dict[str, object]:
-        defaults = _defaults(type(item))
-        return {name: each for name, each in asdict(item).items() if each != defaults[name]}
 
-    return json.dumps(value, default=without_defaults, separators=(",", ":"))
+def _fields_of(item: msgspec.Struct) -> dict[str, object]:
+    return _without_defaults(item) if item.__struct_config__.omit_defaults else asdict(item)
+
+
+def _without_defaults(item: msgspec.Struct) -> dict[str, object]:
+    defaults = _defaults(type(item))
+    return {name: each for name, each in asdict(item).items() if each != defaults[name]}
 
 
 @functools.cache

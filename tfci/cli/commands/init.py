@@ -13,7 +13,8 @@ class Options(BaseOptions):
 
 def execute(options: Options, session: Session, console: Console) -> int:
     made = start(session, options.kind)
-    console.out.line(f"A {made.kind} project, in {made.root}")
+    what = "A skeleton" if made.kind == "skeleton" else f"A {made.kind} project"
+    console.out.line(f"{what}, in {made.root}")
     rows = [*(("wrote", file) for file in made.written), *(("kept", file) for file in made.kept)]
     console.out.table(rows, indent="  ")
     console.out.line(f"Commit these, and run `tfci run {JOB}`.")

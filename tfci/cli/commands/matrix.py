@@ -24,6 +24,9 @@ class Options(CellOptions, JunitOption, EnvOptions):
     runner: list[str] = repeated(
         "LABELS", "only the cells that ask for these runners; `default` is for those that name none"
     )
+    since: str | None = option(
+        "REV", "only the jobs whose `paths` have changed since, with their graph; never publishes"
+    )
     fail_fast: bool = switch("stop all cells once a required one has not passed")
     resume: bool = switch("keep the cells that have passed with the same inputs")
     dry_run: bool = switch("list the cells and run nothing")
@@ -53,7 +56,7 @@ def execute(options: Options, session: Session, console: Console) -> int:
 def _document(plan: MatrixPlan) -> dict[str, object]:
     cells = [
         {"name": name, **asdict(each.cell), "status": each.status, "note": each.note}
-        | {"run": each.record and each.record.id, "reused": each.reused}
+        | {"run": each.record and each.record.id, "reused": each.reused, "left_out": each.left_out}
         for name, each in plan.results.items()
     ]
     return {

@@ -1,9 +1,9 @@
 """tfci shell"""
 
 from tfci.cli.console import Console
-from tfci.cli.options import RUN, EnvOptions, option, positional
+from tfci.cli.options import RUN, EnvOptions, option, positional, repeated, switch
 from tfci.cli.replay_options import ChangeOptions
-from tfci.jobs.single import shell_in_checkout
+from tfci.jobs.shell import shell_in_checkout, shell_options
 from tfci.replay.options import ReplayOptions
 from tfci.replay.reproduce import begin_replay, shell_in_replay
 from tfci.session import Session
@@ -13,15 +13,20 @@ from tfci.util.errors import UsageError
 class Options(EnvOptions, ChangeOptions):
     run: str | None = positional("RUN", f"{RUN}, a repro line or a log", nargs="?")
     commit: str | None = option("REV", "use this commit")
+    at_failure: bool = switch("first run the steps before the one that failed")
+    with_: list[str] = repeated("TOOLS", "add these packages for this shell alone, as in gdb,vim")
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
     if console.json_mode:
         raise UsageError("a shell has no JSON output", "leave out --json.")
     if options.run is None:
-        if options.set or options.commit or options.job:
-            raise UsageError("--set, --commit and --job need a RUN", "give one, such as `last`.")
-        return shell_in_checkout(session, options.selection)
+        if options.set or options.commit or options.job or options.at_failure:
+            raise UsageError(
+                "--set, --commit, --job and --at-failure need a RUN", "give one, such as `last`."
+            )
+        wanted = shell_options(session, options.selection, options.with_, at_failure=False)
+        return shell_in_checkout(session, options.selection, wanted)
     if options.envs:
         raise UsageError("a run has its own envs", "leave out -e; --set changes one variable.")
     if options.run == "-":
@@ -30,4 +35,6 @@ def execute(options: Options, session: Session, console: Console) -> int:
         )
     changes = ReplayOptions(settings=options.settings, commit=options.commit, job=options.job)
     consent = options.consent(console, options.run)
-    return shell_in_replay(begin_replay(session, options.run, changes)[1], consent)
+    replayer = begin_replay(session, options.run, changes)[1]
+    wanted = shell_options(session, None, options.with_, at_failure=options.at_failure)
+    return shell_in_replay(replayer, consent, wanted)

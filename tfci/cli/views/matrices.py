@@ -138,6 +138,7 @@ def _print_troubles(console: Console, results: Iterable[CellResult]) -> None:
             runs.print_failures(console.out, each.record, each.run.folder.path)
             runs.print_end_of_log(console.out, each.run.folder.log)
             if problem := each.record.error:
-                console.out.line(f"{problem.message}; {problem.hint}")
+                between = "\nhint: " if "\n" in problem.message else "; "
+                console.out.line(problem.message, between, problem.hint)
             console.out.line((f"whole log: {each.run.folder.log}", "dim"))
             console.out.line(repro_line(each.record))

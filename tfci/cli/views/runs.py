@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict
 
 from tfci.cli.console import Console, Stream, status_span
+from tfci.inputs.steps import step_keys
 from tfci.model import phrases
 from tfci.model.outcome import failed_step
 from tfci.model.phrases import duration, headline, size, step_ending
@@ -28,6 +29,8 @@ _MOST_LISTED = 20
 
 def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
     rows = [("job", plan.job), ("envs", ",".join(plan.envs) or "none")]
+    rows += [("values", assignment(name, value)) for name, value in plan.matrix_values.items()]
+    rows += [("timeout", duration(plan.timeout))] if plan.timeout else []
     if plan.replay:
         rows.insert(0, ("replays", f"run {plan.replay.of}" if plan.replay.of else "pasted text"))
     rows += (row for kind in INPUT_KINDS for row in kind.rows(plan))
@@ -44,6 +47,7 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
     for step in plan.steps:
         notes = [f"at most {duration(step.timeout)}"] if step.timeout else []
         notes += [f"with the secret {name}" for name in step.secrets]
+        notes += [f"{key}: {text}" for key, text in step_keys(step).items()]
         out.line(
             "  ", step.name.replace("\n", " "), (f" ({', '.join(notes)})" if notes else "", "dim")
         )
@@ -82,6 +86,11 @@ def print_outcome(
         for s in record.steps
     ]
     out.table(steps, indent="  ")
+    if logged := [(each.name, each.log) for each in record.services if each.log]:
+        heading(out, "Services")
+        out.table(
+            [(name, (f"log {(folder or Path()) / log.file}", "dim")) for name, log in logged], "  "
+        )
     if record.tests:
         counts = Counter(test.status.replace("_", " ") for test in record.tests)
         cached = sum(test.cached for test in record.tests)

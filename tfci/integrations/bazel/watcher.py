@@ -19,13 +19,18 @@ class BazelWatcher(StepWatcher):
         readable = self.sandbox.slot.work, self.sandbox.request.checkout
         events, recorder = shim.events_folder(self.sandbox), self.recorder
         self._results = BazelResults(events, readable, recorder.logs, recorder.secrets)
+        self._known = 0  # how many build errors there were when the last attempt ended
 
     def tick(self, step: str) -> None:
         self._results.serve_waiting_shim(step)
 
     def step_ended(self, step: StepResult) -> None:
         results = self._results
+        # Those of an earlier attempt are not why this one fails.
+        earlier, own = results.build_errors[: self._known], results.build_errors[self._known :]
+        results.build_errors = [*(each for each in earlier if each.step != step.name), *own]
         results.collect(step.name)
+        self._known = len(results.build_errors)
         self.recorder.add_tests(results.tests)
         results.tests = []
         self.recorder.update(

@@ -7,6 +7,7 @@ from typing import Any
 
 from tfci.integrations.base import Integration, StepWatcher
 from tfci.integrations.reports import failed_tests
+from tfci.integrations.reports.go_events import read_events
 from tfci.integrations.reports.junit import UNFINISHED, Case, Report, read_report
 from tfci.model.configured import Step
 from tfci.model.plan import Plan
@@ -53,7 +54,8 @@ class _ReportsWatcher(StepWatcher):
         try:
             if path.stat().st_size > MAX_REPORT_MB << 20:
                 raise ValueError(f"it has more than {MAX_REPORT_MB} MB")
-            report = read_report(path.read_bytes())
+            text = path.read_bytes()
+            report = read_events(text) if text.startswith(b"{") else read_report(text)
         except ValueError as problem:
             self.recorder.warn(f"the tests in {name} are not counted: {problem}. Check `reports`.")
             return Report(None)
@@ -88,7 +90,9 @@ class Reports(Integration):
     ) -> None:
         for each in plan.narrowed_to:
             if each.step == step.name:
-                variables |= failed_tests.variables_for(each.patterns, sandbox.request.root)
+                variables |= failed_tests.variables_for(
+                    each.patterns, sandbox.request.root / step.working_directory
+                )
 
     def to_recipe(self, plan: Plan) -> dict[str, Any]:
         found = tuple(failed_tests.narrowings(plan)) if isinstance(plan, Record) else ()

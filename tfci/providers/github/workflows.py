@@ -114,6 +114,10 @@ class _Workflow:
         is_plain = first.runner == DEFAULT_RUNNER
         options = '--only "cell=$CELL" --logs --no-publish'
         options += "" if is_plain else f" --runner {first.runner}"
+        env = {"CELL": "${{ matrix.cell }}"}
+        if self._leaves_cells_out():
+            options += ' ${BASE:+--since "$BASE"}'
+            env["BASE"] = "${{ github.event.pull_request.base.sha }}"
         secrets = sorted({n for step in self._defined.jobs[first.job].steps for n in step.secrets})
         keep = {
             "name": "tfci-${{ matrix.cell }}.${{ github.run_attempt }}",
@@ -131,11 +135,15 @@ class _Workflow:
             "steps": [
                 *setup(self._settings),
                 *([download_staged("${{ matrix.inputs }}")] if needed else []),
-                self._tfci("matrix", options, secrets, {"CELL": "${{ matrix.cell }}"}),
+                self._tfci("matrix", options, secrets, env),
                 {"if": "${{ always() }}", "uses": UPLOAD, "with": keep},
             ],
         }
         return {key: value for key, value in job.items() if value}
+
+    def _leaves_cells_out(self) -> bool:
+        has_paths = any(self._defined.jobs[cell.job].paths for cell in self._cells.values())
+        return has_paths and "pull_request" in self._events() and not self._publishes
 
     def _unless_cancelled(self) -> str:
         has_date = " && needs.start.result == 'success'" if self._is_nightly else ""
@@ -184,4 +192,8 @@ def _job_id(cell: Cell) -> str:
 def _entry(cell: Cell) -> Yaml:
     envs = cell.selection.replace(",", " ").split()
     inputs = {"inputs": f"tfci-@({'|'.join(cell.needs)}).*"} if cell.needs else {}
-    return {"cell": cell.name, "runs": file_name(cell.job, envs), **inputs}
+    return {
+        "cell": cell.name,
+        "runs": file_name(cell.job, envs, [*cell.variables.values()]),
+        **inputs,
+    }

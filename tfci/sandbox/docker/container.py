@@ -113,8 +113,7 @@ def warm_container(
     is_recent = (
         slot.pid_file.exists() and time.time() - slot.pid_file.stat().st_mtime < idle_seconds
     )
-    # The keeper counts any change here as use.
-    files.write_atomically(slot.pid_file, f"taken-{os.urandom(4).hex()}\n")
+    slot.note_use()
     shape, warm = shape_of(config), None
     with attempting("list its containers"):
         for found in containers_of(engine, slot):

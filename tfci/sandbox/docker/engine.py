@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -79,7 +79,7 @@ class Engine(Struct, frozen=True):
         filters = json.dumps({"label": [label]})
         return list(self.call("GET", f"/{kind}/json", filters=filters, **query))
 
-    def create_container(self, config: dict[str, Any], **query: object) -> str:
+    def create_container(self, config: Mapping[str, Any], **query: object) -> str:
         return str(self.call("POST", "/containers/create", config, **query)["Id"])
 
     def state_of(self, container: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import struct
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from tfci.sandbox.docker.engine import Engine, NotFound
@@ -11,6 +11,20 @@ _FRAME_HEADER = struct.Struct(">B3xI")  # which stream, then the payload's lengt
 _STANDARD_ERROR = 2
 _MOST_ERROR_BYTES = 4096
 _EXIT_CODE_WAIT_SECONDS = 3
+
+
+def _frames(data: bytes) -> Iterator[tuple[int, memoryview]]:
+    """The stream and the payload of each that is whole."""
+    start, view = 0, memoryview(data)
+    while len(data) - start >= _FRAME_HEADER.size:
+        stream, length = _FRAME_HEADER.unpack_from(data, start)
+        if (start := start + _FRAME_HEADER.size + length) > len(data):
+            return
+        yield stream, view[start - length : start]
+
+
+def payloads_in(data: bytes) -> bytes:
+    return b"".join(payload for _, payload in _frames(data))
 
 
 class Execution:
@@ -38,17 +52,13 @@ class Execution:
         return self._take_frames(self._unfinished + data) if data else None
 
     def _take_frames(self, data: bytes) -> bytes:
-        payloads, start, view = [], 0, memoryview(data)
-        while len(data) - start >= _FRAME_HEADER.size:
-            stream, length = _FRAME_HEADER.unpack_from(data, start)
-            end = start + _FRAME_HEADER.size + length
-            if end > len(data):
-                break
+        payloads, start = [], 0
+        for stream, payload in _frames(data):
             if stream == _STANDARD_ERROR:
-                self.errors = (self.errors + data[end - length : end])[-_MOST_ERROR_BYTES:]
+                self.errors = (self.errors + payload)[-_MOST_ERROR_BYTES:]
             else:
-                payloads.append(view[end - length : end])
-            start = end
+                payloads.append(payload)
+            start += _FRAME_HEADER.size + len(payload)
         self._unfinished = data[start:]
         return b"".join(payloads)
 

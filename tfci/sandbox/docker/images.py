@@ -28,6 +28,7 @@ from tfci.util.folders import Cache
 
 # The same on every machine, which lets a build's cache keys be the same too.
 TOOLS_MOUNT = Path("/opt/tools")
+EXTRA_TOOLS_MOUNT = Path("/opt/shell-tools")
 
 _TOOLS_PLATFORM = "linux/amd64"
 _SYSROOT = TOOLS_MOUNT / TARGET_TRIPLE / "sysroot"

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfci.model.record import SandboxFacts
@@ -59,6 +60,7 @@ class DockerSandbox:
         self._engine = engine
         self.request = request
         self.overrides: dict[str, str] = {}
+        self.carried: dict[str, str] = {}
         self._last_step: _DockerProcess | None = None  # unless a shell came after it
         image = _configured_image(engine, request, reporter)
         installed = self.tools = None
@@ -74,6 +76,13 @@ class DockerSandbox:
             "PATH": search_path,
             **{name: str(container.certificate_mount(name)) for name in request.certificates},
         }
+        self.extra_tools, extra_mounts = None, []
+        if extra := request.extra_tools:
+            self.extra_tools = images.EXTRA_TOOLS_MOUNT
+            folder = install(
+                extra, self.extra_tools, request.extra_channel, request.cache, reporter
+            )
+            extra_mounts.append(container.bind(folder, self.extra_tools, True))
 
         family = fingerprint(
             engine.address, request.root, request.purpose, installed, image.identity
@@ -81,6 +90,7 @@ class DockerSandbox:
         self.slot = take_clean_slot(request, family, engine.address)
         try:
             config = container.container_config(request, image, installed, search_path, self.slot)
+            config["HostConfig"]["Mounts"] += extra_mounts
             self.root = request.root
             if request.process:
                 from tfci.sandbox.docker.like_the_original import make_like_the_original
@@ -92,6 +102,10 @@ class DockerSandbox:
             self.end_processes(keep_warm=False)
             self.slot.release()
             raise
+        is_on_the_host = config["HostConfig"].get("NetworkMode") == base.HOST_NETWORK
+        self.docker_network = (
+            base.HOST_NETWORK if is_on_the_host else f"container:{self._container}"
+        )
         self.facts = SandboxFacts(
             kind="docker",
             image=request.spec.image,
@@ -111,15 +125,17 @@ class DockerSandbox:
         platform = self.request.spec.platform if self.request.image else None
         return start_container(self._engine, config, self.slot, platform)
 
-    def start(self, command: str, variables: Mapping[str, str]) -> base.Process:
-        step = shlex.join(base.step_arguments(self))
+    def start(
+        self, command: str, variables: Mapping[str, str], pid_file: Path | None = None
+    ) -> base.Process:
+        step = shlex.join(base.step_arguments(self, pid_file))
         witness = os.fsencode(f"set -- {step}\n{self._with_helpers('witness')}\0")
         self._last_step = None
         with attempting("start the step"):
             # The step waits for its input, so none of its output is lost with the HTTP header.
             stdin = witness + base.step_input(command, variables)
             execution = Execution(self._engine, self._container, _RUNS_ITS_INPUT, stdin)
-        self._last_step = _DockerProcess(self, execution)
+        self._last_step = _DockerProcess(self, execution, pid_file or self.slot.pid_file)
         return self._last_step
 
     def _with_helpers(self, name: str) -> str:
@@ -185,7 +201,8 @@ class DockerSandbox:
 
 
 class _DockerProcess:
-    def __init__(self, sandbox: DockerSandbox, execution: Execution) -> None:
+    def __init__(self, sandbox: DockerSandbox, execution: Execution, pid_file: Path) -> None:
+        self._pid_file = pid_file
         self._sandbox = sandbox
         self._execution = execution
         self.left_it_tidy = False  # with no stray process, and no lack of memory
@@ -196,7 +213,7 @@ class _DockerProcess:
     def send(self, number: signal.Signals) -> None:
         # The engine has no way to signal an exec, so a second one does it.
         with suppress(InfrastructureError):
-            pid_file = str(self._sandbox.slot.pid_file)
+            pid_file = str(self._pid_file)
             self._sandbox.bash(
                 'read -r pid <"$1" && kill -s "$2" -- "-$pid"', pid_file, number.name
             )
