@@ -40,7 +40,7 @@ JS = "test('fine', () => {});\ntest('sum', () => { assert.equal(2 + 2, SUM); });
 def node(script, imports, **manifest):
     scripts = script if isinstance(script, dict) else {"test": script}
     return {
-        ".gitignore": "node_modules\n",
+        ".gitignore": "node_modules\n.yarn\n.pnp.*\n",
         "package.json": json.dumps({"name": "p", "scripts": scripts, **manifest}),
         "test/a.test.js": f"const assert = require('node:assert');\n{imports}\n{JS}",
     }
@@ -71,6 +71,9 @@ PROJECTS = {
         packageManager="pnpm@10.14.0+sha512.0",
     ),
     "yarn": node("node --test", NODE_TEST) | {"yarn.lock": "# yarn lockfile v1\n"},
+    "yarn.4": node(
+        "node --test", NODE_TEST, devDependencies={"ms": "2.1.3"}, packageManager="yarn@4.9.1"
+    ),
 }
 LOCKING = {
     "uv": lambda: [Path(sys.executable).with_name("uv"), "lock", f"--python={sys.executable}"],
@@ -97,6 +100,11 @@ def test_the_first_job_passes_and_then_names_a_test_that_fails(bare, engine, nam
     project.env |= {"DOCKER_HOST": engine.address, "TFCI_IDLE_SECONDS": "0"}
     if name in LOCKING:
         subprocess.run(LOCKING[name](), cwd=project.root, check=True, capture_output=True)
+    if name == "yarn.4":  # its default registry is not npm's
+        registry = subprocess.check_output(
+            [need_program("npm"), "config", "get", "registry"], text=True
+        )
+        project.write({".yarnrc.yml": f"npmRegistryServer: {registry}"})
     result = project.tfci("init")
     assert result.code == 0, result.err
     project.commit()
@@ -104,7 +112,7 @@ def test_the_first_job_passes_and_then_names_a_test_that_fails(bare, engine, nam
     assert [*statuses(record).values()] == ["passed", "passed"]
     assert (record["sandbox"]["kind"], record["warnings"]) == ("docker", [])
     assert bool(record["packages"]) == (name not in ("cargo", "go"))
-    assert any(name.removesuffix(".toml") in step["run"] for step in record["steps"])
+    assert any(name.partition(".")[0] in step["run"] for step in record["steps"])
 
     record = with_sum(project, name, "5").run("test", code=1)
     (failed,) = (label for label, status in statuses(record).items() if status == "failed")

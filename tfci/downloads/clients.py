@@ -13,6 +13,7 @@ from tfci.config.pass_env import CERTIFICATES
 
 _DIRECT = ("localhost", "127.0.0.1", "::1")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+_PROXIES_OF_YARN = ("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")  # from version 2, it reads no others
 # Each of these would win over those.
 OTHER_PROXIES = (
     *("all_proxy", "ALL_PROXY", "PIP_PROXY", "CARGO_HTTP_PROXY"),
@@ -79,6 +80,7 @@ def set_up(
     (folder / "apt.conf").write_text(_APT.format(folder=folder), "utf-8", "surrogateescape")
     return {
         **dict.fromkeys((*_PROXIES, *(name for name in OTHER_PROXIES if name in given)), proxy_url),
+        **dict.fromkeys(_PROXIES_OF_YARN, proxy_url),
         **dict.fromkeys(("NO_PROXY", "no_proxy"), no_proxy),
         **dict.fromkeys(_TRUST, str(folder / "roots.pem")),
         **{name: str(folder / "caches" / name.upper()) for name in caches},

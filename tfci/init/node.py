@@ -19,7 +19,7 @@ _NODE = 24  # a release with long-term support
 _TOOLS = "~/tools"  # outside the project, whose own lock stays as it is
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 _PNPM_BY_LOCK = {"5": "7", "6": "8"}
-_SCRIPT_CALL = re.compile(r"(?:npm run|pnpm(?: run)?|yarn(?: run)?) ([\w:.-]+)")
+_SCRIPT_CALL = re.compile(r"(?:npm run|pnpm(?: run)?|yarn(?: run)?) (\w+(?:[:.-]+\w+)*)")
 # For each runner, what goes before a script's command and what after it, to get a report.
 _REPORTING = {
     "jest": (

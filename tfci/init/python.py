@@ -20,7 +20,8 @@ from tfci.util.errors import UsageError
 
 VERSION_FILE = "pyproject.toml"
 
-_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "tox.ini", "noxfile.py")
+_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+_MARKERS_OF_RUNNERS = ("tox.ini", "tox.toml", "noxfile.py")
 _PYTHONS = ("3.13", "3.12", "3.11", "3.10", "3.9", "3.14")  # packages come last for the newest
 _CONDA_NAMES = {"opencv-python": "opencv", "tables": "pytables", "torch": "pytorch"}
 _COMPILED = (".c", ".cc", ".cpp", ".pyx")
@@ -32,7 +33,7 @@ TFCI_OUTPUT_DIR=_build_output
 
 
 def recognises(project: Project) -> bool:
-    return any((project.root / marker).is_file() for marker in _MARKERS)
+    return any((project.root / marker).is_file() for marker in _MARKERS + _MARKERS_OF_RUNNERS)
 
 
 def has_only_tools(project: Project) -> bool:

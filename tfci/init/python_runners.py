@@ -49,8 +49,8 @@ def _uv(root: Path) -> Proposal | None:
     if "pytest" not in str(for_tests):
         sync += _first_with_pytest("--group", groups) or _first_with_pytest("--extra", extras)
     sync += " --all-packages" * bool(within(pyproject, "tool", "uv", "workspace"))
-    install = ['uv venv --clear --python "$(type -P python)" ~/venv', ACTIVATE, f"{sync} --active"]
-    install += [] if _has_pytest(root / "uv.lock") else ["uv pip install pytest"]
+    install = ["export UV_PROJECT_ENVIRONMENT=~/venv UV_PYTHON=$TFCI_TOOLS_DIR/bin/python", sync]
+    install += [] if _has_pytest(root / "uv.lock") else ["uv pip install --python ~/venv pytest"]
     return Proposal(
         job_tools=("uv",),
         env=_NO_OTHER_PYTHON,

@@ -8,6 +8,7 @@ from tfci.config.path_filter import matching
 from tfci.config.project import JOBS_FILE, LOCK_FILE, UPSTREAM_ENVS
 from tfci.config.shell_code import shell_code
 from tfci.jobs.matrix_run import MatrixRun
+from tfci.model.configured import Step
 from tfci.source.changed_paths import ChangedPaths, changed_since, tracked_paths
 from tfci.util.errors import UsageError
 
@@ -44,12 +45,14 @@ def cells_left_out(matrix: MatrixRun, revision: str) -> dict[str, str]:
 
 
 def _is_concerned(job: Job, changed: ChangedPaths, matrix: MatrixRun) -> bool:
+    """The scripts that it runs count as its paths."""
     checkout = matrix.session.checkout
+    commands = (*job.steps, *(Step(name=each.name, run=each.run) for each in job.services))
     return (
         job.paths is None
         or bool(matching(job.paths, checkout.root, changed.files))
         or any(_may_match_within(job.paths, checkout.root, each) for each in changed.repositories)
-        or any(_among(changed, checkout.root, shell_code(job.steps, checkout.project.root)))
+        or any(_among(changed, checkout.root, shell_code(commands, checkout.project.root)))
     )
 
 

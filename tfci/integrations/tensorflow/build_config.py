@@ -10,6 +10,7 @@ _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 
 def build_config(record: Record) -> str:
     variables = {"TFCI": ",".join(record.envs)} | record.overrides | record.passed_env
+    variables |= record.matrix_values
     lines = [f"build_file: {_quoted(_script(record))}"]
     lines += [
         f"env_vars: {{ key: {_quoted(name)} value: {_quoted(value)} }}"
