@@ -1,10 +1,11 @@
 """Servers beside a job's steps."""
 
+import json
 import signal
 
 import docker
 import pytest
-from support.clones import another_user, push_to_new_remote
+from support.clones import TRUST, another_user, push_to_new_remote
 from support.engine import RealEngine, import_image, podman_service, running_registry
 from support.project import WAIT_FOR_GO, command_lines, finish, wait_until
 from support.searches import causes, why
@@ -180,3 +181,14 @@ def test_with_podman(project):
         )
         assert (project.log(), record["services"][0]["log"]["tail"]) == ("one\n", "serving one")
         assert servers() == []
+
+
+def test_a_password_that_the_job_gives_its_service_is_no_secret(project, tmp_path):
+    service = {"run": "echo $DB_PASSWORD >~/known; sleep 600", "ready": "[[ -s ~/known ]]"}
+    service["env"] = {"DB_PASSWORD": "postgres"}
+    step = "PGPASSWORD=postgres bash -c '[[ $PGPASSWORD == $(<~/known) ]]'"
+    push_to_new_remote(project.jobs(j={"services": {"postgres": service}, "steps": [step]}))
+    assert "<secret" not in json.dumps(project.run("j"))
+    laptop = another_user(project, tmp_path / "laptop")
+    assert laptop.repro(project.export(tmp_path / "run.zip"), *TRUST, code=0)["verdict"] == "same"
+    assert project.run("j", PGPASSWORD="postgres")["services"][0]["name"] == "postgres"

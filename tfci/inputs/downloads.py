@@ -39,7 +39,9 @@ class DownloadsKind(InputKind):
             yield "worker", "what it downloaded may have changed since"
 
     def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
-        if not (a.recording and b.recording):  # what one of them got is not known
+        # What one of them got is not known. A run that is killed never writes its answers down.
+        unwritten = (r.status in ("running", "interrupted") and not _answers(r) for r in (a, b))
+        if not (a.recording and b.recording) or any(unwritten):
             return
         for subject, sides in subjects.side_by_side(_answers(a), _answers(b)).items():
             if subject.kind == "package":

@@ -22,6 +22,7 @@ from tfci.source.snapshot import omissions
 from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
 from tfci.util.masking import Secrets
+from tfci.util.secrets import secrets_within
 from tfci.worktree import Worktree
 
 T = TypeVar("T")
@@ -40,7 +41,8 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
     job, config, secrets = request.job, request.config, session.secrets
     project = worktree.to_plan_from
     passed = _passed_variables(session, worktree, request)
-    specs = requested_specs(config, job.tools, secrets.refer_all(passed))
+    variables = secrets.refer_all(passed) | config.variables
+    specs = requested_specs(config, job.tools, variables)
     kind = sandbox_kind(config, has_toolchain=bool(specs))
     toolchain = locked_toolchain(project, specs) if specs else None
     for integration in INTEGRATIONS:
@@ -79,11 +81,11 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         services=tuple(
             replace(
                 referred(each, secrets),
-                image=each.image and substituted(each.image, passed | config.variables),
+                image=each.image and substituted(each.image, variables),
             )
             for each in job.services
         ),
-        matrix_values=secrets.refer_all(config.matrix_values),
+        matrix_values=config.matrix_values,
     )
     for integration in INTEGRATIONS:
         plan = integration.complete(plan, config, worktree, session)
@@ -106,7 +108,13 @@ def _passed_variables(session: Session, worktree: Worktree, request: JobRequest)
             passed[name] = caller[name] if value is None else value
     proxies = [caller.get(name, "") for name in ADDRESSES]
     session.secrets.learn(passed.items())
-    session.secrets.learn_within([*passed.values(), *proxies, *(step.run for step in job.steps)])
+    session.secrets.learn_within([*passed.values(), *proxies])
+    # A command may repeat the password that the job gives its own database.
+    public = {each.value for each in job.env.values()}
+    public |= {value for each in job.services for value in each.env.values()}
+    for name, value in (found for step in job.steps for found in secrets_within(step.run)):
+        if value not in public:
+            session.secrets.add(name, value)
     return passed
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from tfci.model.configured import Service
 from tfci.model.plan import Submodule
 from tfci.util.masking import Secrets
 
@@ -16,8 +17,9 @@ _IDENTIFIERS = {
     *("job", "envs", "root", "toolchain", "job_tools", "release", "inputs", "refs", "date"),
     *("commit", "parents", "tree", "commit_tree", "head", "kind", "omitted", "pins", "platform"),
     *("architecture", "secrets", "secrets_digest", "host_programs", "replay"),
-    *("signature", "stored", "actual", "recording"),
+    *("signature", "stored", "actual", "recording", "matrix_values"),
 }
+_OWN_IDENTIFIERS: dict[type, set[str]] = {Submodule: {"path"}, Service: {"name", "image"}}
 
 
 def masked(value: T, secrets: Secrets) -> T:
@@ -33,7 +35,7 @@ def _masked(value: Any, secrets: Secrets) -> Any:
     if isinstance(value, dict):
         return {key: _masked(each, secrets) for key, each in value.items()}
     if isinstance(value, Struct):
-        kept = _IDENTIFIERS | {"path"} if isinstance(value, Submodule) else _IDENTIFIERS
+        kept = _IDENTIFIERS | _OWN_IDENTIFIERS.get(type(value), set())
         return replace(
             value, **{k: _masked(v, secrets) for k, v in asdict(value).items() if k not in kept}
         )

@@ -45,7 +45,12 @@ def drop_secrets(editor: PlanEditor, secrets: Secrets, available: Collection[str
         steps.append(replace(step, run=run, env=env, secrets=kept))
     editor.steps = tuple(steps)
     editor.services = tuple(
-        replace(each, env={name: cleared(value) for name, value in each.env.items()})
+        replace(
+            each,
+            run=cleared(each.run),
+            ready=cleared(each.ready),
+            env={name: cleared(value) for name, value in each.env.items()},
+        )
         for each in editor.services
     )
 

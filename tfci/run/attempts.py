@@ -15,7 +15,7 @@ def merged(earlier: Sequence[TestResult], later: Sequence[TestResult]) -> list[T
 
     def after_the_earlier(test: TestResult) -> TestResult:
         if (then := before.get(test.label)) is None or test.cached:
-            return test
+            return then or test
         test = replace(test, attempts=max(then.attempts, 1) + max(test.attempts, 1))
         is_flaky = test.status == "passed" and then.status in _FAILED
         return replace(test, status="flaky", log=then.log) if is_flaky else test

@@ -31,6 +31,6 @@ def execute(options: Options, session: Session, console: Console) -> int:
     elif any(each.change != "unchanged" for each in changes):
         console.out.line(f"Wrote {LOCK_FILE}; commit it.")
     elif names:
-        console.notice(f"no newer {', '.join(names)} fits what the jobs ask for.")
+        console.notice(f"no newer {', '.join(names)} fits the toolchains of the selected envs.")
     console.json({"file": LOCK_FILE, "toolchains": changes})
     return 0
