@@ -78,6 +78,7 @@ PROJECTS = {
 LOCKING = {
     "uv": lambda: [Path(sys.executable).with_name("uv"), "lock", f"--python={sys.executable}"],
     "npm": lambda: [need_program("npm"), "install", "--package-lock-only"],
+    "yarn.4": lambda: [need_program("npx"), "--yes", "--package=@yarnpkg/cli-dist@4.9.1", "yarn"],
 }
 
 
@@ -98,13 +99,13 @@ def with_sum(project, name, value):
 def test_the_first_job_passes_and_then_names_a_test_that_fails(bare, engine, name):
     project = with_sum(bare, name, "4")
     project.env |= {"DOCKER_HOST": engine.address, "TFCI_IDLE_SECONDS": "0"}
-    if name in LOCKING:
-        subprocess.run(LOCKING[name](), cwd=project.root, check=True, capture_output=True)
     if name == "yarn.4":  # its default registry is not npm's
         registry = subprocess.check_output(
             [need_program("npm"), "config", "get", "registry"], text=True
         )
         project.write({".yarnrc.yml": f"npmRegistryServer: {registry}"})
+    if name in LOCKING:
+        subprocess.run(LOCKING[name](), cwd=project.root, check=True, capture_output=True)
     result = project.tfci("init")
     assert result.code == 0, result.err
     project.commit()

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 
 import docker
 import pytest
@@ -109,6 +110,15 @@ def test_a_pass_against_a_service_that_has_crashed_is_no_pass(project):
     crashes = "until [[ -e go ]]; do sleep 0.05; done; echo 'the port is taken'; exit 1"
     with_service(project, {"run": crashes}, "touch go; sleep 1", ready="true")
     assert project.tfci("run", "j").refused(125, "while the steps ran", "| the port is taken")
+
+
+def test_another_server_on_its_port_gets_a_warning(project):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        keys = {"port": other.getsockname()[1], "ready": ": </dev/tcp/127.0.0.1/$PORT"}
+        (warning,) = with_service(project, {"run": "sleep 600"}, "true", **keys).run("j")[
+            "warnings"
+        ]
+    assert "may meet another server" in warning
 
 
 def test_one_that_goes_into_the_background_ends_too(project):

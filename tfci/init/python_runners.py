@@ -39,10 +39,8 @@ def _uv(root: Path) -> Proposal | None:
     if not (root / "uv.lock").is_file():
         return None
     pyproject = toml_of(root / "pyproject.toml")
-    groups, extras = (
-        within(pyproject, "dependency-groups"),
-        within(pyproject, "project", "optional-dependencies"),
-    )
+    groups = within(pyproject, "dependency-groups")
+    extras = within(pyproject, "project", "optional-dependencies")
     for_tests = [str([table.get(name) for name in FOR_TESTS]) for table in (groups, extras)]
     sync = "uv sync --frozen" + " --no-default-groups" * ("pytest" in for_tests[0])
     sync += _options("--group", groups) + _options("--extra", extras)
@@ -89,29 +87,35 @@ def _poetry(root: Path) -> Proposal | None:
 
 def _tox(root: Path) -> Proposal | None:
     """Only if it is known to run something: tox passes an environment that has no commands."""
-    ini = text_of(root / "tox.ini") or text_of(root / "setup.cfg")
-    section = re.search(r"(?ms)^\[testenv\]\s*$(.*?)(?=^\[|\Z)", ini)
-    listed = re.search(r"(?m)^commands\s*=(.*(?:\n(?:[ \t].*)?$)*)", section[1] if section else "")
-    commands, base, factor = listed[1] if listed else "", "testenv", ""
-    if lines := [
-        each.strip() for each in commands.splitlines() if each.strip()[:1] not in ("", "#")
-    ]:
-        conditions = [re.match(r"([\w!{},.-]+):\s", line) for line in lines]
-        with_pytest = [c for c, line in zip(conditions, lines, strict=True) if "pytest" in line]
-        if all(with_pytest or conditions):
-            names = (c[1] for c in with_pytest if c and re.fullmatch(r"[a-z]\w*", c[1]))
-            if not (factor := next((name for name in names if name in FOR_TESTS), "")):
-                return None
-    elif table := within(toml_of(root / "tox.toml"), "env_run_base"):
-        commands, base = str(table.get("commands", "")), "env_run_base"
-    else:
-        table = within(toml_of(root / "pyproject.toml"), "tool", "tox", "env_run_base")
-        commands, base = str(table.get("commands", "")), "tool.tox.env_run_base"
-    if not commands.strip():
+    base, commands = _tox_commands(root)
+    if not commands or (factor := _tox_factor(commands) if base == "testenv" else "") is None:
         return None
     name = f"py-{factor}" if factor else "py"
     tox = f"tox run -e {name} --workdir ~/tox --skip-missing-interpreters=false"
     return _through(("tox",), f"{tox} \\\n  --override '{base}.pass_env+=PYTEST_ADDOPTS'", commands)
+
+
+def _tox_commands(root: Path) -> tuple[str, str]:
+    """The name of the base environment's table, and its commands as text."""
+    ini = text_of(root / "tox.ini") or text_of(root / "setup.cfg")
+    section = re.search(r"(?ms)^\[testenv\]\s*$(.*?)(?=^\[|\Z)", ini)
+    listed = re.search(r"(?m)^commands\s*=(.*(?:\n(?:[ \t].*)?$)*)", section[1] if section else "")
+    if listed:
+        return "testenv", re.sub(r"(?m)^\s*#.*", "", listed[1]).strip()
+    file, name = "tox.toml", "env_run_base"
+    if not (root / file).is_file():
+        file, name = "pyproject.toml", "tool.tox.env_run_base"
+    return name, str(within(toml_of(root / file), *name.split(".")).get("commands") or "")
+
+
+def _tox_factor(commands: str) -> str | None:
+    """What an environment's name needs for the tests to run: empty if nothing, None if unknown."""
+    lines = [line.strip() for line in commands.splitlines() if line.strip()]
+    with_pytest = [line for line in lines if "pytest" in line]
+    conditions = [re.match(r"([\w!{},.-]+):\s", line) for line in with_pytest or lines]
+    if not all(conditions):
+        return ""
+    return next((each[1] for each in conditions if each and each[1] in FOR_TESTS), None)
 
 
 def _nox(root: Path) -> Proposal | None:

@@ -1,5 +1,6 @@
 """Starting a job's services, waiting until they are ready, and keeping their logs."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -62,6 +63,11 @@ def serving(
             services.keep_logs()
 
 
+def _kind_of(service: Service) -> str:
+    """Equal for those that are likely to want one port, such as two versions of an image."""
+    return fingerprint(re.sub(r"(:[^/@]*)?(@.*)?$", "", service.image or "") or service.run)
+
+
 class _Services:
     def __init__(
         self,
@@ -81,6 +87,8 @@ class _Services:
             self._await_turn()
         for index, service in enumerate(self._run.record.services):
             start = time.monotonic()
+            if self._sandbox.docker_network == HOST_NETWORK and not service.image:
+                self._warn_if_ready_already(service)
             with self._run.reporter.progress(f"Starting service {service.name}"):
                 self._running.append(running := self._start(service))
                 self._stack.callback(running.stop)
@@ -89,12 +97,7 @@ class _Services:
 
     def _await_turn(self) -> None:
         """On one network, another run's copy of a service would take its port and answer for it."""
-        names = {
-            fingerprint(
-                each.image.split("@")[0].rsplit(":", 1)[0] if each.image else each.run
-            ): each.name
-            for each in self._run.record.services
-        }
+        names = {_kind_of(each): each.name for each in self._run.record.services}
         for key in sorted(names):
             path = self._session.cache.folder / "services" / f"{key}.lock"
             if (lock := files.try_lock(path)) is None:
@@ -105,6 +108,15 @@ class _Services:
                 while (lock := files.try_lock(path)) is None:
                     self._pause()
             self._stack.enter_context(lock)
+
+    def _warn_if_ready_already(self, service: Service) -> None:
+        """Quick steps could pass against another server before this one finds its port taken."""
+        command = self._run.secrets.refill(service.ready).strip()
+        if command not in ("", "true", ":") and self._check_here(service, command, 1)[0] == 0:
+            self._run.warn(
+                f"the `ready` command of service '{service.name}' passes before that has started, "
+                "so the steps may meet another server. Stop that one, or run in Docker."
+            )
 
     def _pause(self) -> None:
         self._sandbox.slot.note_use()
@@ -127,10 +139,8 @@ class _Services:
         return ContainerService(real, sandbox.slot, sandbox.docker_network)
 
     def _await_ready(self, service: Service, running: _Running) -> None:
-        deadline, command = (
-            time.monotonic() + service.timeout,
-            self._run.secrets.refill(service.ready),
-        )
+        deadline = time.monotonic() + service.timeout
+        command = self._run.secrets.refill(service.ready)
         while command:
             left = max(deadline - time.monotonic(), 1)
             code, said = running.check(command, left) or self._check_here(service, command, left)
