@@ -8,6 +8,7 @@ from tfci.cli.options import BaseOptions, option, repeated, switch
 from tfci.model.configured import VARIABLE_NAME
 from tfci.replay.adapt import PERMISSIONS
 from tfci.util.errors import UsageError, did_you_mean
+from tfci.util.lists import split_list
 
 
 class ConsentOptions(BaseOptions):
@@ -15,7 +16,7 @@ class ConsentOptions(BaseOptions):
     allow: list[str] = repeated("WHAT", f"let it also use any of {','.join(PERMISSIONS)}")
 
     def consent(self, console: Console, *runs: str) -> ConsentPrompt:
-        names = {name for each in self.allow for name in each.replace(",", " ").split()}
+        names = {name for each in self.allow for name in split_list(each)}
         if name := min(names - {*PERMISSIONS}, default=None):
             raise UsageError(
                 f"--allow: unknown permission '{name}'",

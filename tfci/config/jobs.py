@@ -22,6 +22,7 @@ from tfci.config.yaml_nodes import Keys, Node
 from tfci.model.configured import Assignment, Service, Step
 from tfci.model.paths import has_stars_in_a_name, stays_within
 from tfci.util.errors import UsageError, did_you_mean
+from tfci.util.lists import split_list
 
 EVERYTHING = ("**",)  # it matches the folder itself, so even an empty one
 
@@ -133,7 +134,7 @@ def _job(name: str, node: Node) -> Job:
         tools=keys["tools"].texts(),
         needs=tuple(dict.fromkeys(keys["needs"].texts())),
         reports=keys["reports"].texts(),
-        envs=tuple(env for text in keys["envs"].texts() for env in text.replace(",", " ").split()),
+        envs=tuple(env for text in keys["envs"].texts() for env in split_list(text)),
         env=_assignments(keys["env"].mapping()),
         timeout=timeout_in(keys),
         services=read_services(keys["services"]),

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.util.fingerprint import fingerprint
+from tfci.util.lists import split_list
 
 DEFAULT_RUNNER = "default"
 _LONGEST_NAME = 120
@@ -33,7 +34,7 @@ def file_name(job: str, envs: Sequence[str], values: Sequence[str] = ()) -> str:
 
 def with_envs(selection: str, more: Sequence[str]) -> str:
     """An env that appends to a variable must not be loaded twice."""
-    present = selection.replace(",", " ").split()
+    present = split_list(selection)
     return ",".join(filter(None, (selection, *(env for env in more if env not in present))))
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tfci.util.errors import UsageError, did_you_mean
 from tfci.util.files import text_if_any
+from tfci.util.lists import split_list
 
 JOBS_FILE = "ci/jobs.yaml"
 LOCK_FILE = "ci/tools.lock"
@@ -79,7 +80,7 @@ class Project(Struct, frozen=True):
         """The envs to load for a value of TFCI, starting with ci_default."""
         known = self._env_files()
         selected = [known[DEFAULT_ENV]]
-        for item in selection.replace(",", " ").split():
+        for item in split_list(selection):
             if "/" in item:
                 path = self.root / os.path.expanduser(item)  # noqa: PTH111 (it never raises)
                 if not path.is_file():

@@ -108,9 +108,8 @@ def _manager(root: Path, manifest: Mapping[str, Any]) -> _Manager:
         return _Manager(name, f"pnpm@{version}", install)
     if name == "yarn":
         lock_text = text_of(root / "yarn.lock")
-        if (version := version or ("4" if "__metadata:" in lock_text else "1")).split(".")[
-            0
-        ] == "1":
+        version = version or ("4" if "__metadata:" in lock_text else "1")
+        if version.split(".")[0] == "1":
             return _Manager(name, f"yarn@{version}", "yarn install --frozen-lockfile")
         install = f"yarn install --{'' if lock_text else 'no-'}immutable"
         return _Manager(name, f"@yarnpkg/cli-dist@{version}", install)

@@ -82,12 +82,9 @@ def _with_conda_packages(needs: Needs, python: str, channel: Channel) -> Proposa
 def _python_for(allowed: SpecifierSet, pinned: str) -> str:
     """`pinned` is the text of .python-version."""
     own = re.match(r"\s*(3\.\d+)[.\d]*(t?)", pinned)
-    wanted = [
-        each
-        for each in ("".join(own.groups()) if own else "",)
-        if each in (*_PYTHONS, "3.13t", "3.14t")
-    ]
-    for version in (*wanted, *_PYTHONS):
+    wanted = "".join(own.groups()) if own else ""
+    is_shipped = wanted in (*_PYTHONS, "3.13t", "3.14t")
+    for version in (wanted, *_PYTHONS) if is_shipped else _PYTHONS:
         if f"{version.rstrip('t')}.99" in allowed:  # the lock takes the newest of a series
             return version
     raise UsageError(

@@ -1,6 +1,6 @@
 """A matrix's cells as requests, all of one day and one version."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
 
@@ -53,11 +53,17 @@ class MatrixRun:
 
     def requests_for(self, chosen: Sequence[Cell]) -> dict[str, JobRequest]:
         """With those of the cells that they need."""
-        cells, names = [*chosen], {cell.name for cell in chosen}
-        for cell in cells:
-            cells += [self.cells[name] for name in cell.needs if name not in names]
-            names.update(cell.needs)
-        return {cell.name: self.request(cell.name) for cell in cells}
+        return {name: self.request(name) for name in self.with_needs(c.name for c in chosen)}
+
+    def with_needs(self, names: Iterable[str]) -> list[str]:
+        return _reached(names, lambda name: self.cells[name].needs)
+
+    def with_dependents(self, names: Iterable[str]) -> list[str]:
+        dependents: dict[str, list[str]] = {}
+        for name, cell in self.cells.items():
+            for needed in cell.needs:
+                dependents.setdefault(needed, []).append(name)
+        return _reached(names, lambda name: dependents.get(name, ()))
 
     def snapshot(
         self, requests: Collection[JobRequest], *, dry_run: bool
@@ -83,6 +89,14 @@ class MatrixRun:
 
     def _job(self, cell: Cell) -> tuple[Job, JobOptions]:
         envs = ",".join(filter(None, [cell.selection, self._extra_envs]))
-        return self.session.checkout.jobs.jobs[cell.job], JobOptions(
-            envs=envs, matrix_values=cell.variables
-        )
+        options = JobOptions(envs=envs, matrix_values=cell.variables)
+        return self.session.checkout.jobs.jobs[cell.job], options
+
+
+def _reached(names: Iterable[str], next_to: Callable[[str], Sequence[str]]) -> list[str]:
+    """These first, and then the nearest."""
+    seen = set(found := list(names))
+    for name in found:
+        found += [each for each in next_to(name) if each not in seen]
+        seen.update(next_to(name))
+    return found

@@ -1,5 +1,6 @@
 """What is asked for: a job, its composed envs, and the day and release that it belongs to."""
 
+from collections.abc import Callable
 from datetime import date
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
@@ -70,10 +71,16 @@ def passed_to(
     )
 
 
-def config_for(job: Job, options: JobOptions, session: Session, worktree: Worktree) -> Config:
+def config_for(
+    job: Job,
+    options: JobOptions,
+    session: Session,
+    worktree: Worktree,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Config:
     """Outside a matrix, a variable in a tool or an image that nothing sets has its first value."""
     selection, values = selection_for(job, options, session, worktree), options.matrix_values
-    config = session.compose(worktree, selection, matrix_values=values)
+    config = session.compose(worktree, selection, meanwhile=meanwhile, matrix_values=values)
     if named := named_in((*job.tools, *(each.image or "" for each in job.services))):
         unset = named - {
             *config.values,
@@ -108,15 +115,8 @@ def request_in_checkout(
 ) -> JobRequest:
     """Its day and respin are those of this commit's release. `claim` fixes a nightly's day."""
     checkout, day, respin, staging = session.checkout, given.day or clock.today(), 0, None
-    selection = selection_for(job, options, session, checkout)
     # Loading the runner takes as long as bash does.
-    session.compose(
-        checkout,
-        selection,
-        meanwhile=lambda: import_module("tfci.run.runner"),
-        matrix_values=options.matrix_values,
-    )
-    config = config_for(job, options, session, checkout)
+    config = config_for(job, options, session, checkout, lambda: import_module("tfci.run.runner"))
     is_kept = stages == "always" or (stages == "releases" and is_staged(config))
     if is_kept or settings.RELEASE_CHANNEL.text(config.values) or given.respin:
         from tfci.jobs.staging import Staging

@@ -57,9 +57,10 @@ class MatrixPlan:
             if run and not is_chosen and self._is_handed_over(cell, run, plan):
                 plan, doubt = replace(plan, inputs=run.record.inputs), None
             else:
-                needed = [self._add(each) for each in self.matrix.needed_by(cell)]
+                cells = self.matrix.needed_by(cell)
+                needed = [self._add(each) for each in cells]
                 records = {each.cell.name: each.record for each in needed}
-                plan = replace(plan, inputs=inputs_from(self.matrix.needed_by(cell), records))
+                plan = replace(plan, inputs=inputs_from(cells, records))
                 doubt = next(self._doubts(run, plan, needed), None) if run else None
             self.plans[cell.name] = plan
             self.results[cell.name] = (

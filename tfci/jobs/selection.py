@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 
 from tfci.config.matrix import Cell
 from tfci.util.errors import UsageError, did_you_mean
+from tfci.util.lists import split_list
 
 
 def only(cells: Sequence[Cell], filters: Sequence[str]) -> list[Cell]:
     """Words for one axis are alternatives, and each axis that has any must match."""
-    words = [word for text in filters for word in text.replace(",", " ").split()]
+    words = [word for text in filters for word in split_list(text)]
     if filters and not words:
         raise UsageError("--only is empty", "give jobs, axes' values or cells' names.")
     facts = [{"job": cell.job, **cell.values, "cell": cell.name} for cell in cells]

@@ -1,7 +1,7 @@
 """`tfci matrix --since`: the cells that no change since a commit concerns."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tfci.config.jobs import Job
 from tfci.config.path_filter import matching
@@ -27,7 +27,8 @@ def cells_left_out(matrix: MatrixRun, revision: str) -> dict[str, str]:
         return {}
     jobs = {cell.job: checkout.jobs.jobs[cell.job] for cell in matrix.cells.values()}
     concerned = {name for name, job in jobs.items() if _is_concerned(job, changed, matrix)}
-    wanted = _with_their_graph(matrix, [n for n, c in matrix.cells.items() if c.job in concerned])
+    direct = (name for name, cell in matrix.cells.items() if cell.job in concerned)
+    wanted = set(matrix.with_needs(matrix.with_dependents(direct)))
     left_out = [cell for name, cell in matrix.cells.items() if name not in wanted]
     if not left_out:
         return {}
@@ -76,22 +77,3 @@ def _globs_without_a_file(job: Job, root: str, known: Sequence[str]) -> Iterator
     for glob in (each for each in job.paths or () if not each.startswith("!")):
         if not matching([glob], root, known):
             yield glob
-
-
-def _with_their_graph(matrix: MatrixRun, names: Iterable[str]) -> set[str]:
-    """With the cells that need them, and then with all that those need."""
-    needed_by: dict[str, list[str]] = {}
-    for name, cell in matrix.cells.items():
-        for needed in cell.needs:
-            needed_by.setdefault(needed, []).append(name)
-    later = _reached(names, lambda name: needed_by.get(name, ()))
-    return _reached(later, lambda name: matrix.cells[name].needs)
-
-
-def _reached(names: Iterable[str], next_to: Callable[[str], Iterable[str]]) -> set[str]:
-    found = set(waiting := list(names))
-    while waiting:
-        new = set(next_to(waiting.pop())) - found
-        found |= new
-        waiting += new
-    return found

@@ -1,4 +1,4 @@
-"""One job in the user's checkout: as a run, a series of runs, or a shell."""
+"""One job in the user's checkout: as a run, or a series of runs."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator

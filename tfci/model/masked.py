@@ -19,7 +19,10 @@ _IDENTIFIERS = {
     *("architecture", "secrets", "secrets_digest", "host_programs", "replay"),
     *("signature", "stored", "actual", "recording", "matrix_values"),
 }
-_OWN_IDENTIFIERS: dict[type, set[str]] = {Submodule: {"path"}, Service: {"name", "image"}}
+_IDENTIFIERS_BY_TYPE: dict[type, set[str]] = {
+    Submodule: _IDENTIFIERS | {"path"},
+    Service: _IDENTIFIERS | {"name", "image"},
+}
 
 
 def masked(value: T, secrets: Secrets) -> T:
@@ -35,7 +38,7 @@ def _masked(value: Any, secrets: Secrets) -> Any:
     if isinstance(value, dict):
         return {key: _masked(each, secrets) for key, each in value.items()}
     if isinstance(value, Struct):
-        kept = _IDENTIFIERS | _OWN_IDENTIFIERS.get(type(value), set())
+        kept = _IDENTIFIERS_BY_TYPE.get(type(value), _IDENTIFIERS)
         return replace(
             value, **{k: _masked(v, secrets) for k, v in asdict(value).items() if k not in kept}
         )

@@ -9,6 +9,7 @@ from tfci.integrations.tensorflow import actions_log
 from tfci.model.outcome import FailedTest, Outcome, failure_of
 from tfci.model.paths import Paths
 from tfci.model.recipe import Recipe
+from tfci.util.lists import split_list
 from tfci.util.plain_text import without_codes
 
 _GH_PREFIX = re.compile(r"([^\t]*)\t[^\t]*\t\ufeff?(?=\d{4}-\d\d-\d\dT)")  # job, then step
@@ -52,7 +53,7 @@ def _invocation(text: str, date: str | None) -> Invocation | None:
         return None
     variables = {name: value for name, value in variables.items() if _HIDDEN not in value}
     selection = variables.get("TFCI")
-    envs = None if selection is None else tuple(selection.replace(",", " ").split())
+    envs = None if selection is None else tuple(split_list(selection))
     overrides = {
         name: value
         for name, value in variables.items()

@@ -16,6 +16,7 @@ from tfci.providers.github.dashboard_job import dashboard_job
 from tfci.providers.github.steps import STAGING, UPLOAD, Yaml, download_staged, is_trusted, setup
 from tfci.session import Session
 from tfci.util.errors import UsageError
+from tfci.util.lists import split_list
 
 FOLDER = ".github/workflows"
 HEADER = "# Written by `tfci workflow github` from ci/jobs.yaml. Change that, and not this file.\n"
@@ -190,7 +191,7 @@ def _job_id(cell: Cell) -> str:
 
 
 def _entry(cell: Cell) -> Yaml:
-    envs = cell.selection.replace(",", " ").split()
+    envs = split_list(cell.selection)
     inputs = {"inputs": f"tfci-@({'|'.join(cell.needs)}).*"} if cell.needs else {}
     return {
         "cell": cell.name,
