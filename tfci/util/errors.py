@@ -49,6 +49,9 @@ def is_transient(complaint: str) -> bool:
     overload = r"(status( code)?|error):? \(?(5\d\d|429)|too ?many ?requests"
     cut_off = r"time(d )?out|deadline exceeded|connection (reset|closed)"
     cut_off += r"|\bEOF\b(?! while)|decoding response"
+    # Go's words depend on the moment at which the other side hangs up.
+    cut_off += r"|closed idle connection|transport connection broken|client connection lost"
+    cut_off += r"|write: broken pipe"
     return re.search(f"(?i){overload}|{cut_off}", complaint) is not None
 
 
