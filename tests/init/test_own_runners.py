@@ -105,7 +105,8 @@ def test_the_first_job_passes_and_then_names_a_test_that_fails(bare, engine, nam
         )
         project.write({".yarnrc.yml": f"npmRegistryServer: {registry}"})
     if name in LOCKING:
-        subprocess.run(LOCKING[name](), cwd=project.root, check=True, capture_output=True)
+        # Not in the caller's environment: with CI=true, Yarn refuses to write a lock.
+        subprocess.run(LOCKING[name](), cwd=project.root, env=project.env, check=True)
     result = project.tfci("init")
     assert result.code == 0, result.err
     project.commit()
