@@ -14,10 +14,11 @@ from tfci.inputs.steps import StepsKind
 from tfci.inputs.toolchain import ToolchainKind
 from tfci.inputs.variables import VariablesKind
 from tfci.integrations.bazel.integration import Bazel
+from tfci.integrations.imported.integration import ImportedKind
 from tfci.integrations.reports.integration import Reports
 from tfci.integrations.tensorflow.integration import TensorFlow
 
-INTEGRATIONS = (Bazel(), Reports(), TensorFlow())
+INTEGRATIONS = (Bazel(), Reports(), TensorFlow(), ImportedKind())
 BUILD_SERVER = Bazel.server
 # A trial takes its factors in this order, so the steps come before their limits.
 INPUT_KINDS = (

@@ -37,6 +37,15 @@ class PlanEditor:
             origin = Assignment(env=None, file=file, line=None, value=value)
             self._origins[name] = (*self._origins.get(name, ()), origin)
 
+    def unset_in_steps(self, name: str) -> None:
+        def without(table: dict[str, str]) -> dict[str, str]:
+            return {key: value for key, value in table.items() if key != name}
+
+        self.steps = tuple(
+            replace(each, env=without(each.env), inherited=without(each.inherited))
+            for each in self.steps
+        )
+
     def drop(self, what: str) -> None:
         if what not in self.dropped:
             self.dropped.append(what)

@@ -21,14 +21,14 @@ from tfci.source.git import Repository
 from tfci.util.codec import narrowed
 
 _ORDER = "order of the steps"
-_KEYS = ("working_directory", "when", "continue_on_error", "retries")
+_KEYS = ("working_directory", "when", "continue_on_error", "retries", "shell")
 _PLAIN = Step(name="", run="")
 
 
 class StepsKind(InputKind):
     fields = (
         *("job", "artifact_globs", "report_globs"),
-        *(f"steps.{name}" for name in ("name", "run", "secrets", "env", *_KEYS)),
+        *(f"steps.{name}" for name in ("name", "run", "secrets", "env", "inherited", *_KEYS)),
     )
 
     def values(self, plan: Plan) -> Values:
@@ -62,8 +62,9 @@ class StepsKind(InputKind):
         return replace(plan, steps=bad.steps, upstream=bad.upstream) if taken else plan
 
     def to_recipe(self, plan: Plan) -> dict[str, Any]:
+        has_run = plan.job == COMMAND_JOB
         steps = (
-            replace(narrowed(s, Step), run=s.run * (plan.job == COMMAND_JOB), env={})
+            replace(narrowed(s, Step), run=s.run * has_run, env={}, shell=None, inherited={})
             for s in plan.steps
         )
         return {"job": plan.job, "steps": tuple(steps)}
@@ -92,7 +93,7 @@ class StepsKind(InputKind):
 
 def follow_the_files(good: Plan, bad: Plan) -> bool:
     """Whether it is one job, whose definition the source changes."""
-    is_one_job = good.job == bad.job != COMMAND_JOB
+    is_one_job = good.job == bad.job != COMMAND_JOB and not (good.imported or bad.imported)
     return (
         is_one_job and _commands(good) != _commands(bad) and good.source.state != bad.source.state
     )
@@ -102,7 +103,7 @@ def step_keys(step: Step) -> dict[str, str]:
     """Its variables, and those of its other keys that it does not leave out."""
     given = {key: getattr(step, key) for key in _KEYS if getattr(step, key) != getattr(_PLAIN, key)}
     texts = {key: "true" if value is True else str(value) for key, value in given.items()}
-    return texts | {f"${name}": value for name, value in step.env.items()}
+    return texts | {f"${name}": value for name, value in (step.inherited | step.env).items()}
 
 
 def _commands(plan: Plan) -> list[tuple[object, ...]]:

@@ -91,6 +91,10 @@ class Integration(InputKind):
     ) -> None:
         """Those of a step."""
 
+    def command(self, plan: Plan, step: Step, sandbox: Sandbox) -> str | None:
+        """The bash code that runs the step, if that is not the usual."""
+        return None
+
     def restrict(self, editor: PlanEditor, recipe: Recipe) -> None:
         """Drops what a replay must not do."""
 

@@ -19,7 +19,7 @@ Extent = Literal["whole", "errors", "part"]
 
 def read_for_errors(file: BinaryIO) -> tuple[str, Extent]:
     """From where the file stands, and how much of that the text has."""
-    blocks, size = _blocks(file), 0
+    blocks, size = blocks_of(file), 0
     first, block = next(blocks, b""), next(blocks, None)
     if block is None:
         return os.fsdecode(first), "whole"
@@ -34,7 +34,7 @@ def read_for_errors(file: BinaryIO) -> tuple[str, Extent]:
     return os.fsdecode(b"".join(kept)), "errors" if block is None else "part"
 
 
-def _blocks(file: BinaryIO) -> Iterator[bytes]:
+def blocks_of(file: BinaryIO) -> Iterator[bytes]:
     while block := file.read(_SHORT_MB << 20):
         yield block + file.readline(_SHORT_MB << 20)
 

@@ -1,7 +1,7 @@
 """Taking out of a line what differs between two honest repeats of a run."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from tfci.model.paths import Paths
@@ -88,10 +88,15 @@ def denoiser(record: Record) -> Callable[[str], str]:
     roots = [record.machine.checkout, record.process.path if record.process else ""]
     tops = [root.removesuffix(f"/{record.root}") for root in roots]
     moves = [Paths(checkout=top) for top in sorted({*tops}, key=len, reverse=True)]
-    moves.append(Paths(home=record.machine.home))
+    return denoiser_for(record.started, record.id, [*moves, Paths(home=record.machine.home)])
+
+
+def denoiser_for(
+    start: str, run_id: str = "<run>", moves: Sequence[Paths] = ()
+) -> Callable[[str], str]:
     anywhere = Paths(checkout="<checkout>", home="<home>")
     try:
-        started = parse_time(record.started)
+        started = parse_time(start)
         days = {(started + timedelta(days=n)).date().isoformat() for n in (-1, 0, 1)}
         seconds = started.timestamp()
     except (ValueError, OverflowError):
@@ -104,7 +109,7 @@ def denoiser(record: Record) -> Callable[[str], str]:
         return "<time>" if is_now else found[0]
 
     def denoised(line: str) -> str:
-        line = line.strip().replace(record.id, "<run>")
+        line = line.strip().replace(run_id, "<run>")
         for paths in moves if "/" in line else ():
             line = paths.move(line, anywhere)
         for pattern, placeholder in _EVERYWHERE:

@@ -38,6 +38,9 @@ class Step(Struct, frozen=True, kw_only=True):
     when: When = "success"
     continue_on_error: bool = False
     retries: int = 0
+    # Only in an imported job:
+    shell: str | None = None  # its command line, with {0} for the script's file
+    inherited: dict[str, str] = {}  # what earlier steps had set, unless they now set it themselves
 
 
 class Service(Struct, frozen=True, kw_only=True):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tfci.model.configured import Assignment, Service, Step
 from tfci.model.downloads import Recording
 from tfci.model.git_state import Layout, Refs
+from tfci.model.imported import Imported
 from tfci.model.paths import Paths
 from tfci.util.fingerprint import fingerprint
 
@@ -229,6 +230,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     timeout: int | None = None  # seconds, for all steps together
     services: tuple[Service, ...] = ()
     matrix_values: dict[str, str] = {}  # the variables that its cell has from axes of plain values
+    imported: Imported | None = None  # if it was made from the log of a job without tfci
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -55,4 +55,5 @@ class Recipe(Struct, frozen=True, kw_only=True):
     downloads_hash: str | None = None
     services: tuple[Service, ...] = ()  # only their names and images
     matrix_values: dict[str, str] = {}
+    imported_from: str | None = None  # the CI service, if its steps are not the commit's
     omitted: tuple[str, ...] = ()  # fields that were too long for the line

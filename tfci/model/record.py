@@ -63,6 +63,7 @@ class StepResult(Step, frozen=True, kw_only=True):
     excerpt: Excerpt | None = None
     attempts: int = 0
     hit_job_timeout: bool = False
+    log_bytes: tuple[int, int] | None = None  # where its last attempt starts and ends in the log
 
     @property
     def fails_the_job(self) -> bool:

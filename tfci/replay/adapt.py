@@ -61,6 +61,8 @@ class Adapter(Struct, frozen=True, kw_only=True):
         self.secrets.learn(self.choices.settings.items())
         for name, value in self.choices.settings.items():
             editor.assign(name, self.secrets.refer(value), by_caller=True)
+            if plan.imported:  # its log repeats the job's variables in each step
+                editor.unset_in_steps(name)
         restrict.drop_uploads(editor)
         for integration in INTEGRATIONS:
             integration.restrict(editor, recipe)
@@ -112,6 +114,7 @@ class Adapter(Struct, frozen=True, kw_only=True):
             recording=recording_for(plan, self.original, self.choices),
         )
         lacks += recording_lacks(self.original, self.choices)
+        lacks += map(MissingResource, plan.imported.unmatched if plan.imported else ())
         missing = (*lacks, *self._unrecorded(plan))
         return ReplayPlan(adapted, missing, is_complete, self._permissions(adapted))
 
@@ -154,7 +157,7 @@ class Adapter(Struct, frozen=True, kw_only=True):
         specs = requested_specs(config, plan.job_tools, plan.passed_env | self.choices.settings)
         if plan.toolchain and plan.toolchain.specs == specs:
             return plan.toolchain
-        # Its packages come from the commit's lock, once that is checked out.
+        # Its packages come from the commit's lock, or from the channel for an imported job.
         return Toolchain(platform=PLATFORM, specs=specs, conda=()) if specs else None
 
     def _kind(

@@ -26,7 +26,13 @@ def settle(
         )
     if choices.here and choices.commit:
         raise UsageError("--here and --commit both say which code to use", "give one of them.")
-    if original.recipe.id is None:
+    if original.recipe.imported_from and not original.plan:
+        raise UsageError(
+            f"that run replayed a job of {original.recipe.imported_from}, "
+            "whose steps a repro line does not hold",
+            f"give that job's log, or {_FOR_THE_BUNDLE}.",
+        )
+    if original.recipe.id is None and not original.logged:
         original = _settle_text(original, choices, root)
     if omitted := [name for name in original.recipe.omitted if name != "failed_only"]:
         if original.recipe.job == COMMAND_JOB and "steps" in omitted:
@@ -63,6 +69,11 @@ def _settle_source(
         if source.commit and len(revision) >= 7 and source.commit.startswith(revision):
             return original, _committed(source)
         return original, _at(revision, source, checkout)
+    if source.commit is None and original.logged and (short := original.logged.source.commit):
+        raise UsageError(
+            f"the log has only the start of its commit, {short}, and no checkout here has that",
+            "run this in a checkout of the project after `git fetch`, or give the job's URL.",
+        )
     if source.commit is None and original.recipe.id is None:
         if checkout is None or not checkout.has("HEAD"):
             raise UsageError(

@@ -32,8 +32,9 @@ def compare(a: Original, b: Original, repositories: Sequence[Repository]) -> lis
             git = reader.to_compare(source, b.record.source, a.packs(checkout) + b.packs(checkout))
         if a.record:
             return differences(a.record, b.record, git)
-        found = source_differences(source, b.record.source, git)
-    found = [*found, *ref_differences(source, b.record.source)]
+        found = [*source_differences(source, b.record.source, git)]
+    if not a.logged:  # which has only the depth of its history
+        found = [*found, *ref_differences(source, b.record.source)]
     found += layout_differences(source, b.record.source)
     return [*found, *_beside_recipe(a.recipe, b.recipe, b.record)]
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tfci.model.record import Record
 from tfci.providers.base import RemoteRun
 from tfci.providers.table import PROVIDERS
-from tfci.replay import archive, dashboard_page, download, pasted
+from tfci.replay import archive, dashboard_page, download, from_log, pasted
 from tfci.replay.original import Original, choose
 from tfci.run.recipes import check_run
 from tfci.session import Session
@@ -37,10 +37,13 @@ class Locator(Struct, frozen=True):
         if not found:
             raise UsageError(
                 f"{where} has no invocation in it",
-                "give a log with a `tfci repro` line, a bundle, a record, or TensorFlow's "
-                "BUILD_CONFIG or log. A log must be plain UTF-8 text, not UTF-16 or compressed.",
+                "give the raw log of a GitHub Actions or GitLab job from its start, a log with a "
+                "`tfci repro` line, a bundle, a record, or TensorFlow's BUILD_CONFIG or log. "
+                "A log must be plain UTF-8 text, not UTF-16 or compressed.",
             )
         original = self._own_if_known(choose(found, job, where))
+        if original.logged:
+            return from_log.located(original, self.session.repository, job)
         check_run(original.recipe, original.record, where)
         return original
 
@@ -176,6 +179,8 @@ def _stored(run: RunFolder) -> Original:
 
 
 def _completed(original: Original, remote: RemoteRun) -> Original:
+    if original.logged:
+        return from_log.of_job(remote.completed_job(original.logged))
     source, notes = remote.completed(original.recipe.source)
     return replace(
         original, recipe=replace(original.recipe, source=source), notes=original.notes + notes

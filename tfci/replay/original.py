@@ -12,6 +12,7 @@ from tfci.model.paths import Paths
 from tfci.model.plan import Plan, Source
 from tfci.model.recipe import Recipe
 from tfci.model.record import Machine, Record
+from tfci.providers.logged_job import ImportedJob, LoggedJob
 from tfci.run.recipes import recipe_of
 from tfci.source.git import Repository
 from tfci.source.unpushed import has_commits
@@ -29,6 +30,10 @@ class Original(Struct, frozen=True):
     notes: tuple[str, ...] = ()  # what was assumed on the way
     more_packs: tuple[Path, ...] = ()
     more_downloads: tuple[Path, ...] = ()
+    # If it is the log of a job that never used tfci:
+    logged: LoggedJob | None = None
+    imported: ImportedJob | None = None
+    has_files: bool = False  # whether that was made with the files of its commit
 
     @classmethod
     def of_plan(cls, plan: Plan, machine: Machine) -> "Original":
@@ -97,7 +102,9 @@ def choose(found: Sequence[Original], job: str | None, where: str) -> Original:
     runs = list(by_run.values())
     jobs = ", ".join(dict.fromkeys(each.recipe.job or "?" for each in runs))
     if job:
-        named = [each for each in runs if job_stem(each.recipe.job) == job_stem(job)]
+        named = [each for each in runs if each.recipe.job == job] or [
+            each for each in runs if job_stem(each.recipe.job) == job_stem(job)
+        ]
         # Upstream's text may name no script, or the wrong one.
         runs = named or [each for each in runs if each.recipe.id is None]
         if not runs:

@@ -8,14 +8,15 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from tfci.config import bash
+from tfci.config import bash, settings
 from tfci.config.jobs import Job
 from tfci.inputs.variables import variables_hash
 from tfci.model.masked import masked
 from tfci.model.paths import ANYWHERE, Paths
 from tfci.model.plan import Plan, Source
+from tfci.providers.commit_files import CommitFiles
 from tfci.registry import INTEGRATIONS
-from tfci.replay import clones, recompose
+from tfci.replay import clones, from_log, recompose
 from tfci.replay.adapt import Adapter, ReplayPlan
 from tfci.replay.assumptions import settle
 from tfci.replay.caller import session_of_replay
@@ -29,6 +30,7 @@ from tfci.source.clone import CloneRequest, clone_folder
 from tfci.source.packs import PackReader
 from tfci.source.status import read_status
 from tfci.toolchain.lock import locked_toolchain
+from tfci.toolchain.nearest import nearest_toolchain, other_versions
 from tfci.util.errors import UsageError
 from tfci.util.files import nearest_existing
 from tfci.worktree import Worktree
@@ -53,7 +55,8 @@ class Replayer:
         self.options = options
         # Outside git there is nothing to clone, so --here runs in the project itself.
         self._in_place = options.here and not session.repository
-        self._root = own_root if options.here else self.original.recipe.root
+        is_imported = self.original.recipe.imported_from is not None
+        self._root = own_root if options.here and not is_imported else self.original.recipe.root
         self._family = clones.family_of(session, self.original)
         self._family += f"-{options.rebuild.name}" if options.rebuild else ""
         self._top = options.clone or clone_folder(session.cache, self._family)
@@ -79,11 +82,20 @@ class Replayer:
         with reserved as self._top, tempfile.TemporaryDirectory() as scratch:
             host_allowed = "host" in consent(self.preview())
             worktree, lacks = self._check_out(Path(scratch))
+            self._read_its_files(worktree)
             worktree = worktree.but(needed=needed, downloads=(*self.original.download_folders(),))
             replay = self._complete(worktree, host_allowed)
             replay = replace(replay, lacks=(*replay.lacks, *lacks))
             consent(replay)
             yield replay, worktree
+
+    def _read_its_files(self, worktree: Worktree) -> None:
+        """For a log whose commit the user's checkout did not have."""
+        original, clone = self.original, worktree.repository
+        if original.logged and not original.has_files and clone:
+            whole = from_log.with_plan(original, CommitFiles(clone, "HEAD"), self.options.job)
+            recipe = replace(whole.recipe, source=original.recipe.source)
+            self.original = replace(whole, recipe=recipe)
 
     def _check_out(self, scratch: Path) -> tuple[Worktree, list[MissingResource]]:
         original, rebuild = self.original, self.options.rebuild
@@ -101,6 +113,7 @@ class Replayer:
             like=like,
             umask=rebuild.umask if rebuild else None,
             days_old=rebuild.days_old if rebuild else 0,
+            submodules=original.imported.submodules if original.imported else True,
         )
         worktree, lacks = clones.check_out(self.session, self._top, self._root, request)
         return worktree.but(foreign_pack=request.pack if original.foreign else None), lacks
@@ -114,7 +127,13 @@ class Replayer:
         plan = replace(
             replay.plan, source=masked(worktree.source, self._user.secrets), root=self._root
         )
-        if plan.toolchain and not plan.toolchain.conda:
+        if plan.imported:
+            plan = self._with_nearest_tools(plan)
+            unlike = (
+                f"{n} {a}, for which {b} stands in" for n, a, b in other_versions(plan.toolchain)
+            )
+            replay = replace(replay, lacks=(*replay.lacks, *map(MissingResource, unlike)))
+        elif plan.toolchain and not plan.toolchain.conda:
             plan = replace(plan, toolchain=locked_toolchain(project, plan.toolchain.specs))
         other_code = bool(options.here or options.commit)
         for integration in INTEGRATIONS:
@@ -123,6 +142,15 @@ class Replayer:
             )
         clones.fetch_refs(self.session, worktree, plan)
         return replace(replay, plan=plan)
+
+    def _with_nearest_tools(self, plan: Plan) -> Plan:
+        if plan.toolchain is None or plan.toolchain.conda:
+            return plan
+        channel, session = settings.TOOLS_CHANNEL.text(plan.variables), self.session
+        with session.reporter.progress("Solving the job's tools"):
+            return replace(
+                plan, toolchain=nearest_toolchain(plan.toolchain.specs, channel, session.cache)
+            )
 
     def _adapter(self) -> Adapter:
         root = self.session.checkout.project.root if self._in_place else self._top / self._root

@@ -1,6 +1,7 @@
 """Replaying a run to its verdict, or to a shell."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tfci.inputs.difference import Difference
 from tfci.model.outcome import failures_of
@@ -8,6 +9,7 @@ from tfci.model.record import REMOTE_USES, Record
 from tfci.replay.comparison import compare, with_surroundings
 from tfci.replay.fit import MissingResource
 from tfci.replay.locate import Locator
+from tfci.replay.log_verdict import compare_with_log
 from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.replay.recordings import with_downloads
@@ -54,6 +56,11 @@ def reproduce(
         run = run_plan(replay.plan, session, worktree, options)
         repositories = [each for each in (worktree.repository, session.repository) if each]
         replayed = Original.of_record(run.record, run.folder)
+        if original.logged:  # it now has what the commit's files add
+            original = replace(
+                replayer.original,
+                recipe=replace(replayer.original.recipe, source=original.recipe.source),
+            )
         found = compare(original, replayed, repositories) if run.record.steps[0].started else []
     if replayer.variables_changed:
         hashes = original.recipe.variables_hash, replayed.recipe.variables_hash
@@ -63,6 +70,8 @@ def reproduce(
             session.reporter.notice(
                 f"dropped {REMOTE_USES[use]}, which an rc file or a script turns on."
             )
+    if original.logged:
+        return _beside_the_log(original, run, replay.lacks, found)
     trees = ([s.tree for s in it.fullest_source.with_submodules()] for it in (original, replayed))
     other_code = next(trees) != next(trees)
     verdict = judge(
@@ -76,6 +85,24 @@ def reproduce(
         )
     compared = _compared(original.record, run.record)
     return Reproduction(run, verdict, found, replay.lacks, reasons, compared)
+
+
+def _beside_the_log(
+    original: Original,
+    run: Run,
+    lacks: tuple[MissingResource, ...],
+    found: list[Difference],
+) -> Reproduction:
+    assert original.logged and original.imported
+    source = run.record.source
+    other_code = bool(source.changes) or source.commit != original.recipe.source.commit
+    result = compare_with_log(original.logged, original.imported, run, lacks, other_code=other_code)
+    then, now = (
+        {name: each.excerpt.lines for name, each in failures.items()}
+        for failures in (original.imported.failures, result.failures)
+    )
+    compared = [Compared(name, then.get(name), now.get(name)) for name in then | now]
+    return Reproduction(run, result.verdict, [*result.packages, *found], lacks, [], compared)
 
 
 def _compared(original: Record | None, replay: Record) -> list[Compared]:

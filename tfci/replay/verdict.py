@@ -47,8 +47,21 @@ def judge(
         doubt = doubt_without_excerpts(theirs, original, replay)
     if doubt:
         return Verdict("unknown", (f"{_likeness(theirs)}, but {doubt}",))
-    how = ", in the same way" if theirs.tests else ", with the same errors"
-    return Verdict("same", (_likeness(theirs) + how * bool(failures_of(replay)),))
+    return Verdict("same", (_likeness(theirs) + _in_what_way(theirs) * bool(failures_of(replay)),))
+
+
+def compare_outcomes(theirs: Outcome, ours: Outcome, *, other_code: bool) -> Verdict:
+    """For two that were both read from their steps' output."""
+    reasons = [*_contrasts(theirs, ours, other_code)] or [*_other_failures(theirs, ours)]
+    if reasons:
+        return Verdict("different", tuple(reasons))
+    if theirs.signature and ours.signature and (doubt := _doubt(theirs.signature, ours.signature)):
+        return Verdict("unknown", (f"{_likeness(theirs)}, but {doubt.partition(';')[0]}",))
+    return Verdict("same", (_likeness(theirs) + _in_what_way(theirs) * bool(theirs.signature),))
+
+
+def _in_what_way(outcome: Outcome) -> str:
+    return ", in the same way" if outcome.tests else ", with the same errors"
 
 
 def _contrasts(theirs: Outcome, ours: Outcome, other_code: bool) -> Iterator[str]:
@@ -72,6 +85,10 @@ def _contrasts(theirs: Outcome, ours: Outcome, other_code: bool) -> Iterator[str
 def _other_steps(theirs: Outcome, ours: Outcome, replay: Record) -> Iterator[str]:
     if theirs.status == "failed" and (theirs.signature is None or replay.narrowed_to):
         return  # all that is known, or asked for, is the one failure
+    yield from _other_failures(theirs, ours)
+
+
+def _other_failures(theirs: Outcome, ours: Outcome) -> Iterator[str]:
     for name, a, b in unequal(theirs.other_failed_steps, ours.other_failed_steps):
         if a and b:
             yield f"step '{name}' failed in both, but in another way"

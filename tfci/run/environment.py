@@ -63,6 +63,10 @@ def step_variables(
     }
 
 
+def special_command(plan: Plan, step: Step, sandbox: Sandbox) -> str | None:
+    return next(filter(None, (each.command(plan, step, sandbox) for each in INTEGRATIONS)), None)
+
+
 def in_working_directory(step: Step) -> str:
     """Its command stays on its line, which bash's messages give."""
     folder = shlex.quote(f"./{step.working_directory}")

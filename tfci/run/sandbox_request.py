@@ -70,6 +70,8 @@ def sandbox_request(
         cold=plan.is_cold,
         fresh=plan.fresh or plan.recording is not None,  # a warm cache would hide downloads
         process=plan.process,
+        folders=plan.imported.folders if plan.imported else (),
+        as_root=bool(plan.imported and plan.imported.as_root),
         idle_seconds=settings.IDLE_SECONDS.seconds(values) if keep_warm else 0,
     )
 

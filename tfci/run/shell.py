@@ -6,7 +6,7 @@ import sys
 from tfci.config import settings
 from tfci.model.configured import Step
 from tfci.model.plan import Plan
-from tfci.run.environment import step_variables
+from tfci.run.environment import special_command, step_variables
 from tfci.sandbox.base import Sandbox
 from tfci.session import Session
 from tfci.toolchain.extra import programs_asked_for
@@ -28,12 +28,14 @@ def shell_in(sandbox: Sandbox, plan: Plan, step: Step, session: Session, worktre
         variables["PATH"] = f"{first}:{variables['PATH']}"
     session.reporter.shell_started(step, sandbox.facts, in_clone=bool(plan.replay or worktree.copy))
     run, folder = map(session.secrets.refill, (step.run, step.working_directory))
-    return sandbox.interact(_command(run, folder), variables)
+    special = special_command(plan, step, sandbox)
+    return sandbox.interact(_command(run, folder, special), variables)
 
 
-def _command(run: str, folder: str) -> str:
+def _command(run: str, folder: str, special: str | None) -> str:
     change = f'cd "${settings.ROOT_VARIABLE}"/{shlex.quote(folder)}'
     again = f"({change} && bash -e -o pipefail -c {shlex.quote(run)} step)"
+    again = f"(set -e; {special})" if special else again
     functions = f"again() {again}; export -f again; {change} || true; " if run else ""
     if not sys.stdin.isatty():
         return f"{functions}exec bash --norc"

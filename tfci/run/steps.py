@@ -15,7 +15,7 @@ from tfci.model.plan import COMMAND_JOB
 from tfci.model.record import StepResult
 from tfci.registry import INTEGRATIONS
 from tfci.run import attempts, carried, step
-from tfci.run.environment import in_working_directory, step_variables
+from tfci.run.environment import in_working_directory, special_command, step_variables
 from tfci.sandbox.base import Sandbox
 from tfci.sandbox.process_facts import reported_process
 from tfci.session import Session
@@ -114,6 +114,7 @@ class _Steps(Struct):
             if exit_code is None:
                 run.update_step(index, limit_hit="time", hit_job_timeout=left <= own_limit)
         finally:
+            run.update_step(index, log_bytes=(log_start, run.folder.log.stat().st_size))
             if index == 0:
                 got = reported_process(self._sandbox.slot.process_report, self._sandbox.root)
                 run.update(process=masked(got, run.secrets))
@@ -152,7 +153,9 @@ class _Steps(Struct):
                 for watcher in self._watchers:
                     watcher.tick(current.name)
 
-            command = run.secrets.refill(in_working_directory(current))
+            command = run.secrets.refill(
+                special_command(record, current, self._sandbox) or in_working_directory(current)
+            )
             if record.replay and record.job == COMMAND_JOB:
                 own, seen = (
                     Paths(checkout=str(it.root)) for it in (self._worktree.project, self._sandbox)

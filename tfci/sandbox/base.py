@@ -61,6 +61,8 @@ class SandboxRequest(Struct, frozen=True, kw_only=True):
     fresh: bool  # the same, apart from the server's folder
     process: ProcessFacts | None  # what the steps are to get, as far as they can
     idle_seconds: int
+    folders: tuple[str, ...] = ()  # of a CI service's machine, if the job was imported from one
+    as_root: bool = False  # in a container
     extra_tools: Toolchain | None = None  # for a shell alone
     extra_channel: str = ""
 
@@ -85,6 +87,7 @@ class Sandbox(Protocol):
     variables: dict[str, str]  # PATH, and whatever else differs inside
     overrides: dict[str, str]  # variables that win over a Plan's
     carried: dict[str, str]  # the variables that steps have left for the later ones
+    mounted_folders: tuple[str, ...]  # those of the request that steps see at their own paths
     docker_network: str  # the mode with which a container shares the steps' network
 
     def start(

@@ -39,6 +39,7 @@ class HostSandbox:
         self.overrides: dict[str, str] = {}
         self.carried: dict[str, str] = {}
         self.root = request.root
+        self.mounted_folders: tuple[str, ...] = ()
         self.docker_network = base.HOST_NETWORK
         self._steps: list[_HostProcess] = []
         self._kills_before = 0

@@ -39,11 +39,7 @@ def own_process() -> ProcessFacts:
 
 def reported_process(file: Path, path: Path) -> ProcessFacts | None:
     """From what step.bash wrote, and which a step may have replaced."""
-    try:
-        with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
-            text = opened.read(_LONGEST_REPORT).decode(errors="replace")
-    except OSError:
-        return None
+    text = files.read_untrusted(file, _LONGEST_REPORT)
     return _parsed(text, str(path)) if re.match(r"0[0-7]{3}\n\d+\n", text) else None
 
 

@@ -37,6 +37,7 @@ class Slot:
         self.shims = self.scratch / "bin"  # first on each step's PATH
         self.inputs = self.scratch / "inputs"
         self.temporary = self.scratch / "tmp"
+        self.machine = self.scratch / "machine"  # stand-ins for a CI service's folders
         self.system_gitconfig = self.scratch / "gitconfig"  # one that steps can write
         self.unproxied = self.scratch / "unproxied.env"  # takes a program off the recording proxy
         self.process_report = self.scratch / "process"

@@ -56,6 +56,7 @@ class CloneRequest(Struct, frozen=True, kw_only=True):
     like: Source = Source()  # for the refs and the layout that the source does not have
     umask: int | None = None  # in place of the layout's
     days_old: int = 0  # its files
+    submodules: bool = True  # whether a source without a tree gets them
 
 
 def check_out(
@@ -88,6 +89,7 @@ class _Checkout(Struct):
         fetcher = Fetcher(mirror, source, checkout, self._reporter)
         if head := fetcher.obtain(request.pack):
             source = _completed(source, mirror, head)
+            source = source if request.submodules else replace(source, submodules=())
         clone = Repository.create(self._folder / path, git_dir, any_id)
         alternates = lend_objects(mirror, clone)
         lacks = restore_refs(clone, mirror, fetcher, source, head)

@@ -46,13 +46,17 @@ def requested_specs(
                 "give one such as 3.11, or 3.14t for a free-threaded one.",
             )
         tools += [f"python={version[1]}", *["python-freethreading"] * bool(version[2])]
-    for defaults in (
-        [_of_a_job(each, {**passed, **config.variables}) for each in job_tools],
-        _BASE,
-    ):
-        named = set(map(package_name, tools))
-        tools += [spec for spec in defaults if package_name(spec) not in named]
-    return tuple(sorted(set(tools)))
+    of_the_job = [_of_a_job(each, {**passed, **config.variables}) for each in job_tools]
+    return with_the_base(_with_defaults(tools, of_the_job))
+
+
+def with_the_base(specs: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(_with_defaults(specs, _BASE))))
+
+
+def _with_defaults(specs: Sequence[str], defaults: Sequence[str]) -> list[str]:
+    named = set(map(package_name, specs))
+    return [*specs, *(spec for spec in defaults if package_name(spec) not in named)]
 
 
 def _of_a_job(tool: str, variables: Mapping[str, str]) -> str:

@@ -137,6 +137,15 @@ def nearest_existing(path: Path) -> Path:
     return next(filter(os.path.exists, (path, *path.parents)))
 
 
+def read_untrusted(path: Path, most: int) -> str:
+    """The start of a file that a step may have replaced, as with a link or a pipe."""
+    try:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
+            return "" if path.parent.is_symlink() else os.fsdecode(opened.read(most) or b"")
+    except OSError:
+        return ""
+
+
 def text_if_any(path: Path) -> str:
     """For a project's own files, which are only searched."""
     return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""

@@ -20,6 +20,11 @@ def without_codes(text: str) -> str:
     return _TERMINAL_CODES.sub("", text)
 
 
+def with_escapes(text: str) -> str:
+    """Newer releases of gh write the ESC of a colour as ^[."""
+    return re.sub(r"\^\[(?=\[[0-9;]*[mK])", "\x1b", text)
+
+
 def without_controls(text: str) -> str:
     return text if text.isascii() and text.isprintable() else _CONTROL.sub("", text)
 

@@ -32,7 +32,8 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
     rows += [("values", assignment(name, value)) for name, value in plan.matrix_values.items()]
     rows += [("timeout", duration(plan.timeout))] if plan.timeout else []
     if plan.replay:
-        rows.insert(0, ("replays", f"run {plan.replay.of}" if plan.replay.of else "pasted text"))
+        text = "a job's log" if plan.imported else "pasted text"
+        rows.insert(0, ("replays", f"run {plan.replay.of}" if plan.replay.of else text))
     rows += (row for kind in INPUT_KINDS for row in kind.rows(plan))
     if not is_complete and not plan.sandbox.image and uses_image(plan.sandbox.kind):
         rows = [row for row in rows if row[0] != "sandbox"]  # the envs have yet to name its image

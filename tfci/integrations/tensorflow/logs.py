@@ -10,7 +10,7 @@ from tfci.model.outcome import FailedTest, Outcome, failure_of
 from tfci.model.paths import Paths
 from tfci.model.recipe import Recipe
 from tfci.util.lists import split_list
-from tfci.util.plain_text import without_codes
+from tfci.util.plain_text import with_escapes, without_codes
 
 _GH_PREFIX = re.compile(r"([^\t]*)\t[^\t]*\t\ufeff?(?=\d{4}-\d\d-\d\dT)")  # job, then step
 _TIMESTAMP = re.compile(r"\ufeff?\[?(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:[\d.]+Z?\]? ?")
@@ -28,9 +28,11 @@ Invocation = tuple[Recipe, tuple[str, ...]]  # with what was assumed
 
 def read(text: str) -> list[Invocation]:
     """One for each job in the text that has an invocation, those that failed last."""
+    if "TFCI" not in text and "build_file" not in text:
+        return []
     jobs: dict[str, list[str]] = {}
     dates: dict[str, str] = {}
-    for line in without_codes(text).splitlines():
+    for line in without_codes(with_escapes(text)).splitlines():
         job = ""
         if prefix := _GH_PREFIX.match(line):
             job, line = prefix[1], line[prefix.end() :]

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from tfci.config.project import JOBS_FILE
 from tfci.jobs.results import CellResult
 from tfci.providers.github.dashboard_job import DEPLOY
+from tfci.providers.github.log import is_an_actions_log, read_jobs
+from tfci.providers.github.logged import ActionsJob
 from tfci.providers.github.runs import ActionsRun, parse_url
 from tfci.providers.github.step_summary import step_summary
 from tfci.providers.github.workflows import FOLDER, HEADER, workflows
@@ -20,6 +23,9 @@ from tfci.util.errors import UsageError
 class GitHub:
     def run_at(self, url: str) -> ActionsRun | None:
         return parse_url(url)
+
+    def read_log(self, file: BinaryIO, head: bytes) -> list[ActionsJob]:
+        return [*map(ActionsJob, read_jobs(file, head))] if is_an_actions_log(head) else []
 
     def summarise(self, name: str, status: str, results: Sequence[CellResult]) -> None:
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):

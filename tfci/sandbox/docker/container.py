@@ -47,7 +47,7 @@ def container_config(
         "Entrypoint": ["bash", "-c", base.script("docker/keeper.bash"), "tfci-keeper"],
         "Cmd": [str(slot.pid_file), str(idle)],
         "Env": [f"PATH={search_path}"],
-        "User": f"{os.getuid()}:{os.getgid()}",
+        "User": "0:0" if request.as_root else f"{os.getuid()}:{os.getgid()}",
         "WorkingDir": "/",
         "Healthcheck": {"Test": ["NONE"]},
         "HostConfig": host

@@ -1,4 +1,4 @@
-"""Giving a replay's container the original's number of CPUs, and its path to the checkout."""
+"""Giving a replay's container the original's number of CPUs, and its paths."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from tfci.sandbox.docker.args import mounts
 from tfci.sandbox.docker.container import bind, mount_targets
 from tfci.sandbox.docker.engine import Engine, attempting
 from tfci.sandbox.process_facts import cpus_for
+from tfci.sandbox.service_folders import stand_in
 from tfci.sandbox.slots import Slot
 
 # The image's programs, and what the engine mounts itself.
@@ -20,9 +21,7 @@ _NEEDED = re.compile(
 )
 
 
-def make_like_the_original(
-    host: dict[str, Any], request: SandboxRequest, slot: Slot, engine: Engine
-) -> Path:
+def make(host: dict[str, Any], request: SandboxRequest, slot: Slot, engine: Engine) -> Path:
     """Adds to a container's HostConfig. Returns where its steps are to see the project."""
     cpus = cpus_for(request.process, os.cpu_count(), slot.folder.name)
     if cpus and "CpusetCpus" not in host:
@@ -39,6 +38,29 @@ def make_like_the_original(
             target = top / path.relative_to(request.checkout)
             host["Mounts"].append(bind(path, target, path != request.checkout))
     return top / request.root.relative_to(request.checkout)
+
+
+def mount_folders(
+    host: dict[str, Any], request: SandboxRequest, slot: Slot, root: Path
+) -> tuple[str, ...]:
+    """A CI service's, all or none. `root` is where the clone is mounted, which may be in one."""
+    targets = (Path(os.path.normpath(t)) for t in (*mount_targets(host), *host.get("Tmpfs", ())))
+    others = [each for each in targets if not each.is_relative_to(root)]
+    folders = [*map(Path, request.folders)]
+    is_safe = root != request.root and not any(
+        _NEEDED.fullmatch(str(folder))
+        or folder.is_relative_to(root)
+        or any(each.is_relative_to(folder) or folder.is_relative_to(each) for each in others)
+        for folder in folders
+    )
+    if not (folders and is_safe):
+        return ()
+    stand_in(str(root), slot).mkdir(parents=True)  # or else the engine would, as root
+    for folder in folders:
+        (source := stand_in(str(folder), slot)).mkdir(parents=True, exist_ok=True)
+        if not any(parent in folders for parent in folder.parents):
+            host["Mounts"].append(bind(source, folder, False))
+    return request.folders
 
 
 def _top_for(request: SandboxRequest, mounted: Collection[str]) -> Path | None:

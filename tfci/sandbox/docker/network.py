@@ -22,7 +22,7 @@ from tfci.sandbox.docker.confined import host_programs
 from tfci.sandbox.docker.container import bind
 from tfci.sandbox.docker.engine import SHAPE_LABEL, SLOT_LABEL, Engine, attempting, remove_container
 from tfci.sandbox.docker.images import empty_image
-from tfci.sandbox.network import Network, own_network
+from tfci.sandbox.network import Connect, Network, connect_outside, own_network
 from tfci.sandbox.slots import Slot
 from tfci.util.errors import InfrastructureError
 
@@ -39,16 +39,31 @@ def network_of(
             yield network
         return
     # The user's own proxy or index may be on this machine's loopback.
-    may_use_the_host = request.purpose != "foreign" and mode in ("default", "bridge")
+    from_the_host: Connect | None = None
+    if mode in ("default", "bridge") and request.purpose != "foreign":
+        from_the_host = dialer.connect
+    elif mode in ("default", "bridge") and request.folders and _has_no_address(engine, container):
+        from_the_host = connect_outside  # an imported job has no recording to fall back on
     with (
         _dialer_beside(engine, container, request, slot) as control,
         _received(control) as listener,
     ):
-        yield Network(listener, partial(_connect, control, may_use_the_host))
+        yield Network(listener, partial(_connect, control, from_the_host))
+
+
+def _has_no_address(engine: Engine, container: str) -> bool:
+    """As with an engine that has no bridge."""
+    with attempting("describe the container"):
+        networks = engine.call("GET", f"/containers/{container}/json")["NetworkSettings"]
+    return not any(each.get("IPAddress") for each in (networks.get("Networks") or {}).values())
 
 
 def _connect(
-    control: socket.socket, may_use_the_host: bool, host: str, port: int, timeout: float | None
+    control: socket.socket,
+    from_the_host: Connect | None,
+    host: str,
+    port: int,
+    timeout: float | None,
 ) -> socket.socket:
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     with ours:
@@ -58,9 +73,9 @@ def _connect(
         try:
             opened = _received(ours)
         except ConnectionError as error:
-            if not may_use_the_host or "timed out" in str(error):
+            if from_the_host is None or "timed out" in str(error):
                 raise
-            return dialer.connect(host, port, timeout)
+            return from_the_host(host, port, timeout)
     opened.settimeout(timeout)
     return opened
 

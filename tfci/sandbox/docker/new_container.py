@@ -52,7 +52,7 @@ def _user_lists(
 ) -> dict[str, bytes]:
     """The image's, with the caller in them: git, Java and whoami all ask."""
     uid, gid = user.split(":")
-    name = base.user_name()
+    name = "root" if uid == "0" and os.getuid() else base.user_name()
     entries = {
         "etc/passwd": f"{name}:x:{uid}:{gid}::{home}:/bin/sh\n",
         "etc/group": f"{name}:x:{gid}:\n",

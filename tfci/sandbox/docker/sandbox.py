@@ -62,6 +62,8 @@ class DockerSandbox:
         self.overrides: dict[str, str] = {}
         self.carried: dict[str, str] = {}
         self._last_step: _DockerProcess | None = None  # unless a shell came after it
+        self._container = ""
+        self.mounted_folders: tuple[str, ...] = ()
         image = _configured_image(engine, request, reporter)
         installed = self.tools = None
         if request.toolchain:
@@ -93,9 +95,13 @@ class DockerSandbox:
             config["HostConfig"]["Mounts"] += extra_mounts
             self.root = request.root
             if request.process:
-                from tfci.sandbox.docker.like_the_original import make_like_the_original
+                from tfci.sandbox.docker import like_the_original
 
-                self.root = make_like_the_original(config["HostConfig"], request, self.slot, engine)
+                host = config["HostConfig"]
+                self.root = like_the_original.make(host, request, self.slot, engine)
+                self.mounted_folders = like_the_original.mount_folders(
+                    host, request, self.slot, self.root
+                )
             warm = container.warm_container(engine, config, self.slot, request.idle_seconds)
             self._container = warm or self._new_container(config)
         except BaseException:
@@ -169,11 +175,23 @@ class DockerSandbox:
     def end_processes(self, *, keep_warm: bool) -> None:
         # If the engine is gone the slot stays busy, and a later command cleans up.
         with suppress(InfrastructureError):
+            self._give_files_back()
+        with suppress(InfrastructureError):
             if keep_warm and self._sweep():
                 files.write_atomically(self.slot.pid_file, "idle\n")
             else:
                 remove_containers(self._engine, self.slot)
             self.slot.finish()
+
+    def _give_files_back(self) -> None:
+        """Or else the user could not remove what root has made."""
+        request = self.request
+        if request.as_root and self._container:
+            with attempting("describe itself"):
+                caller = self._engine.caller()
+            if not caller.startswith("0:"):
+                folders = map(str, (request.checkout, self.slot.work, request.build_cache))
+                self.bash(self._with_helpers("give_back"), caller, *folders)
 
     def _sweep(self) -> bool:
         """Whether the container is fit for another run."""
