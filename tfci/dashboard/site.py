@@ -8,9 +8,9 @@ from tfci.config.project import Project
 from tfci.dashboard.build import SiteOptions, SiteUpdate, build
 from tfci.dashboard.sources import source_at
 from tfci.jobs.output_folder import output_folder
-from tfci.replay.download import is_url
 from tfci.session import Session
 from tfci.store.abandoned import close_abandoned
+from tfci.store.download import is_url
 from tfci.store.place import Place
 from tfci.util import files
 from tfci.util.errors import TfciError, UsageError, as_tfci_error

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 _FAILED = re.compile(
     "|".join(
         (
-            r"(?:FAILED|ERROR) (\S+\.py(?:::[^\s\[]+(?:\[.*?\](?= - |$))?)?)(?: - |$| \.\.\.)",  # pytest
+            # pytest
+            r"(?:FAILED|ERROR) (\S+\.py(?:::[^\s\[]+(?:\[.*?\](?= - |$))?)?)(?: - |$| \.\.\.)",
             r"(?:FAIL|ERROR): (\w+ \([\w.]+\))",  # unittest
             r"--- FAIL: (\S+)",  # Go
             r"test (\S+) \.\.\. FAILED",  # Cargo

@@ -22,6 +22,7 @@ class StepFailure(Struct, frozen=True):
     exit_code: int | None
     excerpt: Excerpt
     tests: tuple[str, ...]
+    command: int = 0  # from 1, where a step has several and the output is only that one's
 
 
 def failure_in(output: BinaryIO, exit_code: int | None, started: str) -> StepFailure:

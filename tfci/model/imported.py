@@ -1,8 +1,10 @@
 """What a Plan has if it was made from the log of a CI service's own job."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 # What tfci puts into one of the service's variables. `file` is one that nothing reads.
 Role = Literal["commit", "env_file", "path_file", "file", "event_file"]
@@ -20,4 +22,16 @@ class Imported(Struct, frozen=True, kw_only=True):
     roles: dict[str, Role] = {}  # by variable
     as_root: bool = False
     apt_image: str | None = None  # one that is like the service's machine
+    aliases: tuple[str, ...] = ()  # further host names of its services
     unmatched: tuple[str, ...] = ()  # what the job had, and its replay lacks
+
+    def given(self, variables: Collection[str]) -> "Imported":
+        """Once the user has set these."""
+        answered = tuple(f"the value of {name}," for name in variables)
+        return replace(
+            self, unmatched=tuple(x for x in self.unmatched if not x.startswith(answered))
+        )
+
+
+def unknown_value(name: str, why: str) -> str:
+    return f"the value of {name}, {why}; --set {name}=VALUE gives it"

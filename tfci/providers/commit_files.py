@@ -24,9 +24,11 @@ class _Loader(yaml.SafeLoader):
     }
 
 
-_Loader.add_constructor(
-    "!reference", lambda loader, node: Reference(loader.construct_sequence(node))
-)  # type: ignore[arg-type]
+def _reference(loader: _Loader, node: Any) -> Reference:
+    return Reference(loader.construct_sequence(node))
+
+
+_Loader.add_constructor("!reference", _reference)
 
 
 class CommitFiles(Struct, frozen=True):

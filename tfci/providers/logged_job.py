@@ -24,6 +24,7 @@ from tfci.util import clock
 from tfci.util.errors import UsageError
 
 LONGEST_LINE = 1 << 20  # a longer one counts as several
+_ONLY_DOWNLOADS = re.compile(r"(?i)cache|\.npm|\.m2|\.gradle|\.cargo|go/pkg|pkgs_dir|store|^!|^$")
 Ending = Literal["passed", "failed"]
 
 
@@ -33,6 +34,7 @@ class ImportedJob(Struct, frozen=True, kw_only=True):
     ending: Ending | None
     doubt: str = ""  # why the ending is not known, or why no replay can show it
     failures: dict[str, StepFailure] = {}  # by step
+    uncompared: tuple[str, ...] = ()  # steps whose ending the log does not give
     packages: dict[str, str] = {}  # the versions that the log names
     submodules: bool = False
     never_ran: tuple[str, ...] = ()  # steps after the failure, which the log therefore lacks
@@ -54,7 +56,7 @@ class LoggedJob(Protocol):
         """`name` is the user's for the job. Raises UsageError if it cannot be replayed at all."""
 
     def as_logged(self, lines: Iterator[bytes]) -> Iterator[bytes | None]:
-        """A step's output as the service would have logged it. Only what follows a None counts."""
+        """A step's output as the service would have logged it. A None starts a command."""
 
 
 class StepOutput:
@@ -99,6 +101,11 @@ def refuse_system(system: str) -> UsageError:
         f"that job ran on {system}, and tfci replays only jobs from Linux",
         "give the log of the same job on Linux, if there is one.",
     )
+
+
+def holds_only_downloads(cached: str) -> bool:
+    """A job fills such a folder again if it is empty."""
+    return _ONLY_DOWNLOADS.search(cached) is not None
 
 
 def is_folder(path: str) -> bool:
@@ -149,7 +156,8 @@ def plan_of(
     timeout: int | None = None,
 ) -> Plan:
     # Steps share one network with their services, which the job knows by their names.
-    options = [*container.options, *(f"--add-host={each.name}:127.0.0.1" for each in services)]
+    hosts = [*(each.name for each in services), *imported.aliases]
+    options = [*container.options, *(f"--add-host={each}:127.0.0.1" for each in hosts)]
     own = {
         settings.DOCKER_ENABLE.name: "1" if container.image else "auto",
         settings.DOCKER_IMAGE.name: container.image or "",

@@ -25,7 +25,7 @@ from twine.settings import Settings
 
 from tfci.config import settings
 from tfci.config.compose import Config
-from tfci.replay.download import shown
+from tfci.store.download import shown
 from tfci.util.errors import InfrastructureError, ReleaseError, UsageError, root_cause
 from tfci.util.masking import Secrets
 

@@ -18,7 +18,6 @@ from tfci.model.record import Record
 from tfci.model.reporter import Reporter
 from tfci.release.archives import Mismatch, mismatches, presence
 from tfci.release.channel import RECORDS
-from tfci.replay import download
 from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.replay.rebuild import FIRST_BUILD, SECOND_BUILD
@@ -26,6 +25,7 @@ from tfci.replay.replayer import Consent, Replayer
 from tfci.run.runner import RunOptions, run_plan
 from tfci.sandbox.machine import describe_machine
 from tfci.session import Session
+from tfci.store import download
 from tfci.store.runs import Run, RunFolder
 from tfci.util import files
 from tfci.util.errors import InfrastructureError, UsageError, did_you_mean

@@ -112,9 +112,10 @@ class Adapter(Struct, frozen=True, kw_only=True):
             host_programs=(),
             process=process,
             recording=recording_for(plan, self.original, self.choices),
+            imported=plan.imported and plan.imported.given(self.choices.settings),
         )
         lacks += recording_lacks(self.original, self.choices)
-        lacks += map(MissingResource, plan.imported.unmatched if plan.imported else ())
+        lacks += map(MissingResource, adapted.imported.unmatched if adapted.imported else ())
         missing = (*lacks, *self._unrecorded(plan))
         return ReplayPlan(adapted, missing, is_complete, self._permissions(adapted))
 

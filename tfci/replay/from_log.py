@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -49,11 +50,11 @@ def with_plan(original: Original, files: CommitFiles | None, name: str | None) -
     assert original.logged
     job = original.logged.imported(files, name)
     plan = replace(job.plan, source=_with_whole_commit(job.plan.source, files))
-    parts = {k: v for kind in INPUT_KINDS for k, v in kind.to_recipe(plan).items()}
+    parts: dict[str, Any] = {k: v for kind in INPUT_KINDS for k, v in kind.to_recipe(plan).items()}
     failed = (s.name for s in plan.steps if s.name in job.failures and not s.continue_on_error)
     step = next(failed, None)
     recipe = Recipe(
-        **parts | {"started": job.started},
+        **{**parts, "started": job.started},
         hardware=Hardware(architecture=job.architecture),
         outcome=job.ending and Outcome(status=job.ending, step=step),
     )

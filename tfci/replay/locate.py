@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from tfci.model.record import Record
 from tfci.providers.base import RemoteRun
 from tfci.providers.table import PROVIDERS
-from tfci.replay import archive, dashboard_page, download, from_log, pasted
+from tfci.replay import archive, dashboard_page, from_log, pasted
 from tfci.replay.original import Original, choose
 from tfci.run.recipes import check_run
 from tfci.session import Session
+from tfci.store import download
 from tfci.store.records import read_record
 from tfci.store.runs import RECORD_FILE, RunFolder
 from tfci.util.errors import UsageError
@@ -149,11 +150,10 @@ class Locator(Struct, frozen=True):
             remote.download_bundles(artifacts)
         bundles = []
         for path in sorted(filter(Path.is_file, artifacts.rglob("*"))):
+            name = f"the artifact {path.name}"
             with path.open("rb") as file:
                 if archive.starts_as_bundle(file):
-                    bundles.append(
-                        archive.unpacked(path, self._held_cache(), f"the artifact {path.name}")
-                    )
+                    bundles.append(archive.unpacked(path, self._held_cache(), name))
         # The run's artifacts are those of all its jobs.
         ids = {each.recipe.id for each in in_log}
         return in_log + [each for each in bundles if not remote.is_one_job or each.recipe.id in ids]

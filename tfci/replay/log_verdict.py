@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import BinaryIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tfci.inputs.difference import Difference
 from tfci.logs.installed import Installed
@@ -23,6 +24,7 @@ from tfci.store.runs import Run
 from tfci.util.fingerprint import fingerprint
 
 _MOST_LISTED = 5
+_MASK = re.compile(r"\*\*\*|\[MASKED\]")
 _STAND_INS = re.compile(rb"(?<![\w./-])/[^\s:'\"]*?/tfci/slots/[\w-]+/work/scratch/machine(?=/)")
 
 
@@ -42,6 +44,7 @@ def compare_with_log(
 ) -> LogComparison:
     record = run.record
     failures, installed = _read(logged, run)
+    failures = {name: each for name, each in failures.items() if name not in job.uncompared}
     packages = _other_packages(job, record, installed)
     if job.doubt or job.ending is None:
         return LogComparison(Verdict("unknown", (job.doubt,)), packages, failures)
@@ -54,6 +57,8 @@ def compare_with_log(
     compared = {n: f for n, f in failures.items() if n not in late or (first and n == first.name)}
     theirs, ours = _outcome(record, job.failures), _outcome(record, compared)
     verdict = compare_outcomes(theirs, ours, other_code=other_code)
+    if verdict.word != "different" and (others := [*_other_commands(job.failures, compared)]):
+        verdict = Verdict("different", tuple(others))
     versions = [f"the log has {d.name} {d.a}, and the replay got {d.b}" for d in packages]
     doubts = [*_troubles(job, record, failures), *versions[:_MOST_LISTED]]
     doubts += (f"unmatched: {each.text}" for each in lacks)
@@ -94,6 +99,12 @@ def _outcome(record: Record, failures: dict[str, StepFailure]) -> Outcome:
     )
 
 
+def _other_commands(then: dict[str, StepFailure], now: dict[str, StepFailure]) -> Iterator[str]:
+    for name in (each for each in then if each in now):
+        if (a := then[name].command) != (b := now[name].command):
+            yield f"step '{name}' failed at its command {a} in the original, and now at {b}"
+
+
 def _troubles(job: ImportedJob, record: Record, failures: dict[str, StepFailure]) -> Iterator[str]:
     """Signs that the replay failed through a fault of its surroundings."""
     for step in (each for each in record.steps if each.name in failures):
@@ -107,8 +118,8 @@ def _troubles(job: ImportedJob, record: Record, failures: dict[str, StepFailure]
     )
     yield from (line for line in now if line.startswith("tfci cannot run "))
     if missing := [each for each in missing_programs(now) if each not in missing_programs(then)]:
-        yield f"the replay lacks {first_few(missing)}; --set TFCI_TOOLS=PACKAGE adds a conda package"
-    if any("***" in line for line in then) and not any("***" in line for line in now):
+        yield f"the replay lacks {first_few(missing)}; --set TFCI_TOOLS=PACKAGE adds a tool"
+    if any(map(_MASK.search, then)) and not any(map(_MASK.search, now)):
         yield "the log masks a part of the failure's message"
     failed = [
         f"{a.url}: {a.error}"
@@ -135,13 +146,16 @@ def _read(logged: LoggedJob, run: Run) -> tuple[dict[str, StepFailure], Installe
     failures, installed = {}, Installed()
     with run.folder.log.open("rb") as log, closing(StepOutput.temporary()) as output:
         for step in run.record.steps:
+            command = 0
             for line in logged.as_logged(_lines(log, step, run.record)):
                 if line is None:
+                    command += 1
                     output.empty_into(installed)
                 else:
                     output.write(line)
             if step.status == "failed":
-                failures[step.name] = output.failure(step.exit_code, run.record.started)
+                failure = output.failure(step.exit_code, run.record.started)
+                failures[step.name] = replace(failure, command=command)
             output.empty_into(installed)
     return failures, installed
 

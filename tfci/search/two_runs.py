@@ -20,6 +20,7 @@ from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.replay.recompose import find_job
 from tfci.replay.replayer import Consent, Replayer
+from tfci.replay.reproduce import reproduce
 from tfci.run.runner import RunOptions, run_plan
 from tfci.sandbox.machine import describe_machine
 from tfci.search.mixing import Mixer
@@ -35,7 +36,7 @@ from tfci.source.history import History, read_history
 from tfci.source.patches import Patch, patched, patches_of
 from tfci.store.records import read_record
 from tfci.store.runs import Run
-from tfci.util.errors import UsageError
+from tfci.util.errors import InfrastructureError, UsageError
 from tfci.util.fingerprint import fingerprint
 
 
@@ -78,6 +79,7 @@ def two_runs(
         )
     if first == "failed":
         _refuse_unless_good(*ends)
+    ends = _with_logs_replayed(session, ends, options, consent)
     # Trials mix the two, so one is no more to be trusted than the other.
     a, b = (replace(each, foreign=any(end.foreign for end in ends)) for each in ends)
     with reserved_clone(session, family_of(session, b)) as top:
@@ -101,6 +103,37 @@ def _refuse_unless_good(good: Original, bad: Original) -> None:
             f"GOOD failed too, and did not get past the failure of BAD: {found}",
             "give a run that passed as GOOD. `tfci diff --logs` compares two that failed.",
         )
+
+
+def _with_logs_replayed(
+    session: Session, ends: list[Original], options: ReplayOptions, consent: Consent
+) -> list[Original]:
+    """A job's log does not say all that it downloaded, and the record of its replay does."""
+    if not any(each.logged for each in ends):
+        return ends
+    replayers = [Replayer(session, each, replace(options, here=False)) for each in ends]
+    consent(*(each.preview() for each in replayers))
+    return [
+        _replayed(name, end, replayer, consent) if end.logged else end
+        for name, end, replayer in zip(("GOOD", "BAD"), ends, replayers, strict=True)
+    ]
+
+
+def _replayed(name: str, log: Original, replayer: Replayer, consent: Consent) -> Original:
+    replayer.session.reporter.notice(f"replaying {name} from its log.")
+    done = reproduce(log, replayer, consent, RunOptions())
+    record, verdict = done.run.record, done.verdict
+    if record.status == "interrupted":
+        raise KeyboardInterrupt
+    if record.error:
+        raise InfrastructureError(record.error.message, record.error.hint)
+    if verdict.word != "same":
+        raise UsageError(
+            f"the replay of {name} is not known to end as its log does: {verdict.reasons[0]}",
+            f"its cause might be another. If `tfci show {record.id}` shows what the job did, "
+            f"give {record.id} as {name}.",
+        )
+    return Original.of_record(record, done.run.folder)
 
 
 def _located(session: Session, wanted: str, job: str | None) -> Original:

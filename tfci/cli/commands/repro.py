@@ -17,8 +17,8 @@ from tfci.session import Session
 class Options(ChangeOptions, ShellOption):
     source: str = positional(
         "SOURCE",
-        f"{RUN}; a repro line's word; a GitHub Actions URL or artifact; a log, build events "
-        "or BUILD_CONFIG in a file; - for standard input",
+        f"{RUN}; a repro line's word; the URL or log of any GitHub Actions or GitLab job; an "
+        "artifact, build events or BUILD_CONFIG in a file; - for standard input",
     )
     dry_run: bool = switch("print the plan and run nothing")
     here: bool = switch("use this checkout's files, to try a fix")

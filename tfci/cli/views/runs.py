@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from tfci.cli.console import Console, Stream, status_span
 from tfci.inputs.steps import step_keys
@@ -28,7 +28,8 @@ _MOST_LISTED = 20
 
 
 def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
-    rows = [("job", plan.job), ("envs", ",".join(plan.envs) or "none")]
+    rows = [("job", plan.job)]
+    rows += [] if plan.imported else [("envs", ",".join(plan.envs) or "none")]
     rows += [("values", assignment(name, value)) for name, value in plan.matrix_values.items()]
     rows += [("timeout", duration(plan.timeout))] if plan.timeout else []
     if plan.replay:
@@ -43,9 +44,14 @@ def print_inputs(out: Stream, plan: Plan, *, is_complete: bool = True) -> None:
         rows += [("retried", each.message) for each in plan.retries]
     out.table([((label, "bold"), text) for label, text in rows])
     _print_variables(out, "Variables", plan.variables)
-    _print_variables(out, "Passed from the caller", plan.passed_env)
+    _print_variables(
+        out, "The job's variables" if plan.imported else "Passed from the caller", plan.passed_env
+    )
     heading(out, "Commands")
+    inherited: dict[str, str] = {}
     for step in plan.steps:
+        news = {name: v for name, v in step.inherited.items() if inherited.get(name) != v}
+        inherited, step = step.inherited, replace(step, inherited=news)
         notes = [f"at most {duration(step.timeout)}"] if step.timeout else []
         notes += [f"with the secret {name}" for name in step.secrets]
         notes += [f"{key}: {text}" for key, text in step_keys(step).items()]

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -13,7 +14,7 @@ from tfci.inputs.difference import unequal
 from tfci.inputs.factor import Cause, Factor
 from tfci.inputs.kind import Values
 from tfci.integrations.base import Integration, StepWatcher
-from tfci.model.configured import VARIABLE_NAME, Step
+from tfci.model.configured import SERVICE_NAME, VARIABLE_NAME, Step
 from tfci.model.imported import SERVICE_FOLDER, SET_UP, Imported
 from tfci.model.plan import Plan
 from tfci.model.recipe import Recipe
@@ -64,7 +65,7 @@ class ImportedKind(Integration):
     def take(self, plan: Plan, good: Plan, bad: Plan, taken: Sequence[Factor]) -> Plan:
         return replace(plan, imported=bad.imported) if taken else plan
 
-    def to_recipe(self, plan: Plan) -> dict[str, object]:
+    def to_recipe(self, plan: Plan) -> dict[str, Any]:
         return {"imported_from": plan.imported and plan.imported.service}
 
     def check(self, recipe: Recipe, record: Record | None) -> None:
@@ -72,6 +73,7 @@ class ImportedKind(Integration):
             places = (imported.workspace, imported.checkout, imported.home, *imported.folders)
             match(SERVICE_FOLDER, "folder", *places)
             match(VARIABLE_NAME, "variable's name", *imported.roles)
+            match(SERVICE_NAME, "service's name", *imported.aliases)
             match(r"[\w.:/@-]+", "image", imported.apt_image)
         for step in (record or recipe).steps:
             match(TEXT, "shell", step.shell)
@@ -111,7 +113,7 @@ class ImportedKind(Integration):
         parts.insert(1, f"{variables['HOME']}/.local/bin" if imported.home else "")
         variables["PATH"] = ":".join(dict.fromkeys(filter(None, ":".join(parts).split(":"))))
         variables["GIT_CONFIG_SYSTEM"] = str(sandbox.slot.system_gitconfig)
-        if names := [each.name for each in plan.services]:
+        if names := [*(each.name for each in plan.services), *imported.aliases]:
             variables["NO_PROXY"] = ",".join(filter(None, (variables.get("NO_PROXY"), *names)))
 
     def command(self, plan: Plan, step: Step, sandbox: Sandbox) -> str | None:

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from tfci.providers.github.log import LoggedStep
+from tfci.providers.logged_job import holds_only_downloads
 
 CHECKOUT = "actions/checkout"
 _VERSION = r"(\d+(?:\.\d+){0,2})"
-# A job fills these again if they are empty.
-_ONLY_DOWNLOADS = re.compile(r"(?i)cache|\.npm|\.m2|\.gradle|\.cargo|go/pkg|pkgs_dir|store|^!|^$")
 
 
 class Use(Struct, frozen=True):
@@ -136,7 +135,7 @@ def _bazel(use: Use) -> StandIn:
 
 def _cache(use: Use) -> StandIn:
     paths = (each.strip() for each in use.input("path").splitlines())
-    results = [each for each in paths if not _ONLY_DOWNLOADS.search(each)]
+    results = [each for each in paths if not holds_only_downloads(each)]
     if results and "Cache restored" in use.output:
         return StandIn(unmatched=(f"what it restored to {', '.join(results)}",))
     return StandIn()

@@ -73,7 +73,7 @@ def _parsed(line: str) -> tuple[list[tuple[str, str]], str, list[str]]:
         words = iter(shlex.split(line))
     except ValueError:
         words = iter(line.split())
-    options = []
+    options: list[tuple[str, str]] = []
     for word in words:
         if not word.startswith("-"):
             return options, word, list(words)

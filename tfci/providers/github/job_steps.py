@@ -146,11 +146,9 @@ class JobSteps(Struct):
         if self._composite:
             known |= {f"inputs.{name}": value for name, value in self._composite.inputs.items()}
         known |= {"github.workspace": workspace, **(definition.known if definition else {})}
-        folder = expanded(template, known)
-        folder = folder is not None and posixpath.relpath(
-            posixpath.join(workspace, folder), workspace
-        )
-        if not (folder and stays_within(folder)):
+        given = expanded(template, known)
+        folder = posixpath.relpath(posixpath.join(workspace, given or "."), workspace)
+        if given is None or not stays_within(folder):
             self.unmatched.append(f"the working directory of '{step.title}', which is {template}")
             return "."
         return folder

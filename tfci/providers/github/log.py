@@ -28,7 +28,7 @@ _IS_FROM_GH = re.compile(rb"(?m)^[^\t\n]+\t[^\t\n]*\t%b" % _TIME)
 _MARK = re.compile(rb"##\[([a-z-]+)[^\]]*\]")
 _EXIT = re.compile(rb"##\[error\]Process completed with exit code (\d{1,5})\.")
 _STOPPED = re.compile(
-    rb"##\[error\](The operation was canceled|The (action|job|runner) .*(timed out|exceeded|signal))"
+    rb"##\[error\]The (operation was canceled|(action|job|runner) .*(timed out|exceeded|signal))"
 )
 _AFTER_THE_STEPS = (
     *(b"Post job cleanup.", b"Cleaning up orphan processes", b"Evaluate and set job outputs"),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from tfci.model.configured import Step
-from tfci.model.imported import SET_UP, Imported
+from tfci.model.imported import SET_UP, Imported, unknown_value
 from tfci.model.plan import Source
 from tfci.providers.commit_files import CommitFiles, text
 from tfci.providers.github import log as actions_log
@@ -57,7 +57,8 @@ class ActionsJob(Struct, frozen=True):
         if name and self.log.name and name != self.log.name:
             raise UsageError(f"that log has no job '{name}'", f"one of its jobs is '{self.name}'.")
         found = definitions_of(self.log, files)[:_MOST_DEFINITIONS] if files else []
-        first, *others = (self._imported(files, each, []) for each in found or [None])
+        plans = [self._imported(files, each, []) for each in found]
+        first, *others = plans or [self._imported(files, None, [])]
         if any(each.plan.steps != first.plan.steps for each in others):
             jobs = " and ".join(f"'{each.job_id}' in {each.path}" for each in found)
             return self._imported(files, found[0], [f"which job it was: {jobs} fit the log"])
@@ -209,4 +210,4 @@ def _unknown(log: JobLog, checkout: Checkout, code: str, known: dict[str, str]) 
     if checkout.is_whole_history and "origin/" in code:
         yield "where the remote's other branches stood"
     for name in names.unknown_in(code, known):
-        yield f"the value of {name}, which no log has"
+        yield unknown_value(name, "which no log has")

@@ -9,6 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfci.model.plan import Source
+from tfci.providers.github.logged import ActionsJob
+from tfci.providers.logged_job import LoggedJob
 from tfci.util.errors import InfrastructureError, UsageError
 
 # Only these, because other artifacts can be gigabytes of wheels.
@@ -18,8 +20,11 @@ _URL = re.compile(
     r"https://(\w[\w.-]*/[\w.-]+/[\w.-]+)/actions/runs/(\d+)"
     r"(?:/attempts/(\d+))?(?:/jobs?/(\d+))?(?:[/?#]\S*)?"
 )
-_WITHOUT_GH = "Without gh, copy the end of the log from the page into `tfci repro -`."
+_WITHOUT_GH = "Without gh, download the job's raw log from its page, and give that."
 _GH_NEEDS_LOGIN = 4
+_OF_A_CELL = re.compile(r"tfci-(.+)\.\d+")  # in tfci's workflows, where its job has that name
+_UNEXPIRED = ".artifacts[] | select(.expired | not) | .name"
+_Answer = subprocess.CompletedProcess[bytes]
 
 
 class ActionsRun(Struct, frozen=True):
@@ -37,15 +42,54 @@ class ActionsRun(Struct, frozen=True):
         return self.job is not None
 
     def download_log(self, destination: Path) -> None:
-        which = ["--job", self.job] if self.job else [self.run]
-        which += ["--attempt", self.attempt] if self.attempt else []
-        with destination.open("wb") as log:
-            _require(_gh(self, "view", *which, "--log", stdout=log))
+        """gh gives a run's log only once all its jobs have ended, and the API each job's."""
+        attempt = ["--attempt", self.attempt] if self.attempt else []
+        with destination.open("ab") as log:
+            jobs = [self.job] if self.job else self._ended_jobs_while_it_runs()
+            for job in jobs:
+                _require(self._api(f"jobs/{job}/logs", stdout=log))
+            if not jobs:
+                _require(_gh(self, "view", self.run, *attempt, "--log", stdout=log))
+
+    def _ended_jobs_while_it_runs(self) -> list[str]:
+        """Those that failed, if any has."""
+        run = f"runs/{self.run}" + (f"/attempts/{self.attempt}" if self.attempt else "")
+        if self._ask(run, ".status") == ["completed"]:
+            return []
+        ask = '.jobs[] | "\\(.id) \\(.conclusion)"'
+        jobs = [each.partition(" ") for each in self._ask(f"{run}/jobs?per_page=100", ask)]
+        failed = [job for job, _, ending in jobs if ending == "failure"]
+        return failed or [job for job, _, ending in jobs if ending == "success"]
 
     def download_bundles(self, folder: Path) -> None:
         """A run may have none, or they have expired: then the log has to do."""
         folder.mkdir()
-        _gh(self, "download", self.run, "--pattern", BUNDLE_ARTIFACTS, "--dir", str(folder))
+        wanted = ["--pattern", BUNDLE_ARTIFACTS]
+        if self.job:
+            names, own = self._ask(f"runs/{self.run}/artifacts", _UNEXPIRED), self._job_name()
+            cells = {name: _OF_A_CELL.fullmatch(name) for name in names if "tfci" in name}
+            wanted = [f"--name={n}" for n, cell in cells.items() if not cell or cell[1] == own]
+        if wanted:
+            _gh(self, "download", self.run, *wanted, "--dir", str(folder))
+
+    def _job_name(self) -> str:
+        return "".join(self._ask(f"jobs/{self.job}", ".name")) if self.job else ""
+
+    def _ask(self, path: str, query: str) -> list[str]:
+        answer = _require(self._api(path, "--paginate", f"--jq={query}"))
+        return answer.decode(errors="replace").splitlines()
+
+    def _api(self, path: str, *options: str, stdout: IO[bytes] | int = subprocess.PIPE) -> _Answer:
+        host, _, name = self.repository.partition("/")
+        return _run_gh(
+            ["api", f"--hostname={host}", f"repos/{name}/actions/{path}", *options], stdout
+        )
+
+    def completed_job(self, job: LoggedJob) -> LoggedJob:
+        """Older runners do not log a job's name."""
+        if isinstance(job, ActionsJob) and not job.log.name:
+            return ActionsJob(replace(job.log, name=self._job_name()))
+        return job
 
     def completed(self, source: Source) -> tuple[Source, tuple[str, ...]]:
         source = replace(source, remote=source.remote or f"https://{self.repository}")
@@ -63,10 +107,12 @@ def parse_url(url: str) -> ActionsRun | None:
     return ActionsRun(*match.groups()) if match else None
 
 
-def _gh(
-    page: ActionsRun, *arguments: str, stdout: IO[bytes] | int = subprocess.PIPE
-) -> "subprocess.CompletedProcess[bytes]":
-    command = ["gh", "run", *arguments, "--repo", page.repository]
+def _gh(page: ActionsRun, *arguments: str, stdout: IO[bytes] | int = subprocess.PIPE) -> _Answer:
+    return _run_gh(["run", *arguments, "--repo", page.repository], stdout)
+
+
+def _run_gh(arguments: list[str], stdout: IO[bytes] | int) -> _Answer:
+    command = ["gh", *arguments]
     try:
         return subprocess.run(
             command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE, check=False
@@ -77,7 +123,7 @@ def _gh(
         ) from None
 
 
-def _require(result: "subprocess.CompletedProcess[bytes]") -> bytes:
+def _require(result: _Answer) -> bytes:
     if result.returncode == 0:
         return result.stdout
     complaint = result.stderr.decode(errors="replace").strip().partition("\n")[0]

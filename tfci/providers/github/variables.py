@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from tfci.model.imported import Role
+from tfci.model.imported import Role, unknown_value
 from tfci.providers.commit_files import Yaml, listed, mapping, text
 from tfci.providers.github.checkout import Checkout
 from tfci.providers.github.log import LoggedStep
@@ -126,6 +126,5 @@ class Variables(Struct):
                 yield name, literal
             else:
                 self.unmatched.append(
-                    f"the value of {name}, which the log masks with {MASK}; "
-                    f"it is unset unless --set {name}=VALUE gives it"
+                    unknown_value(name, f"which the log masks with {MASK}, so it is unset")
                 )

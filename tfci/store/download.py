@@ -56,19 +56,20 @@ def fetch(url: str, destination: Path, reporter: Reporter) -> None:
         raise UsageError(f"tfci cannot read {scheme}:// URLs", "it reads http(s), s3, gs and file.")
     with reporter.progress(f"Downloading {shown(url)}"):
         if scheme.startswith("http"):
-            _over_http(url, destination)
+            over_http(url, destination)
         elif scheme == "file":
             _from_disk(url, destination)
         else:
             _from_bucket(url, destination)
 
 
-def _over_http(url: str, destination: Path) -> None:
+def over_http(url: str, destination: Path, token: str = "") -> None:
+    """requests does not pass the token on to another host."""
     import requests
 
-    name = shown(url)
+    name, headers = shown(url), {"Authorization": f"Bearer {token}"} if token else {}
     try:
-        with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+        with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
             if not response.ok:
                 kind = InfrastructureError if response.status_code >= 500 else UsageError
                 raise kind(f"{name} answers {response.status_code} {response.reason}", _BY_HAND)
