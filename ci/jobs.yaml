@@ -97,6 +97,6 @@ workflows:
   command: ci/tfci
   secrets: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, TWINE_USERNAME, TWINE_PASSWORD]
   triggers:
-    presubmit: [pull_request]
+    presubmit: [pull_request, merge_group]
     continuous: [push]
     nightly: ["17 3 * * *"]

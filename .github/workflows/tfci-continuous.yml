@@ -7,6 +7,8 @@ name: continuous
   workflow_dispatch: {}
 permissions:
   contents: read
+env:
+  TFCI_BAZEL_DISK_CACHE_ENABLE: '1'
 jobs:
   pycpp:
     name: ${{ matrix.cell }}
@@ -56,7 +58,16 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: ci/tfci matrix continuous --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/packages
+        key: tfci-tools-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/bazel
+        key: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-${{ github.sha }}
+        restore-keys: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-
+    - run: exec ci/tfci matrix continuous --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
     - if: ${{ always() }}
@@ -83,7 +94,16 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: ci/tfci matrix continuous --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/packages
+        key: tfci-tools-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/bazel
+        key: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-${{ github.sha }}
+        restore-keys: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-
+    - run: exec ci/tfci matrix continuous --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
     - if: ${{ always() }}

@@ -10,6 +10,8 @@ name: nightly
         default: '0'
 permissions:
   contents: read
+env:
+  TFCI_BAZEL_DISK_CACHE_ENABLE: '1'
 jobs:
   start:
     runs-on: ubuntu-24.04
@@ -74,7 +76,16 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/packages
+        key: tfci-tools-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/bazel
+        key: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-${{ github.sha }}
+        restore-keys: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-
+    - run: exec ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
       env:
         CELL: ${{ matrix.cell }}
         DATE: ${{ needs.start.outputs.date }}
@@ -105,7 +116,16 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/packages
+        key: tfci-tools-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/bazel
+        key: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-${{ github.sha }}
+        restore-keys: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-
+    - run: exec ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
       env:
         CELL: ${{ matrix.cell }}
         DATE: ${{ needs.start.outputs.date }}
@@ -143,7 +163,7 @@ jobs:
         pattern: ${{ matrix.inputs }}
         merge-multiple: true
         path: ${{ runner.temp }}/staging
-    - run: ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --runner gpu --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+    - run: exec ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --runner gpu --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
       env:
         CELL: ${{ matrix.cell }}
         DATE: ${{ needs.start.outputs.date }}
@@ -162,6 +182,9 @@ jobs:
     if: github.event_name != 'pull_request' && (github.ref_name == 'main' || github.ref_type == 'tag')
     runs-on: ubuntu-24.04
     concurrency: tfci-nightly
+    permissions:
+      contents: read
+      id-token: write
     steps:
     - uses: actions/checkout@v6
       with:
@@ -172,7 +195,7 @@ jobs:
         pattern: tfci-*
         merge-multiple: true
         path: ${{ runner.temp }}/staging
-    - run: ci/tfci publish nightly --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+    - run: exec ci/tfci publish nightly --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
       env:
         DATE: ${{ needs.start.outputs.date }}
         RESPIN: ${{ inputs.respin || 0 }}
@@ -189,11 +212,11 @@ jobs:
     needs:
     - wheel
     - libtensorflow
-    if: ${{ !cancelled() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
+    if: ${{ always() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
     runs-on: ubuntu-24.04
     concurrency: runs-dashboard
     permissions:
-      contents: read
+      contents: write
       actions: read
       pages: write
       id-token: write
@@ -235,23 +258,50 @@ jobs:
         path: ${{ runner.temp }}/site
         overwrite: true
         retention-days: 30
-    - uses: actions/upload-pages-artifact@v5
+    - id: site
+      uses: actions/upload-pages-artifact@v5
       with:
         name: pages-${{ github.job }}.${{ github.run_attempt }}
         path: ${{ runner.temp }}/site
     - id: pages
-      uses: actions/deploy-pages@v5
-      with:
-        artifact_name: pages-${{ github.job }}.${{ github.run_attempt }}
+      env:
+        GH_TOKEN: ${{ github.token }}
+        ARTIFACT: ${{ steps.site.outputs.artifact_id }}
+      run: |
+        # Pages takes only a commit's id as a site's version, and may not serve a second site for one.
+        # So each deploy gets a commit of its own, on a branch that holds nothing else.
+        set -euo pipefail
+        api=repos/$GITHUB_REPOSITORY
+        about="The dashboard of run $GITHUB_RUN_ID, artifact $ARTIFACT"
+        tree=$(printf '{"tree": [{"path": "README", "mode": "100644", "content": "%s"}]}' "$about" |
+          gh api "$api/git/trees" --input - --jq .sha)
+        commit=$(gh api "$api/git/commits" -f message="$about" -f tree="$tree" --jq .sha)
+        gh api --silent -X PATCH "$api/git/refs/heads/tfci-pages" -f sha="$commit" -F force=true ||
+          gh api --silent "$api/git/refs" -f ref=refs/heads/tfci-pages -f sha="$commit"
+        token=$(gh api "$ACTIONS_ID_TOKEN_REQUEST_URL" --jq .value \
+          -H "Authorization: Bearer $ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+        url=$(gh api "$api/pages/deployments" --jq .page_url \
+          -F artifact_id="$ARTIFACT" -f pages_build_version="$commit" -f oidc_token="$token")
+        echo "page_url=$url" >>"$GITHUB_OUTPUT"
+        for _ in {1..120}; do
+          status=$(gh api "$api/pages/deployments/$commit" --jq .status) || status=unknown
+          case $status in
+            succeed) exit 0 ;;
+            *_failed | *_cancelled | *_lost) break ;;
+          esac
+          sleep 5
+        done
+        echo "Pages has not deployed the site. Its status is $status." >&2
+        exit 1
   dashboard-again:
     needs:
     - dashboard
     - wheel_on_gpu-gpu-optional
-    if: ${{ !cancelled() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
+    if: ${{ always() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
     runs-on: ubuntu-24.04
     concurrency: runs-dashboard
     permissions:
-      contents: read
+      contents: write
       actions: read
       pages: write
       id-token: write
@@ -293,11 +343,38 @@ jobs:
         path: ${{ runner.temp }}/site
         overwrite: true
         retention-days: 30
-    - uses: actions/upload-pages-artifact@v5
+    - id: site
+      uses: actions/upload-pages-artifact@v5
       with:
         name: pages-${{ github.job }}.${{ github.run_attempt }}
         path: ${{ runner.temp }}/site
     - id: pages
-      uses: actions/deploy-pages@v5
-      with:
-        artifact_name: pages-${{ github.job }}.${{ github.run_attempt }}
+      env:
+        GH_TOKEN: ${{ github.token }}
+        ARTIFACT: ${{ steps.site.outputs.artifact_id }}
+      run: |
+        # Pages takes only a commit's id as a site's version, and may not serve a second site for one.
+        # So each deploy gets a commit of its own, on a branch that holds nothing else.
+        set -euo pipefail
+        api=repos/$GITHUB_REPOSITORY
+        about="The dashboard of run $GITHUB_RUN_ID, artifact $ARTIFACT"
+        tree=$(printf '{"tree": [{"path": "README", "mode": "100644", "content": "%s"}]}' "$about" |
+          gh api "$api/git/trees" --input - --jq .sha)
+        commit=$(gh api "$api/git/commits" -f message="$about" -f tree="$tree" --jq .sha)
+        gh api --silent -X PATCH "$api/git/refs/heads/tfci-pages" -f sha="$commit" -F force=true ||
+          gh api --silent "$api/git/refs" -f ref=refs/heads/tfci-pages -f sha="$commit"
+        token=$(gh api "$ACTIONS_ID_TOKEN_REQUEST_URL" --jq .value \
+          -H "Authorization: Bearer $ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+        url=$(gh api "$api/pages/deployments" --jq .page_url \
+          -F artifact_id="$ARTIFACT" -f pages_build_version="$commit" -f oidc_token="$token")
+        echo "page_url=$url" >>"$GITHUB_OUTPUT"
+        for _ in {1..120}; do
+          status=$(gh api "$api/pages/deployments/$commit" --jq .status) || status=unknown
+          case $status in
+            succeed) exit 0 ;;
+            *_failed | *_cancelled | *_lost) break ;;
+          esac
+          sleep 5
+        done
+        echo "Pages has not deployed the site. Its status is $status." >&2
+        exit 1

@@ -2,9 +2,15 @@
 name: presubmit
 'on':
   pull_request: {}
+  merge_group: {}
   workflow_dispatch: {}
 permissions:
   contents: read
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+env:
+  TFCI_BAZEL_DISK_CACHE_ENABLE: '1'
 jobs:
   pycpp:
     name: ${{ matrix.cell }}
@@ -24,10 +30,19 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish ${BASE:+--since "$BASE"} --staging "$RUNNER_TEMP/staging"
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/packages
+        key: tfci-tools-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/bazel
+        key: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-${{ github.sha }}
+        restore-keys: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-
+    - run: exec ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish ${BASE:+--since "$BASE"} --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
-        BASE: ${{ github.event.pull_request.base.sha }}
+        BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
     - if: ${{ always() }}
       uses: actions/upload-artifact@v7
       with:
@@ -52,10 +67,19 @@ jobs:
       with:
         fetch-depth: 0
         persist-credentials: false
-    - run: ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish ${BASE:+--since "$BASE"} --staging "$RUNNER_TEMP/staging"
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/packages
+        key: tfci-tools-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/bazel
+        key: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-${{ github.sha }}
+        restore-keys: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-
+    - run: exec ci/tfci matrix presubmit --only "cell=$CELL" --logs --no-publish ${BASE:+--since "$BASE"} --staging "$RUNNER_TEMP/staging"
       env:
         CELL: ${{ matrix.cell }}
-        BASE: ${{ github.event.pull_request.base.sha }}
+        BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
     - if: ${{ always() }}
       uses: actions/upload-artifact@v7
       with:

@@ -200,16 +200,24 @@ WORKFLOWS = Section(
     "In workflows",
     {
         "command": Key(_TEXT, "How a worker calls tfci. `tfci` if left out."),
-        "setup": Key(_TEXT, "A command that installs it."),
+        "setup": Key(
+            _TEXT, "A command that installs it. If left out, the tfci that wrote the file."
+        ),
         "branch": Key(_TEXT, "For `push`, and for publishing. `main` if left out."),
-        "runs_on": Key(_TEXT, "The worker for cells that name no runner."),
+        "runs_on": Key(_TEXT, "GitHub's worker for cells that name no runner."),
+        "image": Key(_TEXT, "The image of GitLab's jobs. The runner's own if left out."),
+        "submodules": Key(_FLAG, "Whether workers fetch them. If left out, where there are any."),
+        "lfs": Key(_FLAG, "The same for Git LFS files, on GitHub."),
+        "environment": Key(_TEXT, "The service's environment for the job that publishes."),
         "secrets": Key(_TEXTS, "Those that only the job that publishes gets."),
-        "triggers": Key(_by_name(_TEXTS), "By matrix: `pull_request`, `push`, or UTC schedules."),
+        "triggers": Key(
+            _by_name(_TEXTS), "By matrix: `pull_request`, `merge_group`, `push`, or UTC schedules."
+        ),
         "dashboard": Key(
             _TEXTS,
             "The matrices that publish the dashboard. Nightly and scheduled ones if left out.",
         ),
-        "pages": Key(_FLAG, "`false` keeps the dashboard off GitHub Pages."),
+        "pages": Key(_FLAG, "`false` keeps the dashboard off the service's Pages."),
     },
     {"on": "triggers"},
 )

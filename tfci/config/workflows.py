@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME
 from tfci.util.errors import did_you_mean
 
-EVENTS = ("pull_request", "push")
+EVENTS = ("pull_request", "merge_group", "push")
 _CRON = r"[\w*,/-]+( [\w*,/-]+){4}"
 
 
@@ -22,11 +23,15 @@ class Workflows(Struct, frozen=True, kw_only=True):
     secrets: tuple[str, ...] = ()  # for the job that publishes
     triggers: dict[str, tuple[str, ...]] = {}  # by matrix
     dashboard: tuple[str, ...] | None = None  # matrices; by default nightly and scheduled ones
-    pages: bool = True  # whether the dashboard goes to GitHub Pages
+    pages: bool = True  # whether the dashboard goes to the service's Pages
+    environment: str = ""  # the service's, for the job that publishes
+    image: str = ""  # for GitLab's jobs
+    submodules: bool | None = None  # whether workers fetch them; by default if there are any
+    lfs: bool | None = None
 
 
 def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
-    texts = ["command", "setup", "branch", "runs_on"]
+    texts = ["command", "setup", "branch", "runs_on", "environment", "image"]
     keys = node.section(WORKFLOWS)
     for item in keys["secrets"].items():
         if not re.fullmatch(VARIABLE_NAME, item.text()):
@@ -45,10 +50,12 @@ def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
             if event.text() not in EVENTS and not re.fullmatch(_CRON, event.text()):
                 raise event.error(
                     f"'{event.text()}' is not a trigger",
-                    f'give {" or ".join(EVENTS)}, or a UTC schedule such as "17 3 * * *".',
+                    f'give {", ".join(EVENTS)}, or a UTC schedule such as "17 3 * * *".',
                 )
+    given: dict[str, Any] = {name: keys[name].text() for name in texts if name in keys}
+    given |= {name: keys.flag(name, False) for name in ("submodules", "lfs") if name in keys}
     return Workflows(
-        **{name: keys[name].text() for name in texts if name in keys},
+        **given,
         secrets=keys["secrets"].texts(),
         triggers={name: events.texts() for name, events in triggers.items()},
         dashboard=keys["dashboard"].texts() if "dashboard" in keys else None,

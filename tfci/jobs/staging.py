@@ -173,9 +173,8 @@ class Staging(Struct, frozen=True):
 
     def stage(self, run: Run, repository: Repository | None) -> Run:
         record, folder, place = run.record, run.folder, self._place_of(run)
-        if record.status == "interrupted":
+        if is_interrupted := record.status == "interrupted":
             (place / _INTERRUPTED).write(b"")
-            return run
         for artifact in record.artifacts if record.status == "passed" else ():
             (place / "artifacts" / artifact.name).write(folder.artifacts / artifact.name)
         with tempfile.TemporaryDirectory() as scratch:
@@ -184,8 +183,10 @@ class Staging(Struct, frozen=True):
                 record.source, folder.packs(record.source, commits)
             )
             bundle.write_bundle(record, folder, pack, Path(scratch, STAGED_BUNDLE), artifacts=False)
-            (place / STAGED_BUNDLE).write(Path(scratch, STAGED_BUNDLE))
-        return StagedRun(record, folder, place)
+            # A run that hung belongs on the dashboard, but it is no cell's result.
+            name = f"{_INTERRUPTED}-{STAGED_BUNDLE}" if is_interrupted else STAGED_BUNDLE
+            (place / name).write(Path(scratch, STAGED_BUNDLE))
+        return run if is_interrupted else StagedRun(record, folder, place)
 
     def newest(self, request: JobRequest) -> StagedRun | str:
         """Or else why there is none."""

@@ -2,5 +2,6 @@
 
 from tfci.providers.base import Provider
 from tfci.providers.github.provider import GitHub
+from tfci.providers.gitlab.provider import GitLab
 
-PROVIDERS: dict[str, Provider] = {"github": GitHub()}
+PROVIDERS: dict[str, Provider] = {"github": GitHub(), "gitlab": GitLab()}

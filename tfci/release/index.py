@@ -31,6 +31,9 @@ from tfci.util.masking import Secrets
 
 _TIMEOUT_SECONDS = 300
 _LONGEST_COMPLAINT = 300
+_OF_THE_ENVIRONMENT = {"repository": "pypi"} | dict.fromkeys(
+    ("username", "password", "repository_url")
+)
 _LOGIN_HINT = "set TWINE_USERNAME and TWINE_PASSWORD, or give them in ~/.pypirc."
 
 
@@ -78,11 +81,15 @@ class Index:
     def __init__(self, words: list[str], pages: str, secrets: Secrets) -> None:
         parser = _Parser(add_help=False)
         Settings.register_argparse_arguments(parser)
+        # A CI service gives an unset secret as an empty text, which twine would take as a value.
+        for name, usual in _OF_THE_ENVIRONMENT.items():
+            if os.environ.get(f"TWINE_{name.upper()}") == "":
+                parser.set_defaults(**{name: usual})
         options = parser.parse_args([*words, "--non-interactive", "--disable-progress-bar"])
         secrets.learn([("TWINE_PASSWORD", options.password or "")])
         if options.sign or options.attestations:
             parser.error("tfci does not pass on --sign or --attestations")
-        self.url = "the index"
+        self.url, self._secrets = "the index", secrets
         with self._talking():
             self._settings = Settings.from_argparse(options)
         # Its messages come back as errors, which are masked.
@@ -102,6 +109,27 @@ class Index:
         post = partial(repository.session.post, timeout=_TIMEOUT_SECONDS)
         repository.session.post = post  # type: ignore[method-assign]
         return repository
+
+    def log_in(self) -> None:
+        """Finds the login, or has PyPI make one for a trusted publisher."""
+        with self._talking():
+            _ = self._repository
+            self._secrets.learn([("TWINE_PASSWORD", self._settings.password or "")])
+
+    def refuse_if_unfit(self, package: PackageFile) -> None:
+        """What PyPI would say only at the upload."""
+        name, needs = package.basefilename, package.metadata.get("requires_dist") or ()
+        if self.is_pypi and (tag := re.search(r"[-.](linux_(?!armv[67]l)\w+)[\w.]*\.whl$", name)):
+            raise ReleaseError(
+                f"PyPI takes no wheel for {tag[1]}, and {name} is one",
+                "build it for manylinux, or add `auditwheel repair` to its job.",
+            )
+        for each in needs if self.is_pypi else ():
+            if re.match(r"[^;]*@", each):
+                raise ReleaseError(
+                    f"PyPI takes no dependency on a URL, and {name} has one: {shown(each)}",
+                    "require a published version.",
+                )
 
     def sha256(self, package: PackageFile) -> str | None:
         """Of the index's file of that name, if it has one."""

@@ -96,6 +96,12 @@ class Publisher:
                 ready = list(self._gather(contents, Path(scratch)))
                 sealed = self._check_folder(folder, ready) if folder else None
                 transfers = [each for file in ready for each in self._transfers(file)]
+            if (
+                index
+                and not dry_run
+                and any(t.to == index.url and not t.was_there for t in transfers)
+            ):
+                index.log_in()
             claim = (folder / CLAIM) if folder else contents.staging.claim_of(self._release)
             if not sealed:
                 _claim(claim, contents, ready, dry_run=dry_run)
@@ -148,7 +154,10 @@ class Publisher:
             path = scratch / str(number) / name.rpartition("/")[2]
             path.parent.mkdir()
             path.symlink_to(run.fetch(artifact, scratch))
-            yield _File(artifact, run, path, package_at(path) if self._index else None)
+            package = package_at(path) if self._index else None
+            if self._index and package:
+                self._index.refuse_if_unfit(package)
+            yield _File(artifact, run, path, package)
         sources = (
             each for run in contents.runs.values() for each in run.record.source.with_submodules()
         )

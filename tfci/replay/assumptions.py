@@ -70,9 +70,13 @@ def _settle_source(
             return original, _committed(source)
         return original, _at(revision, source, checkout)
     if source.commit is None and original.logged and (short := original.logged.source.commit):
+        refs = source.refs.listed if source.refs else ()
+        request = "".join(
+            f" origin {each.name}" for each in refs if "/merge-requests/" in each.name
+        )
         raise UsageError(
             f"the log has only the start of its commit, {short}, and no checkout here has that",
-            "run this in a checkout of the project after `git fetch`, or give the job's URL.",
+            f"run this in its checkout after `git fetch{request}`, or give the job's URL.",
         )
     if source.commit is None and original.recipe.id is None:
         if checkout is None or not checkout.has("HEAD"):

@@ -24,6 +24,7 @@ from tfci.util.fingerprint import fingerprint
 from tfci.worktree import Worktree
 
 _PAUSE_SECONDS = 0.2
+_PORT_SECONDS = 30
 
 
 class _Running(Protocol):
@@ -141,6 +142,8 @@ class _Services:
     def _await_ready(self, service: Service, running: _Running) -> None:
         deadline = time.monotonic() + service.timeout
         command = self._run.secrets.refill(service.ready)
+        if self._run.record.imported and service.image and not command:
+            self._await_a_port(service, running)
         while command:
             left = max(deadline - time.monotonic(), 1)
             code, said = running.check(command, left) or self._check_here(service, command, left)
@@ -155,6 +158,17 @@ class _Services:
                     + self._quoted("Its last check said", said),
                     "check its `ready` command, or give it a longer `timeout`.",
                 )
+            self._pause()
+
+    def _await_a_port(self, service: Service, running: _Running) -> None:
+        """As GitLab's runner does. A job's steps may come sooner in its replay."""
+        from tfci.sandbox.docker.service import exposed_ports
+
+        deadline = time.monotonic() + _PORT_SECONDS
+        probe = " || ".join(f"(: </dev/tcp/127.0.0.1/{port})" for port in exposed_ports(service))
+        while probe and running.exit_code() is None and time.monotonic() < deadline:
+            if self._check_here(service, probe, _PORT_SECONDS)[0] == 0:
+                return
             self._pause()
 
     def _check_here(

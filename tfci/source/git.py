@@ -42,9 +42,12 @@ _SHA256_CONFIG = "[core]\n  repositoryFormatVersion = 1\n[extensions]\n  objectF
 
 class GitError(InfrastructureError):
     def __init__(self, folder: Path, complaint: str) -> None:
-        super().__init__(
-            f"git failed in {folder}: {complaint}", "check that `git status` works there."
-        )
+        hint = "check that `git status` works there."
+        if "safe.directory" in complaint:
+            hint = (
+                "another user owns it, as in a CI service's container. If you trust it, run that."
+            )
+        super().__init__(f"git failed in {folder}: {complaint}", hint)
         self.complaint = complaint
 
 

@@ -1,10 +1,13 @@
 """The workflow job that adds a matrix's runs to the dashboard, and publishes it."""
 
-from tfci.config.workflows import Workflows
-from tfci.providers.github.steps import DOWNLOAD, UPLOAD, Yaml, download_staged, is_trusted, setup
+from pathlib import Path
 
-DAYS = 90
-DEPLOY = "actions/deploy-pages@v5"
+from tfci.config.workflows import Workflows
+from tfci.providers.commit_files import Yaml
+from tfci.providers.github.steps import DOWNLOAD, UPLOAD, download_staged, is_trusted, setup
+from tfci.providers.matrix_workflow import DASHBOARD_DAYS
+
+UPLOAD_PAGES = "actions/upload-pages-artifact@v5"
 _SITE = "${{ runner.temp }}/site"
 # Without `tfci` in its name, so that `tfci repro` does not download it with a run's bundles.
 _ARTIFACT = "runs-dashboard"
@@ -20,18 +23,18 @@ echo "run=$run" >>"$GITHUB_OUTPUT"
 
 def dashboard_job(settings: Workflows, needs: list[str]) -> Yaml:
     token, earlier = "${{ github.token }}", "${{ steps.earlier.outputs.run }}"
-    arguments = f'"$RUNNER_TEMP/staging" -o "$RUNNER_TEMP/site" --days {DAYS}'
+    arguments = f'"$RUNNER_TEMP/staging" -o "$RUNNER_TEMP/site" --days {DASHBOARD_DAYS}'
     build = f'mkdir -p "$RUNNER_TEMP/staging"\n{settings.command} dashboard {arguments}\n'
     site = {"name": _ARTIFACT, "path": _SITE}
     job: Yaml = {
         "needs": needs,
-        # A red night is the one that people come to see.
-        "if": f"${{{{ !cancelled() && {is_trusted(settings, tags=False)} }}}}",
+        # A red night, or one that hung, is the one that people come to see.
+        "if": f"${{{{ always() && {is_trusted(settings, tags=False)} }}}}",
         "runs-on": settings.runs_on,
         "concurrency": _ARTIFACT,
         "permissions": {"contents": "read", "actions": "read"},
         "steps": [
-            *setup(settings),
+            *setup(settings, builds=False),
             download_staged("tfci-*"),
             {"id": "earlier", "env": {"GH_TOKEN": token}, "run": _FIND_EARLIER_SITE},
             {
@@ -45,10 +48,14 @@ def dashboard_job(settings: Workflows, needs: list[str]) -> Yaml:
     }
     if settings.pages:
         name = "pages-${{ github.job }}.${{ github.run_attempt }}"
-        job["permissions"] |= {"pages": "write", "id-token": "write"}
+        job["permissions"] |= dict.fromkeys(("contents", "pages", "id-token"), "write")
         job["environment"] = {"name": "github-pages", "url": "${{ steps.pages.outputs.page_url }}"}
         job["steps"] += [
-            {"uses": "actions/upload-pages-artifact@v5", "with": {"name": name, "path": _SITE}},
-            {"id": "pages", "uses": DEPLOY, "with": {"artifact_name": name}},
+            {"id": "site", "uses": UPLOAD_PAGES, "with": {"name": name, "path": _SITE}},
+            {
+                "id": "pages",
+                "env": {"GH_TOKEN": token, "ARTIFACT": "${{ steps.site.outputs.artifact_id }}"},
+                "run": Path(__file__).with_name("deploy_pages.bash").read_text(encoding="utf-8"),
+            },
         ]
     return {key: job[key] for key in sorted(job, key=lambda key: key == "steps")}

@@ -17,6 +17,7 @@ from tfci.providers.gitlab.logged import GitLabJob, Told
 from tfci.providers.logged_job import LoggedJob
 from tfci.store import download
 from tfci.store.bundle import open_zip
+from tfci.store.runs import STAGED_BUNDLE
 from tfci.util.errors import UsageError
 
 _URL = re.compile(
@@ -79,7 +80,7 @@ class ServerJob(Struct, frozen=True):
             self._get(f"jobs/{self.id}/artifacts", "artifacts/download", Path(whole.name))
             with open_zip(Path(whole.name), "the job's artifacts") as archive:
                 for name in archive.namelist():
-                    if name.endswith("/run.zip"):
+                    if name.endswith(STAGED_BUNDLE):
                         archive.extract(name, folder)
 
     def completed(self, source: Source) -> tuple[Source, tuple[str, ...]]:

@@ -45,6 +45,13 @@ def image_of(service: Service, reporter: Reporter) -> images.Image:
         raise type(error)(f"{about}: {error.message}", hint) from None
 
 
+def exposed_ports(service: Service) -> list[int]:
+    with attempting(f"look at the image of service '{service.name}'"):
+        details = connect().call("GET", f"/images/{service.pins[0]}/json")
+    exposed = (details.get("Config") or {}).get("ExposedPorts") or ()
+    return [int(port) for port in re.findall(r"(\d+)/tcp", " ".join(exposed))]
+
+
 class ContainerService:
     def __init__(self, service: Service, slot: Slot, network: str) -> None:
         """The service has its image's pins, and its real values."""
