@@ -13,6 +13,7 @@ from support.matrices import DAY, matrix, ran
 from support.searches import causes, why
 
 from tfci.inputs.kind import InputKind
+from tfci.integrations.imported.integration import ImportedKind
 from tfci.model.configured import Step
 from tfci.model.plan import Plan, SandboxSpec
 from tfci.model.record import Artifact
@@ -189,6 +190,7 @@ CHANGES += [downloads, services]
 
 def test_each_kind_with_values_has_a_change_here():
     kinds = [type(kind) for kind in INPUT_KINDS if type(kind).values is not InputKind.values]
+    kinds.remove(ImportedKind)  # no matrix has one; tests/imported changes its values
     assert {kind.__name__ for kind in kinds} == {f"{c.__name__.title()}Kind" for c in CHANGES}
 
 

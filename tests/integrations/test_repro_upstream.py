@@ -158,11 +158,16 @@ def test_a_github_url_gives_the_bundle_if_there_is_one_and_else_the_log(
 
     github["zip"] = zip_bytes({"b.zip": Path(ci.export(tmp_path / "b.zip")).read_bytes()})
     address = "https://api.github.com/repos/o/r/actions/zip"
-    github["runs/7/artifacts"] = {
-        "artifacts": [{"name": "tfci-run", "archive_download_url": address}]
-    }
-    from_bundle = laptop.repro(f"{url}/job/8?pr=1", *TRUST)
-    assert (from_bundle["verdict"], len(from_bundle["source"]["changes"])) == ("same", 1)
+    github["jobs/8/logs"] = stamped(log).encode()
+    fetched = []
+    github["wheels"] = fetched.append
+    other = {"name": "tfci-other.1", "archive_download_url": address.replace("zip", "wheels")}
+    for name in ("tfci-run", "tfci-build.2"):
+        own = {"name": name, "archive_download_url": address}
+        github["runs/7/artifacts"] = {"artifacts": [other, own]}
+        from_bundle = laptop.repro(f"{url}/job/8?pr=1", *TRUST)
+        assert (from_bundle["verdict"], len(from_bundle["source"]["changes"])) == ("same", 1)
+    assert not fetched
     assert laptop.tfci("repro", f"{url}0").refused(2, "gh could not read", "404")
     assert laptop.tfci("repro", url, PATH="/nonexistent").refused(2, "needs the gh command")
 

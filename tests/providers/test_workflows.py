@@ -1,7 +1,9 @@
 """`tfci workflow github`"""
 
+import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,9 +11,9 @@ from pathlib import Path
 import pytest
 import yaml
 from support.clones import another_user, push_to_new_remote
-from support.matrices import DAY, VERSION, matrix, with_matrix, with_release
+from support.matrices import DAY, VERSION, matrix, with_matrix, with_release, with_submodule
 from support.programs import ACTIONLINT, install
-from support.project import REPOSITORY, TFCI, finish
+from support.project import REPOSITORY, TFCI, WAIT_FOR_GO, finish, wait_until
 from support.servers import github_api
 
 TESTED = {"test": {"run": "ls $TFCI_INPUT_DIR/wheel/*.whl", "needs": ["wheel"]}}
@@ -29,7 +31,8 @@ def test_actionlint_accepts_them_and_those_of_another_project(project, tmp_path)
     jobs = TESTED | {"start": "true", "3 odd: $name": "true"}
     settings = {
         "setup": "pip install tfci\ntfci --version",
-        "triggers": {"m": ["push", "0 1 * * 1-5"]},
+        "triggers": {"m": ["push", "0 1 * * 1-5", "pull_request", "merge_group"]},
+        "environment": "pypi",
     }
     with_release(project, jobs=jobs, optional=[{"python": "old"}], workflows=settings)
     assert project.tfci("workflow", "github").code == 0
@@ -78,9 +81,8 @@ def test_the_dashboard_job_adds_a_red_night_to_the_site_of_the_night_before(proj
     jobs = yaml.safe_load((project.root / ".github/workflows/tfci-m.yml").read_text())["jobs"]
     assert jobs["dashboard"]["needs"] == ["wheel"]
     assert jobs["dashboard-again"]["needs"] == ["dashboard", "wheel-gpu-optional"]
-    assert "!cancelled()" in jobs["dashboard"]["if"]
-    assert "deploy-pages" in jobs["dashboard"]["steps"][-1]["uses"]
-    find, build = [step["run"] for step in jobs["dashboard"]["steps"] if "run" in step]
+    assert "always()" in jobs["dashboard"]["if"]
+    find, build, _ = [step["run"] for step in jobs["dashboard"]["steps"] if "run" in step]
 
     def artifact(run, day, expired=False, repository=1, branch="main"):
         source = {"repository_id": 1, "head_repository_id": repository, "head_branch": branch}
@@ -108,19 +110,19 @@ def test_the_dashboard_job_adds_a_red_night_to_the_site_of_the_night_before(proj
 
 
 @pytest.mark.parametrize(
-    ("settings", "last_action"),
+    ("settings", "place"),
     [
         ({}, None),
-        ({"triggers": {"m": ["0 1 * * *"]}}, "actions/deploy-pages"),
+        ({"triggers": {"m": ["0 1 * * *"]}}, "pages"),
         ({"triggers": {"m": ["0 1 * * *"]}, "dashboard": []}, None),
-        ({"dashboard": ["m"], "pages": False}, "actions/upload-artifact"),
+        ({"dashboard": ["m"], "pages": False}, "artifact"),
     ],
 )
-def test_which_workflows_have_a_dashboard_and_where_it_goes(project, settings, last_action):
+def test_which_workflows_have_a_dashboard_and_where_it_goes(project, settings, place):
     assert with_matrix(project, {"j": "true"}, settings).tfci("workflow", "github").code == 0
     jobs = yaml.safe_load((project.root / ".github/workflows/tfci-m.yml").read_text())["jobs"]
-    uses = jobs["dashboard"]["steps"][-1]["uses"].split("@")[0] if "dashboard" in jobs else None
-    assert uses == last_action
+    last = jobs["dashboard"]["steps"][-1] if "dashboard" in jobs else None
+    assert (last and last.get("id", "artifact")) == place
 
 
 def test_bad_dashboard_settings_are_refused(project):
@@ -145,3 +147,102 @@ def test_drift_is_found_and_only_tfcis_own_files_are_replaced(project):
     path.unlink()
     assert project.tfci("workflow", "github").code == 0
     assert (path.read_text(), gone.exists()) == (text, False)
+
+
+def written(project):
+    result = project.tfci("workflow", "github")
+    assert result.code == 0, result.err
+    return yaml.safe_load((project.root / ".github/workflows/tfci-m.yml").read_text())
+
+
+def scripts_of(job):
+    return [step["run"] for step in job["steps"] if "run" in step]
+
+
+def test_a_cancelled_cell_gets_the_signal_and_reaches_the_dashboard(project, tmp_path):
+    settings = {"command": f"true && A=1 {' '.join(TFCI)}"}
+    with_matrix(project, {"j": f"touch began; {WAIT_FOR_GO}"}, settings).commit()
+    (tmp_path / "step.sh").write_text(scripts_of(written(project)["jobs"]["j"])[0] + "\n")
+    env = {"CELL": "j-old-cpu", "RUNNER_TEMP": str(tmp_path)}
+    step = project.start(str(tmp_path / "step.sh"), program=["bash", "-e"], **env)
+    wait_until((project.root / "began").exists)
+    step.send_signal(signal.SIGINT)  # as the runner does, to that process alone
+    result = finish(step)
+    assert (result.code, bool(result.word)) == (130, True)
+    site = project.tfci("dashboard", str(tmp_path / "staging"), "-o", str(tmp_path / "site"))
+    assert "1 run(s) (1 new)" in site.out
+
+
+@pytest.mark.parametrize(("status", "code"), [("succeed", 0), ("deployment_failed", 1)])
+def test_each_deploy_to_pages_has_a_commit_of_its_own(project, tmp_path, status, code):
+    job = written(with_matrix(project, {"j": "true"}, {"dashboard": ["m"]}))["jobs"]["dashboard"]
+    refs, deploys = [], []
+    pages = {
+        "git/trees": lambda sent: {"sha": sent["tree"][0]["content"][-1]},
+        "git/commits": lambda sent: {"sha": f"commit{sent['tree']}"},
+        "git/refs": lambda sent: refs.append(sent["sha"]) or {"ref": sent["ref"]},
+        "git/refs/heads/tfci-pages": lambda sent: (
+            refs.append(sent["sha"]) or sent if refs else None
+        ),
+        "identity": {"value": "signed"},
+        "pages/deployments": lambda sent: deploys.append(sent) or {"page_url": "there"},
+        **{f"pages/deployments/commit{n}": {"status": status} for n in (1, 2)},
+    }
+    env = {"GITHUB_REPOSITORY": "o/r", "GITHUB_RUN_ID": "9", "GITHUB_OUTPUT": f"{tmp_path}/output"}
+    env |= {"ACTIONS_ID_TOKEN_REQUEST_URL": "https://tokens.test/identity"}
+    env |= {"ACTIONS_ID_TOKEN_REQUEST_TOKEN": "t", "RUNNER_TEMP": str(tmp_path)}
+    with github_api(pages) as gh:
+        for artifact in "12":
+            step = project.start(
+                scripts_of(job)[-1], program=["bash", "-c"], ARTIFACT=artifact, **env, **gh
+            )
+            result = finish(step)
+            assert result.code == code, result.err
+    assert refs == ["commit1", "commit2"]
+    assert deploys == [
+        {"artifact_id": n, "pages_build_version": f"commit{n}", "oidc_token": "signed"}
+        for n in (1, 2)
+    ]
+
+
+def test_a_presubmit_is_cached_superseded_and_queued_and_has_the_whole_source(project):
+    settings = {"triggers": {"m": ["pull_request", "merge_group"]}}
+    with_matrix(project, {"j": {"run": "true", "paths": ["ci"]}}, settings)
+    assert not {"submodules", "lfs"} & written(project)["jobs"]["j"]["steps"][0]["with"].keys()
+    with_submodule(project).write({"data/.gitattributes": "*.bin filter=lfs -text\n"}).commit()
+    document = written(project)
+    first, _, *caches, run, _ = document["jobs"]["j"]["steps"]
+    assert (first["with"]["submodules"], first["with"]["lfs"]) == ("recursive", True)
+    assert [each["with"]["path"].rpartition("/")[2] for each in caches] == ["packages", "bazel"]
+    assert "merge_group" in document["on"] and "merge_group.base_sha" in run["env"]["BASE"]
+    assert "pull_request.number" in document["concurrency"]["group"]
+
+
+def test_a_worker_installs_the_tfci_that_wrote_the_workflow(project, tmp_path):
+    """The folder's record of the install comes before the real one on the path."""
+    info = tmp_path / "site/tfci-0.dist-info"
+    project.write(
+        {f"{info}/METADATA": "Name: tfci\n", f"{tmp_path}/bin/pipx": '#!/bin/sh\necho "$@"'}
+    )
+    program = [sys.executable, "-m", "tfci"]
+
+    def write(origin, *options):
+        (info / "direct_url.json").write_text(json.dumps(origin))
+        start = project.start(
+            "workflow", "github", *options, program=program, PYTHONPATH=str(info.parent)
+        )
+        return finish(start)
+
+    def install():
+        text = (project.root / ".github/workflows/tfci-m.yml").read_text()
+        script = scripts_of(yaml.safe_load(text)["jobs"]["j"])[0]
+        return finish(project.start(script, program=["/bin/bash", "-ec"], PATH=f"{tmp_path}/bin"))
+
+    with_matrix(project, {"j": "true"})
+    from_git = {"url": "https://me:login@example.com/tfci", "vcs_info": {"commit_id": "abc"}}
+    from_a_folder = {"url": tmp_path.as_uri(), "dir_info": {}}
+    assert write(from_git).err == ""
+    assert install().out == "install git+https://example.com/tfci@abc\n"
+    assert write(from_a_folder, "--check").code == 0
+    assert "warning" in write(from_a_folder).err
+    assert (install().code, "set `setup`" in install().err) == (125, True)

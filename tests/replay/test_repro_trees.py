@@ -2,12 +2,14 @@
 
 import http.server
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from support.clones import FAILS, PASSES, TRUST, another_user, contents, push
+from support.project import REPOSITORY, finish
 from support.servers import serving
 
 LISTING = "git status --short; git rev-parse @; find . -name .git -prune -o -printf '%p %m %l\\n'"
@@ -210,6 +212,18 @@ def test_a_fetch_reaches_ones_own_remote_as_the_checkout_does(ci, tmp_path):
     shallow.git("config", f"url.{moved.as_uri()}.insteadOf", remote.as_uri())
     shallow.git("remote", "set-url", "--add", "origin", "file:///a-mirror")
     assert shallow.repro(word, *TRUST)["verdict"] == "same"
+
+
+def test_the_manuals_recipe_for_a_ci_container_lets_tfci_and_its_steps_use_git(project):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a checkout away")
+    project.jobs(test=["git status"]).commit()
+    subprocess.run(["chown", "-R", "4321", project.root], check=True)
+    assert project.tfci("run", "test").refused(125, "another user owns it")
+    recipe = (REPOSITORY / "docs/own-project.md").read_text().partition("container: ")[2]
+    trust = re.findall(r"- run: (.*)", recipe)[0]
+    finish(project.start(trust, program=["bash", "-c"], GITHUB_WORKSPACE=str(project.root)))
+    assert project.run("test", TFCI_HOST_IMAGE="build:1")["status"] == "passed"
 
 
 def test_a_checkout_of_another_owner_that_git_trusts_replays(ci):

@@ -5,6 +5,7 @@ import hashlib
 import http.server
 import json
 import os
+import re
 import select
 import socket
 import socketserver
@@ -91,17 +92,22 @@ def web_folder(folder):
 
 @contextmanager
 def github_api(pages):
-    """A stand-in with `pages` below /actions/. Yields the variables that make gh use its socket."""
+    """A stand-in with `pages` below /actions/, or else below the repository. A page can be a
+    function of the request's JSON. Yields the variables that make gh use its socket."""
     need_program("gh")
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            page = pages.get(self.path.partition("/actions/")[2].partition("?")[0])
+            page = pages.get(re.sub(r"^/(repos/[^/]+/[^/]+/(actions/)?)?|\?.*", "", self.path))
+            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            page = page(json.loads(sent or "null")) if callable(page) else page
             body = page if isinstance(page, bytes) else json.dumps(page or {}).encode()
             self.send_response(404 if page is None else 200)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
+
+        do_POST = do_PATCH = do_GET
 
         def log_message(self, *_):
             pass

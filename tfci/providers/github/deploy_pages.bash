@@ -3,8 +3,9 @@
 set -euo pipefail
 api=repos/$GITHUB_REPOSITORY
 about="The dashboard of run $GITHUB_RUN_ID, artifact $ARTIFACT"
-tree=$(printf '{"tree": [{"path": "README", "mode": "100644", "content": "%s"}]}' "$about" |
-  gh api "$api/git/trees" --input - --jq .sha)
+printf '{"tree": [{"path": "README", "mode": "100644", "type": "blob", "content": "%s"}]}' \
+  "$about" >"$RUNNER_TEMP/tree.json"
+tree=$(gh api "$api/git/trees" --input "$RUNNER_TEMP/tree.json" --jq .sha)
 commit=$(gh api "$api/git/commits" -f message="$about" -f tree="$tree" --jq .sha)
 gh api --silent -X PATCH "$api/git/refs/heads/tfci-pages" -f sha="$commit" -F force=true ||
   gh api --silent "$api/git/refs" -f ref=refs/heads/tfci-pages -f sha="$commit"
