@@ -4,6 +4,7 @@ import re
 import sys
 
 import pytest
+from support.internet import zipped
 from support.project import TFCI, finish
 from support.servers import github_api
 from support.service_logs import (
@@ -45,6 +46,17 @@ def test_each_form_of_a_log_gives_the_same_plan(plain, form):
     )
     assert (clean["recording"]["as_of"], clean["unmatched"]) == ("2025-03-04T05:06:07Z", [])
     assert other == clean
+
+
+def test_of_a_runs_archive_the_failed_job_is_taken_whole(plain):
+    logs = {
+        "0_red.txt": actions_log(checkout(COMMIT), Ran("prepare"), FAILING, name="red"),
+        "1_green.txt": actions_log(checkout(COMMIT), Ran("true"), name="green"),
+        "red/3_Test.txt": "\n".join(FAILING.lines()),
+    }
+    assert scripts(plan_of(plain, zipped(logs))) == ["prepare", FAIL]
+    assert scripts(plan_of(plain, zipped(logs), "--job=green")) == ["true"]
+    assert plain.tfci("repro", saved(plain, zipped(logs)), "--job=x").refused(2, "no job 'x'")
 
 
 def test_a_pull_requests_merge_has_its_parents(plain):

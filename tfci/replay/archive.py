@@ -1,5 +1,6 @@
 """The runs in a zip file: a bundle, or a CI service's archive of bundles or logs."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from itertools import accumulate
@@ -46,7 +47,7 @@ def _runs_among(members: list[str]) -> dict[str, list[str]]:
 
 def _in_members(archive: ZipFile, cache: Cache, name: str, copy: Path) -> Iterator[Original]:
     size = count = 0
-    for member in archive.namelist():
+    for member in _without_steps(archive.namelist()):
         with archive.open(member) as reader:
             is_bundle = starts_as_bundle(reader)
             if not is_bundle and not member.endswith(_TEXT_SUFFIXES):
@@ -64,6 +65,12 @@ def _in_members(archive: ZipFile, cache: Cache, name: str, copy: Path) -> Iterat
         if excess := bundle.excess_of(size, count):
             raise ValueError(f"the bundles in it have {excess}")
         yield unpacked(copy, cache, inner)
+
+
+def _without_steps(members: list[str]) -> list[str]:
+    """GitHub's archive has each job's log as N_JOB.txt, and may repeat its steps in JOB/."""
+    jobs = {job[1] for each in members if (job := re.fullmatch(r"-?\d+_([^/]+)\.txt", each))}
+    return [each for each in members if "/" not in each or each.partition("/")[0] not in jobs]
 
 
 def unpacked(path: Path, cache: Cache, name: str) -> Original:

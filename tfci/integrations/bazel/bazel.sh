@@ -38,6 +38,9 @@ if [ ! -x "$real" ]; then
   exit 127
 fi
 
+# conda-forge's wrapper adds an option, and Bazel takes this one only alone.
+if [ "$*" = --version ] && [ -x "$real-real" ]; then exec "$real-real" --version; fi
+
 # Bazelisk takes these only as its first argument.
 case $1 in
   --print_env | --strict | --migrate | --bisect=*)

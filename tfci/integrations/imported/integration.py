@@ -81,7 +81,7 @@ class ImportedKind(Integration):
 
     def rows(self, plan: Plan) -> Iterator[tuple[str, str]]:
         if imported := plan.imported:
-            yield "service", imported.service + ", as root in the container" * imported.as_root
+            yield "ran on", imported.service + ", as root in the container" * imported.as_root
 
     @contextmanager
     def prepare(

@@ -38,7 +38,7 @@ set_up_apt() {
 # The toolchain is read-only, and pip and uv install into the Python that they are given. A virtual
 # environment would not do for `--user` and `--system`, so this makes a second prefix of links.
 set_up_python() {
-  local prefix=$1 pip=${2-} name
+  local prefix=$1 pip=${2-} name said
   if [[ ! -x $tools/bin/python3 ]]; then
     python3 -m venv --without-pip "$prefix"
   elif [[ ! -e $prefix/bin/python3 ]]; then
@@ -57,7 +57,9 @@ set_up_python() {
       [[ ! -e $name ]] || ln -s "$name" "$prefix/lib"
     done
   fi
-  "$prefix/bin/python3" -m ensurepip --default-pip >/dev/null
+  # The service's user is not root, and a replay's may be.
+  set_variable PIP_ROOT_USER_ACTION ignore
+  said=$("$prefix/bin/python3" -m ensurepip --default-pip 2>&1) || { echo "$said" && exit 1; }
   if [[ $pip ]]; then
     "$prefix/bin/python3" -m pip install -qq --disable-pip-version-check "pip==$pip" || true
   fi
