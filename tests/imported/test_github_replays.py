@@ -179,3 +179,17 @@ def test_a_job_with_no_container_finds_its_python_and_the_usual_programs(
     tail = replay["steps"][-1]["tail"]
     assert step.output in tail and "TFCI_DOCKER_IMAGE=ubuntu:24.04" in tail
     assert replay["verdict"] == "unknown"
+
+
+def test_diff_and_why_name_another_workspace(with_engine, job_image):
+    commit, check = with_engine.commit(), f"[[ $PWD == */toy ]] || {{ {FAIL}; }}"
+    runs = []
+    for name, ending in (("toy", ()), ("renamed", (WRONG, 3))):
+        steps = (checkout(commit, f"/__w/{name}/{name}"), Ran(check, *ending))
+        log = saved(with_engine, actions_log(*steps, containers=created(job_image)))
+        runs.append(with_engine.repro(log, "--yes", code=len(ending) // 2)["id"])
+    differences = with_engine.tfci("diff", "--json", *runs).json["differences"]
+    assert "the service's workspace" in [each["name"] for each in differences]
+    assert causes(why(with_engine, *runs, "--yes", "--repeat=1")) == [
+        ("input", "the service's machine")
+    ]

@@ -190,7 +190,7 @@ CHANGES += [downloads, services]
 
 def test_each_kind_with_values_has_a_change_here():
     kinds = [type(kind) for kind in INPUT_KINDS if type(kind).values is not InputKind.values]
-    kinds.remove(ImportedKind)  # no matrix has one; tests/imported changes its values
+    kinds.remove(ImportedKind)  # no matrix has one; tests/imported tries a change to it
     assert {kind.__name__ for kind in kinds} == {f"{c.__name__.title()}Kind" for c in CHANGES}
 
 

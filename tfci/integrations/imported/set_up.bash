@@ -109,6 +109,8 @@ set_up_bazelisk() {
 set_up_conda() {
   local program=$1 channels=$2 name=$3 root=$HOME/$1 hook
   shift 3
+  [[ $name || ${1-} != --file ]] || name=$(sed -n 's/^name: *\([[:alnum:]_.-]*\).*/\1/p' "$2")
+  (($# == 0)) || name=${name:-test}
   echo "{channels: [$channels], always_yes: true}" >"$HOME/.condarc"
   set_variable CONDARC "$HOME/.condarc"
   set_variable MAMBA_ROOT_PREFIX "$root"

@@ -85,7 +85,7 @@ def _conda(program: str) -> Callable[[Use], StandIn]:
         file, python = use.input("environment-file"), use.input("python-version")
         specs = use.input("create-args", "extra-specs").split()
         specs += [f"python={python}"] * bool(python)
-        name = use.input("activate-environment", "environment-name") or "test"
+        name = use.input("activate-environment", "environment-name")
         arguments = ["--file", file] * (file not in ("", "false")) + specs
         channels = ",".join(re.findall(r"[\w.:/-]+", use.input("channels"))) or "conda-forge"
         return StandIn(
