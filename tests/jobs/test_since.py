@@ -103,7 +103,7 @@ def test_the_workflow_of_a_pull_request_asks_for_it(forked):
     document["workflows"] = {"triggers": {"m": ["pull_request"]}}
     forked.write({"ci/jobs.yaml": json.dumps(document)}).tfci("workflow", "github")
     jobs = yaml.safe_load((forked.root / ".github/workflows/tfci-m.yml").read_text())["jobs"]
-    (step,) = (each for each in jobs["docs"]["steps"] if "run" in each)
+    *_, step = (each for each in jobs["docs"]["steps"] if "run" in each)
     assert '--since "$BASE"' in step["run"]
     assert "pull_request.base.sha" in step["env"]["BASE"]
 

@@ -29,8 +29,8 @@ def setup_script(settings: Workflows, installer: str) -> str:
     if not needs_installing(settings):
         return settings.setup
     source = own_source()
-    action = f"{installer} {shlex.quote(source)}" if source else f"! echo '{NOT_INSTALLED}' >&2"
-    return f"if ! command -v tfci; then\n  {action} || exit 125 {MARK}\nfi\n"
+    action = f"{installer} {shlex.quote(source)} ||" if source else f"echo '{NOT_INSTALLED}' >&2;"
+    return f"if ! command -v tfci; then\n  {action} exit 125 {MARK}\nfi\n"
 
 
 def own_source() -> str | None:

@@ -62,7 +62,9 @@ def compare_with_log(
     versions = [f"the log has {d.name} {d.a}, and the replay got {d.b}" for d in packages]
     doubts = [*_troubles(job, record, failures), *versions[:_MOST_LISTED]]
     doubts += (f"unmatched: {each.text}" for each in lacks)
-    reasons = [*verdict.reasons]
+    reasons = [*verdict.reasons[:_MOST_LISTED]]  # so that the doubts stay in sight
+    if more := len(verdict.reasons[_MOST_LISTED:]):
+        reasons.append(f"{more} more tests or steps differ")
     if verdict.word == "same":
         reasons += (
             f"step '{n}' then failed only in the replay" for n in failures.keys() - compared

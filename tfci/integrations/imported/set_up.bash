@@ -28,7 +28,7 @@ as_root() {
 
 # The service's image has its lists of packages, and never asks.
 set_up_apt() {
-  ((may_install)) && type -P apt-get >/dev/null || refuse apt-get
+  if ((!may_install)) || ! type -P apt-get >/dev/null; then refuse apt-get; fi
   echo 'APT::Get::Assume-Yes "true";' >/etc/apt/apt.conf.d/90assume-yes
   set_variable DEBIAN_FRONTEND noninteractive
   apt-get update -qq
