@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -107,7 +107,7 @@ class _Reader:
             self._take(line[at : mark.start()])
             at, stage = mark.end(), _STAGES.get(mark[3])
             if self._log.started is None:
-                time = datetime.fromtimestamp(int(mark[2]), UTC)
+                time = datetime.fromtimestamp(int(mark[2]), timezone.utc)
                 self._log.started = time.strftime("%Y-%m-%dT%H:%M:%SZ")
             if stage:
                 self._enter(stage[0] if mark[1] == b"start" else "")
