@@ -1,5 +1,6 @@
 """The parts of a Plan that come straight from a project's files."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -11,6 +12,11 @@ MAX_SERVICES = 20  # in a job
 READY_SECONDS = 60
 
 When = Literal["success", "failure", "always"]
+
+
+def repository_of(image: str) -> str:
+    """Its name without a tag or a digest."""
+    return re.sub(r"(:[^/@]*)?(@.*)?$", "", image)
 
 
 class Assignment(Struct, frozen=True, kw_only=True):

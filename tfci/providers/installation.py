@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -33,6 +34,7 @@ def setup_script(settings: Workflows, installer: str) -> str:
     return f"if ! command -v tfci; then\n  {action} exit 125 {MARK}\nfi\n"
 
 
+@cache  # each job of a workflow asks
 def own_source() -> str | None:
     """A requirement for this very tfci, unless it came from a place that only this machine has."""
     with suppress(metadata.PackageNotFoundError, TfciError, ValueError, KeyError):

@@ -1,6 +1,5 @@
 """Starting a job's services, waiting until they are ready, and keeping their logs."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +8,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from tfci.model import phrases
-from tfci.model.configured import Service, Step
+from tfci.model.configured import Service, Step, repository_of
 from tfci.run import step
 from tfci.run.environment import step_variables
 from tfci.sandbox.background import BackgroundService
@@ -66,7 +65,7 @@ def serving(
 
 def _kind_of(service: Service) -> str:
     """Equal for those that are likely to want one port, such as two versions of an image."""
-    return fingerprint(re.sub(r"(:[^/@]*)?(@.*)?$", "", service.image or "") or service.run)
+    return fingerprint(repository_of(service.image or "") or service.run)
 
 
 class _Services:

@@ -13,8 +13,10 @@ Connect = Callable[[str, int, float | None], socket.socket]  # takes a host, a p
 
 _BACKLOG = 1024
 # This machine, the networks around it, and a cloud's metadata service.
-_INSIDE = ("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "168.63.129.16/32")
-_INSIDE_TOO = ("169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "224.0.0.0/3")
+_INSIDE = (
+    *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "168.63.129.16/32"),
+    *("169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "224.0.0.0/3"),
+)
 
 
 class Network(Struct, frozen=True):
@@ -24,7 +26,7 @@ class Network(Struct, frozen=True):
 
 def is_outside(address: str) -> bool:
     parsed = ipaddress.ip_address(address)
-    return not any(parsed in ipaddress.ip_network(each) for each in (*_INSIDE, *_INSIDE_TOO))
+    return not any(parsed in ipaddress.ip_network(each) for each in _INSIDE)
 
 
 def connect_outside(host: str, port: int, timeout: float | None) -> socket.socket:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from tfci.model.configured import MAX_SERVICES, SERVICE_NAME, Service
+from tfci.model.configured import MAX_SERVICES, SERVICE_NAME, Service, repository_of
 from tfci.providers.commit_files import Yaml, mapping, text
 from tfci.providers.github.workflow_file import MASK, has_expressions
 from tfci.providers.logged_job import Container, can_pass
@@ -41,7 +41,7 @@ def containers_in(preamble: str, job: Yaml) -> Containers:
         written = mapping(job.get("services")).get(alias) if alias else job.get("container")
         env = dict(_variables(options, mapping(mapping(written).get("env")), what, found.unmatched))
         digest = image.partition("@")[2] or digests.get(image, "")
-        pins = (f"{re.sub(r'(:[^/@]*)?(@.*)?$', '', image)}@{digest}",) if digest else ()
+        pins = (f"{repository_of(image)}@{digest}",) if digest else ()
         found.unmatched += [f"the digest of {image}, which the log lacks"] * (not digest)
         rest = [f"{name}={value}" for name, value in options if name not in ("-e", "--env")]
         rest = [each for each in rest if not _OF_THE_RUNNER.fullmatch(each)]

@@ -182,7 +182,7 @@ class JobSteps(Struct):
             self._add_checkout(step)
         elif action:
             output = "\n".join(each.output for each in logged[index:end])
-            programs = self._log.installed.programs if self._log.installed else {}
+            programs = self._log.installed.programs
             stand_in = action.stand_in(Use(step, output, self._runner.tool_cache, programs))
             self.unmatched += (f"of {step.title}, {each}" for each in stand_in.unmatched)
             for name, version in stand_in.tools.items():

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import BinaryIO
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tfci.logs.installed import Installed
 from tfci.logs.step_failure import StepFailure
@@ -54,7 +54,7 @@ class JobLog(Struct):
     started: str | None = None
     preamble: str = ""
     steps: list[LoggedStep] = []
-    installed: Installed | None = None
+    installed: Installed = field(default_factory=Installed)
     is_whole: bool = False
     trouble: str = ""  # an error that is no step's own
 
@@ -94,7 +94,7 @@ def _time(stamp: bytes) -> str | None:
 class _JobReader:
     def __init__(self, name: str, output: StepOutput, room: int) -> None:
         self.log, self.room = JobLog(name), room
-        self._output, self._installed = output, Installed()
+        self._output = output
         self._step: LoggedStep | None = None
         self._header: list[tuple[bytes, bool]] = []
         self._header_size = 0
@@ -162,7 +162,7 @@ class _JobReader:
                 step.output = text
             else:
                 self.log.preamble = text
-        self._output.empty_into(self._installed)
+        self._output.empty_into(self.log.installed)
 
     def _keep(self, size: int) -> None:
         self.room -= size
@@ -178,7 +178,7 @@ class _JobReader:
         self._end_step()
         log = self.log
         named = re.search(r"(?m)^Complete job name: (.+)", log.preamble)
-        log.name, log.installed = named[1] if named else log.name, self._installed
+        log.name = named[1] if named else log.name
         if log.steps or log.trouble:
             yield log
 

@@ -125,7 +125,7 @@ class ActionsJob(Struct, frozen=True):
             ending=ending,
             doubt=doubt,
             failures=read.failures,
-            packages=log.installed.packages if log.installed else {},
+            packages=log.installed.packages,
             submodules=checkout.submodules,
             never_ran=tuple(
                 text(each.get("name") or each.get("run")).partition("\n")[0]
@@ -171,7 +171,7 @@ def _like_the_machine(
     log: JobLog, runner: Runner, code: str, read: JobSteps, files: CommitFiles | None
 ) -> tuple[Container, dict[str, str], list[Step]]:
     """For a job with no container. Only Ubuntu's compilers find the libraries that apt installs."""
-    programs = log.installed.programs if log.installed else {}
+    programs = log.installed.programs
     scripts = "\n".join(step.run for step in read.steps)
     uses_apt = "apt" in programs or bool(machine.names("apt|apt-get", scripts))
     tools = {**machine.programs_of(runner, code, compilers=not uses_apt)}

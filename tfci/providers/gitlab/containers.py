@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tfci.model.configured import MAX_SERVICES, SERVICE_NAME, Service
+from tfci.model.configured import MAX_SERVICES, SERVICE_NAME, Service, repository_of
 from tfci.providers.commit_files import Yaml, mapping, text
 from tfci.providers.gitlab.pipeline_file import flat
 from tfci.providers.gitlab.variables import expand, values_of
@@ -80,7 +80,7 @@ def containers_of(said: str, keys: Yaml, variables: Mapping[str, str]) -> Contai
 def _add_service(
     found: Containers, image: str, pins: tuple[str, ...], keys: Yaml, variables: Mapping[str, str]
 ) -> None:
-    path = re.sub(r":\d+(?=/)|(:[^/@]*)?(@.*)?$", "", image)
+    path = re.sub(r":\d+(?=/)", "", repository_of(image))
     names = [*re.findall(r"[^\s,]+", text(keys.get("alias")))]
     names += [path.replace("/", "-"), path.replace("/", "__")]
     taken = {*found.aliases, *(each.name for each in found.services)}

@@ -7,7 +7,7 @@ from contextlib import closing
 from datetime import datetime, timezone
 from typing import BinaryIO
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tfci.logs.installed import Installed
 from tfci.logs.step_failure import StepFailure
@@ -16,6 +16,7 @@ from tfci.util.errors import UsageError
 from tfci.util.plain_text import with_escapes, without_codes
 
 SCRIPT, AFTER_SCRIPT = "script", "after_script"
+COLLAPSED = " # collapsed multi-line command"
 MAX_COMMANDS = 10_000
 LONGEST_COMMAND = 1000  # as far as it is compared
 _KEPT_OF_THE_RUNNER = 1 << 20
@@ -48,8 +49,8 @@ class JobLog(Struct):
     started: str | None = None
     of_the_runner: str = ""  # what it said outside the scripts
     commands: dict[str, list[str]] = {}  # by script
-    outputs: dict[str, StepFailure] = {}  # of each script's last command, in case that failed
-    installed: Installed | None = None
+    last_output: StepFailure | None = None  # of the script's last command, in case that failed
+    installed: Installed = field(default_factory=Installed)
     script_passed: bool = False
     ending: str = ""
 
@@ -96,7 +97,7 @@ def as_logged(lines: Iterator[bytes]) -> Iterator[bytes | None]:
 
 class _Reader:
     def __init__(self, log: JobLog, output: StepOutput) -> None:
-        self._log, self._output, self._installed = log, output, Installed()
+        self._log, self._output = log, output
         self._script = ""  # the one that is running
         self._said = bytearray()
         self._in_an_echo = self._follows_a_heading = False
@@ -123,9 +124,9 @@ class _Reader:
 
     def _enter(self, stage: str) -> None:
         log = self._log
-        if log.commands.get(self._script):
-            log.outputs[self._script] = self._output.failure(None, log.started)
-        self._output.empty_into(self._installed)
+        if self._script == SCRIPT and log.commands.get(SCRIPT):
+            log.last_output = self._output.failure(None, log.started)
+        self._output.empty_into(log.installed)
         log.script_passed |= stage == "passed"
         self._script = stage if stage in (SCRIPT, AFTER_SCRIPT) else ""
 
@@ -152,13 +153,12 @@ class _Reader:
             )
         self._in_an_echo = self._log.is_coloured and _END_OF_ECHO not in echo
         command = without_codes(text_of(echo[: 8 * LONGEST_COMMAND])).strip()[:LONGEST_COMMAND]
-        commands.append(command + " # collapsed multi-line command" * self._in_an_echo)
+        commands.append(command + COLLAPSED * self._in_an_echo)
         self._log.ending = ""
-        self._output.empty_into(self._installed)
+        self._output.empty_into(self._log.installed)
 
     def finish(self) -> JobLog:
         self._enter("")
         said = without_codes(text_of(bytes(self._said)))
         self._log.of_the_runner = re.sub(r"\r\n?", "\n", said)
-        self._log.installed = self._installed
         return self._log

@@ -189,7 +189,7 @@ class GitLabJob(Struct, frozen=True):
             doubt=doubt,
             failures=failures,
             uncompared=(AFTER_SCRIPT,),
-            packages=log.installed.packages if log.installed else {},
+            packages=log.installed.packages,
             submodules="Updating/initializing submodules" in log.of_the_runner,
             architecture="aarch64" if self._said(r"(?m)^ +on \S*-(arm64)") else None,
         )
@@ -217,10 +217,10 @@ class GitLabJob(Struct, frozen=True):
             return "passed", "", {}
         if not log.ending:
             return None, "the log ends before the job does", {}
-        if log.script_passed or not code:
+        if log.script_passed or not (code and log.last_output):
             return None, f"the script did not fail, but the log says: {log.ending}", {}
         places = scripts.places(logged, commands)
-        failure = replace(log.outputs[SCRIPT], exit_code=int(code[1]), command=len(places))
+        failure = replace(log.last_output, exit_code=int(code[1]), command=len(places))
         is_clear = places[-1:] == [len(logged) - 1]
         doubt = "the log has no colours, which tell a command from output; give the raw log"
         return "failed", "" if is_clear else doubt, {SCRIPT: failure}

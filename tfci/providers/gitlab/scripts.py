@@ -4,9 +4,8 @@ import shlex
 from collections.abc import Sequence
 
 from tfci.model.configured import Step
-from tfci.providers.gitlab.log import AFTER_SCRIPT, LONGEST_COMMAND
+from tfci.providers.gitlab.log import AFTER_SCRIPT, COLLAPSED, LONGEST_COMMAND
 
-COLLAPSED = " # collapsed multi-line command"
 MASK = "[MASKED]"
 _SHOW = r"""_show() { printf '\033[32;1m$ %s\033[0;m\n' "$1"; }"""
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from tfci.model.configured import repository_of
 from tfci.model.plan import SandboxSpec
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import SYSTEM_PATH
@@ -115,7 +116,7 @@ def _platform(details: Mapping[str, Any]) -> str:
 
 
 def _image(details: Mapping[str, Any], name: str) -> Image:
-    repository = re.sub(r"(:[^/@]*)?(@.*)?$", "", name)
+    repository = repository_of(name)
     digests = sorted(
         details.get("RepoDigests") or [],
         key=lambda digest: (digest != name, not digest.startswith(f"{repository}@")),
