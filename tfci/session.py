@@ -48,6 +48,11 @@ class Session(Struct, frozen=True, dict=True):
     def repository(self) -> "Repository | None":
         return self.checkout_if_any.repository if self.checkout_if_any else None
 
+    @property
+    def is_a_worker(self) -> bool:
+        """Whether it serves a user on another machine, whose secrets belong in no file here."""
+        return False
+
     @cached_property
     def store(self) -> Store:
         checkout = self.checkout_if_any

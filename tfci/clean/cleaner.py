@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tfci.clean import inventory
+from tfci.clean import inventory, worker_items
 from tfci.clean.images import remove_assembled_images
 from tfci.clean.inventory import Item
 from tfci.clean.usage import Usage
@@ -32,6 +32,13 @@ class CleanOptions(Struct, frozen=True, kw_only=True):
     dry_run: bool
 
 
+class CleanReport(Struct, frozen=True, kw_only=True):
+    removed: list[str]
+    dry_run: bool
+    in_use: list[str]
+    size: int | None  # of what is left, if there was a bound
+
+
 class Cleaner:
     def __init__(self, session: Session, options: CleanOptions) -> None:
         self._start = time.time()
@@ -42,9 +49,9 @@ class Cleaner:
         )
         self._oldest = self._start - options.days * 86400 if options.days else None
         is_bounded = options.max_size is not None or options.days is not None
-        stores = (
-            map(Store, sorted(all_stores().glob("*"))) if options.all_checkouts else [session.store]
-        )
+        stores = [] if session.is_a_worker else [session.store]
+        stores = [*map(Store, sorted(all_stores().glob("*")))] if options.all_checkouts else stores
+        has_tasks = options.records and (session.is_a_worker or options.all_checkouts)
         staging = None if options.staging is None else _staging_folder(session, options.staging)
         self._items = [
             *(
@@ -53,6 +60,8 @@ class Cleaner:
                 if options.records
                 for each in inventory.records(s, by_age=is_bounded)
             ),
+            *(worker_items.results() if has_tasks else ()),
+            *(worker_items.caches(session.cache) if options.caches or is_bounded else ()),
             *(inventory.staged(staging, session.cache) if staging else ()),
             *inventory.slots(session.cache),
             *(
@@ -73,7 +82,7 @@ class Cleaner:
             if not self._is_due(item) or not gone.issuperset(item.needed_by):
                 continue
             with ExitStack() as locks:
-                if not all(self._take(lock, locks) for lock in item.locks):
+                if item.is_in_use or not all(self._take(lock, locks) for lock in item.locks):
                     self.in_use.append(item)
                     continue
                 name = str(item)
@@ -88,6 +97,14 @@ class Cleaner:
         if not usage and (ownership := files.try_lock(self._cache.in_use)):
             with ownership:
                 yield from remove_assembled_images(self._cache, self._dry_run)
+
+    def report(self, removed: list[str]) -> CleanReport:
+        return CleanReport(
+            removed=removed,
+            dry_run=self._dry_run,
+            in_use=[*map(str, self.in_use)],
+            size=self.usage.total if self.usage else None,
+        )
 
     def _is_due(self, item: Item) -> bool:
         if self.usage is None:

@@ -22,6 +22,7 @@ class Item(Struct, frozen=True, kw_only=True):
     locks: tuple[Path, ...]  # whoever uses it has one of these
     needed_by: tuple[Path, ...] = ()  # other items, which have to go first
     is_slot: bool = False
+    is_in_use: bool = False  # by something that has no lock, such as a job in a queue
 
     def __str__(self) -> str:
         kind = "container" if self.is_slot and read_state(self.path).engine else "host"

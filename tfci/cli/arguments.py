@@ -37,6 +37,7 @@ COMMANDS = {
     "show": "show one run",
     "export": "write one run as a portable bundle",
     "repro": "replay a run from its id, bundle, URL or log, and give a verdict",
+    "fetch": "get the results that are still on workers, as after a lost connection",
     "diff": "show what differs between two runs",
     "why": "find the smallest difference that turns a good run into a bad one",
     "bisect": "find the commit that broke a job",

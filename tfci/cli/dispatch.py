@@ -22,6 +22,8 @@ def execute(argv: Sequence[str]) -> int:
     secrets.learn(os.environ.items())
     console = Console(secrets, json_mode="--json" in own)
     try:
+        if own[:1] == ["worker"]:
+            return int(arguments.command_module("worker").serve(own[1:]))
         catch_stop_signals()
         if checkout := checkout_around(Path.cwd()) if own[:1] == ["run"] else None:
             checkout.start_status()  # git reads a big checkout while Python loads the command

@@ -34,7 +34,7 @@ class LiveReporter:
         self._console.warning(text)
 
     def run_started(self, record: "Record") -> None:
-        self._is_foreign = record.is_foreign
+        self._is_foreign = record.is_from_elsewhere
         from tfci.cli.views.runs import print_start
 
         print_start(self._out, record)

@@ -8,9 +8,10 @@ from msgspec.structs import asdict
 
 from tfci.cli.console import Console
 from tfci.cli.live import LiveReporter
-from tfci.cli.options import BaseOptions, option, switch
+from tfci.cli.options import option, switch
 from tfci.cli.values import count
 from tfci.cli.views import searches
+from tfci.cli.worker_options import WorkerOption, suggest_workers
 from tfci.model import phrases
 from tfci.model.configured import Step
 from tfci.model.record import Record
@@ -67,7 +68,7 @@ class TrialReporter(LiveReporter):
         return self._console.mask(" ".join(text.splitlines()))
 
 
-class SearchFlags(BaseOptions):
+class SearchFlags(WorkerOption):
     repeat: int | None = option(
         "N",
         "believe a pass only after N runs (default: 1, and more once a flake shows)",
@@ -87,7 +88,10 @@ def search(subject: Subject, options: SearchFlags, session: Session, console: Co
     )
     report = inquire(subject, session.store, TrialReporter(console), limits)
     here = [] if subject.clone else ["--here"]
-    command = report.failing_run and shlex.join(["tfci", "repro", report.failing_run, *here])
+    command = report.failing_run and shlex.join(
+        ["tfci", "repro", report.failing_run, *here, *options.again]
+    )
     searches.print_report(console.out, report, command)
-    console.json(asdict(report) | {"command": command})
+    workers = suggest_workers(subject.lacks, options, session, console)
+    console.json(asdict(report) | {"command": command, "workers": workers})
     return 0 if report.causes else 1

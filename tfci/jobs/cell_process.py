@@ -50,28 +50,36 @@ def work(
     """Starts with the stop signals blocked."""
     stop_with_the_parent()
     catch_stop_signals()
-    reporter, runs = _Reporter(to), list[Run]()
+    reporter, runs = PipeReporter(to), list[Run]()
     session, result = replace(session, reporter=reporter), CellResult(cell=cell)
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         pipeline = Pipeline(options=options, finished=needed, ended=runs.append)
-        run = run_job(session, worktree, request, pipeline)
-        result = result_of(run, cell)
-        if result.status == "passed" and (fault := fault_of(run.record)):
-            status: Status = "error" if moved_to(run.record) else "failed"
-            result = replace(result, status=status, note=fault)
+        result = counted(run_job(session, worktree, request, pipeline), cell)
     except KeyboardInterrupt:
         result = replace(result, status="interrupted")
     except (TfciError, OSError) as raised:
-        error = as_tfci_error(raised)
-        note = session.secrets.mask(f"{error.message}; {error.hint}")
-        result = replace(result, status="error", note=note)
+        result = ended_by(raised, cell, session)
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     reporter.send(replace(result, run=runs[-1] if runs else None))
     os._exit(0)  # py-rattler's threads can crash an interpreter that is shutting down
 
 
-class _Reporter:
+def counted(run: Run, cell: Cell) -> CellResult:
+    result = result_of(run, cell)
+    if result.status == "passed" and (fault := fault_of(run.record)):
+        status: Status = "error" if moved_to(run.record) else "failed"
+        return replace(result, status=status, note=fault)
+    return result
+
+
+def ended_by(raised: TfciError | OSError, cell: Cell, session: Session) -> CellResult:
+    error = as_tfci_error(raised)
+    note = session.secrets.mask(f"{error.message}; {error.hint}")
+    return CellResult(cell=cell, status="error", note=note)
+
+
+class PipeReporter:
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
 

@@ -16,9 +16,10 @@ from tfci.model.masked import masked
 from tfci.model.plan import Plan
 from tfci.registry import INTEGRATIONS
 from tfci.run.sandbox_request import configured_sandbox
+from tfci.run.worker import worker_of
 from tfci.sandbox.choose import docker_options, sandbox_kind
 from tfci.session import Session
-from tfci.source.snapshot import omissions
+from tfci.source.snapshot import for_a_worker, omissions
 from tfci.toolchain.lock import locked_toolchain
 from tfci.toolchain.specs import requested_specs
 from tfci.util.masking import Secrets
@@ -48,6 +49,10 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
     for integration in INTEGRATIONS:
         if toolchain and not worktree.is_private:  # nobody can correct an earlier commit
             integration.check_toolchain(project, toolchain)
+    has_gpus = False if worker_of(session) else None  # a worker adds its own
+    source, unsent = worktree.source, list[str]()
+    if worker_of(session) and not worktree.is_private:
+        source, unsent = for_a_worker(source)
     # Left out of the Plan, they reach neither a step nor a published record.
     withheld = {n for n in (*passed, *config.origins) if request.release and is_for_the_upload(n)}
     plan = Plan(
@@ -57,10 +62,10 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         origins=_without(withheld, config.origins),
         passed_env=secrets.refer_all(_without(withheld, passed)),
         date=request.day.isoformat(),
-        source=worktree.source,
+        source=source,
         root=worktree.root,
         toolchain=toolchain,
-        sandbox=configured_sandbox(kind, config),
+        sandbox=configured_sandbox(kind, config, has_gpus),
         steps=tuple(
             replace(referred(step, secrets), timeout=request.options.timeout or step.timeout)
             for step in job.steps
@@ -91,7 +96,7 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
         plan = integration.complete(plan, config, worktree, session)
     given = {*passed, *plan.passed_env, *config.variables}
     warnings = (*config.warnings, *_warnings(session, worktree, request, given), *plan.warnings)
-    return masked(replace(plan, warnings=(*warnings, *omissions(plan.source))), secrets)
+    return masked(replace(plan, warnings=(*warnings, *unsent, *omissions(source))), secrets)
 
 
 def referred(part: Runnable, secrets: Secrets) -> Runnable:

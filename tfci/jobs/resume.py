@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
+from types import MappingProxyType
 
 from msgspec.structs import replace
 
@@ -14,9 +15,11 @@ from tfci.jobs.results import CellResult, result_of
 from tfci.jobs.run import inputs_from
 from tfci.jobs.staging import NO_RUN, StagedRun
 from tfci.model.masked import masked
-from tfci.model.plan import Plan
+from tfci.model.plan import Plan, SandboxSpec
+from tfci.model.record import Record
 from tfci.run.identity import ALL_SCOPES, doubts, secrets_digest
-from tfci.sandbox.kinds import SANDBOXES
+from tfci.run.worker import Worker, on_worker
+from tfci.sandbox.kinds import SANDBOXES, uses_image
 from tfci.sandbox.machine import describe_machine
 from tfci.worktree import Worktree
 
@@ -33,7 +36,10 @@ class MatrixPlan:
         runners: Collection[str],
         *,
         resume: bool,
+        workers: Mapping[str | None, Worker] = MappingProxyType({}),
     ) -> None:
+        """`workers` are by a runner's label. That of None stands in for this machine."""
+        self._workers = workers
         self.matrix, self.worktree, self.requests = matrix, worktree, requests
         self.results: dict[str, CellResult] = {}
         self.plans: dict[str, Plan] = {}  # so that a bad cell is found before any runs
@@ -44,6 +50,9 @@ class MatrixPlan:
         for cell in chosen:
             self._add(cell)
 
+    def worker_for(self, cell: Cell) -> Worker | None:
+        return self._workers.get(cell.runner) or self._workers.get(None)
+
     def leave_out(self, reasons: Mapping[str, str]) -> None:
         for name, why in reasons.items():
             cell = self.matrix.cells[name]
@@ -51,7 +60,8 @@ class MatrixPlan:
 
     def _add(self, cell: Cell) -> CellResult:
         if cell.name not in self.results:
-            plan = plan_job(self.matrix.session, self.worktree, self.requests[cell.name])
+            session = on_worker(self.matrix.session, self.worker_for(cell))
+            plan = plan_job(session, self.worktree, self.requests[cell.name])
             is_chosen = cell.name in self._chosen
             run = self._passed(cell.name) if self._resume or not is_chosen else None
             if run and not is_chosen and self._is_handed_over(cell, run, plan):
@@ -61,7 +71,7 @@ class MatrixPlan:
                 needed = [self._add(each) for each in cells]
                 records = {each.cell.name: each.record for each in needed}
                 plan = replace(plan, inputs=inputs_from(cells, records))
-                doubt = next(self._doubts(run, plan, needed), None) if run else None
+                doubt = next(self._doubts(cell, run, plan, needed), None) if run else None
             self.plans[cell.name] = plan
             self.results[cell.name] = (
                 replace(result_of(run, cell), reused=True, note="from an earlier run")
@@ -94,18 +104,35 @@ class MatrixPlan:
         plan = replace(plan, inputs=tuple(inputs))
         return not any(doubts(run.record, plan, self._machine, ["job"]))
 
-    def _doubts(self, run: StagedRun, plan: Plan, needed: Sequence[CellResult]) -> Iterator[str]:
+    def _doubts(
+        self, cell: Cell, run: StagedRun, plan: Plan, needed: Sequence[CellResult]
+    ) -> Iterator[str]:
         yield from (f"{each.cell.name} runs again" for each in needed if not each.reused)
-        if (sandbox := self._resolved(plan.sandbox)) is None:
+        worker, there = self.worker_for(cell), run.record.machine.worker
+        if there != (worker and worker.name):
+            yield f"that was on worker {there}" if there else "that was not on this worker"
+        sandbox = _as_then(plan.sandbox, run.record) if worker else self._resolved(plan.sandbox)
+        if sandbox is None:
             yield "its sandbox cannot be compared"
             return
-        yield from doubts(run.record, replace(plan, sandbox=sandbox), self._machine, ALL_SCOPES)
+        plan = replace(plan, sandbox=sandbox)
+        yield from doubts(run.record, plan, self._machine, ALL_SCOPES, runs_here=not worker)
         if run.record.secrets_digest != secrets_digest(plan, self.matrix.session):
             yield "its secrets may have changed"
 
     def _start(self, cell: Cell, doubt: str | None) -> CellResult:
         if doubt:
             self.matrix.session.reporter.notice(f"{cell.name} passed before, but {doubt}.")
-        if cell.runner not in (DEFAULT_RUNNER, *self._runners):
+        worker = self.worker_for(cell)
+        labels = (DEFAULT_RUNNER, *self._runners, *self._workers, worker and worker.name)
+        if cell.runner not in labels:
             return CellResult(cell=cell, status="skipped", note=f"it needs --runner {cell.runner}")
         return CellResult(cell=cell)
+
+
+def _as_then(spec: SandboxSpec, record: Record) -> SandboxSpec | None:
+    """A worker's engine is not asked, so only an image that its name pins is known."""
+    then = record.sandbox
+    if spec.kind not in ("auto", then.kind) or (uses_image(then.kind) and spec.image != then.image):
+        return None
+    return None if then.image and "@" not in then.image else then

@@ -2,9 +2,10 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -19,6 +20,9 @@ from tfci.session import Session
 from tfci.store.runs import Run
 from tfci.util.errors import InfrastructureError, TfciError, as_tfci_error
 from tfci.worktree import Worktree
+
+if TYPE_CHECKING:  # only a release or a matrix needs it
+    from tfci.jobs.staging import Staging
 
 
 class Pipeline(Struct, frozen=True, kw_only=True):
@@ -38,12 +42,27 @@ class NeededJobDidNotPass(Exception):
 
 def run_job(session: Session, worktree: Worktree, request: JobRequest, pipeline: Pipeline) -> Run:
     """Raises NeededJobDidNotPass."""
-    staging = request.staging
-    options = replace(pipeline.options, before_the_steps=staging and staging.begin)
     with planned(session, worktree, request, pipeline) as (plan, ready):
-        run = run_plan(pipeline.adapt(plan), session, ready, options)
+        run = run_plan(pipeline.adapt(plan), session, ready, for_staging(pipeline.options, request))
     try:
-        run = staging.stage(run, ready.repository) if staging else run
+        run = staged(run, request.staging, session)
+    finally:
+        pipeline.ended(run)
+    return run
+
+
+def for_staging(options: RunOptions, request: JobRequest) -> RunOptions:
+    if (staging := request.staging) is None:
+        return options
+    return replace(options, before_the_steps=staging.begin, staged_in=staging.top.address)
+
+
+def staged(run: Run, staging: "Staging | None", session: Session) -> Run:
+    """A worker's run is staged once it has been fetched."""
+    if staging is None or run.folder.unfetched.exists():
+        return run
+    try:
+        return staging.stage(run, session.repository)
     except (TfciError, OSError) as raised:
         if run.record.status == "passed":
             raise
@@ -51,9 +70,7 @@ def run_job(session: Session, worktree: Worktree, request: JobRequest, pipeline:
         session.reporter.warning(
             f"run {run.record.id} is not staged: {as_tfci_error(raised).message}."
         )
-    finally:
-        pipeline.ended(run)
-    return run
+        return run
 
 
 @contextmanager
@@ -67,12 +84,14 @@ def planned(
         plan_job(session, snapshot_for(session, worktree, request), request)  # to fail early
     needed = [_passed_runs(n, session, worktree, request, pipeline) for n in request.job.needs]
     with tempfile.TemporaryDirectory() as scratch:
-        files = {
-            _as_input(run.record, a, cell if len(runs) > 1 else None): run.fetch(a, Path(scratch))
-            for runs in needed
-            for cell, run in runs.items()
-            for a in run.record.artifacts
-        }
+        files = needed_files(
+            (
+                (run, cell if len(runs) > 1 else None)
+                for runs in needed
+                for cell, run in runs.items()
+            ),
+            Path(scratch),
+        )
         worktree = snapshot_for(session, worktree.but(needed=files), request)
         plan = plan_job(session, worktree, request)
         if request.staging and plan.source.commit != request.staging.commit:
@@ -101,6 +120,17 @@ def _passed_runs(
         if run.record.status != "passed":
             raise NeededJobDidNotPass(run)
     return pipeline.finished[name]
+
+
+def needed_files(
+    runs: Iterable[tuple[Run, str | None]], scratch: Path
+) -> dict[NeededArtifact, Path]:
+    """Each run comes with its cell, if its job has several."""
+    return {
+        _as_input(run.record, each, cell): run.fetch(each, scratch)
+        for run, cell in runs
+        for each in run.record.artifacts
+    }
 
 
 def _as_input(record: Record, artifact: Artifact, cell: str | None) -> NeededArtifact:

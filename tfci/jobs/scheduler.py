@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from multiprocessing import connection, resource_tracker
 from multiprocessing.process import BaseProcess
@@ -10,13 +11,16 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tfci.config.matrix import Cell
 from tfci.config.shell_code import shell_code
 from tfci.jobs.cell_process import WorkerEvent, work
+from tfci.jobs.remote_cell import RemoteCell
 from tfci.jobs.results import CellResult
 from tfci.jobs.resume import MatrixPlan
 from tfci.model.record import Status
 from tfci.registry import INTEGRATIONS
 from tfci.run.runner import RunOptions
+from tfci.run.worker import Worker
 from tfci.store.delivery import make_folder
 from tfci.store.runs import Run
 from tfci.util.signals import noting_stop_signals, stop_signals_blocked
@@ -50,7 +54,7 @@ class Scheduler:
         self._alone = _cells_that_run_alone(plan) if shares_files else set()
         self._concurrency = concurrency
         self._watcher = watcher
-        self._running: dict[connection.Connection, tuple[str, BaseProcess]] = {}
+        self._running: dict[connection.Connection, tuple[str, BaseProcess | RemoteCell]] = {}
         self._stopped_by: str | None = None
 
     def run(self) -> bool:
@@ -67,47 +71,66 @@ class Scheduler:
         return bool(signals)
 
     def _start_what_is_ready(self) -> None:
+        under_way = dict(self._running.values())
         for name, result in self._results.items():
-            if len(self._running) >= self._concurrency.jobs and not self._stopped_by:
-                return
-            if result.status != "waiting":
+            if result.status != "waiting" or name in under_way:
                 continue
+            worker = self._plan.worker_for(result.cell)
             needs = {each: self._results[each].status for each in result.cell.needs}
             lost = [
                 n for n, status in needs.items() if status not in ("waiting", "running", "passed")
             ]
+            queued = {n: it for n in needs if (it := _queued_on(worker, under_way.get(n)))}
+            is_ready = all(status == "passed" or n in queued for n, status in needs.items())
             if lost or self._stopped_by:
                 note = f"it needs {lost[0]}" if lost else str(self._stopped_by)
                 self._set(replace(result, status="skipped", note=note))
-            elif {*needs.values()} <= {"passed"} and self._has_room_for(name):
-                self._start(result)
+            elif is_ready and self._has_room_for(name, worker):
+                under_way[name] = self._start(result, worker, queued)
 
-    def _has_room_for(self, name: str) -> bool:
-        together = {name, *(running for running, _ in self._running.values())}
-        may_share = together.isdisjoint(self._alone)
+    def _has_room_for(self, name: str, worker: Worker | None) -> bool:
+        """Each machine has room of its own, and a worker's cells share no files."""
+        cells = (self._results[running].cell for running, _ in self._running.values())
+        if worker and worker.has_queue:
+            return True
+        together = {name, *(each.name for each in cells if self._plan.worker_for(each) is worker)}
+        may_share = worker or together.isdisjoint(self._alone)
         return len(together) <= (self._concurrency.jobs if may_share else 1)
 
-    def _start(self, result: CellResult) -> None:
+    def _start(
+        self, result: CellResult, worker: Worker | None, queued: Mapping[str, RemoteCell]
+    ) -> BaseProcess | RemoteCell:
         cell, matrix = result.cell, self._plan.matrix
         make_folder(matrix.output / cell.name, matrix.session.reporter.notice)
         options = RunOptions(output=matrix.output / cell.name, keep_warm=False)
+        reader, writer = multiprocessing.Pipe(duplex=False)
+        started: BaseProcess | RemoteCell
+        if worker:
+            started = RemoteCell(cell, worker, self._plan, options, queued, writer)
+        else:
+            started = self._start_here(cell, options, writer)
+            self._set(replace(result, status="running"))
+        self._running[reader] = cell.name, started
+        return started
+
+    def _start_here(
+        self, cell: Cell, options: RunOptions, writer: connection.Connection
+    ) -> BaseProcess:
+        matrix = self._plan.matrix
         needed: dict[str, dict[str, Run | None]] = {}
         for each in matrix.needed_by(cell):
             needed.setdefault(each.job, {})[each.name] = self._results[each.name].run
         session = replace(matrix.session, reporter=None)  # the cell has its own
         worktree = self._plan.worktree if self._plan.worktree.frozen else session.checkout
         # Not a fork: this process has threads, for its table and for buckets.
-        context = multiprocessing.get_context("spawn")
-        reader, writer = context.Pipe(duplex=False)
-        process = context.Process(
+        process = multiprocessing.get_context("spawn").Process(
             target=work,
             args=(cell, session, worktree, self._plan.requests[cell.name], options, needed, writer),
         )
         with stop_signals_blocked():  # until the worker has its handlers
             process.start()
         writer.close()
-        self._running[reader] = cell.name, process
-        self._set(replace(result, status="running"))
+        return process
 
     def _receive(self, pipe: connection.Connection) -> None:
         name, process = self._running[pipe]
@@ -115,12 +138,15 @@ class Scheduler:
             message = pipe.recv()
         except (EOFError, OSError, pickle.UnpicklingError):
             process.join()
-            note = f"its process died with code {process.exitcode}"
+            note = f"its process died with code {getattr(process, 'exitcode', None)}"
             message = replace(self._results[name], status="error", note=note)
         if isinstance(message, WorkerEvent):
             if message.kind == "doing":
                 self._results[name] = replace(self._results[name], note=message.text)
             self._watcher.heard(name, message)
+            return
+        if message.status == "running":  # a worker has begun it
+            self._set(message)
             return
         process.join()
         pipe.close()
@@ -138,6 +164,12 @@ class Scheduler:
         self._stopped_by = self._stopped_by or reason
         for _, process in self._running.values():
             process.terminate()
+
+
+def _queued_on(worker: Worker | None, cell: BaseProcess | RemoteCell | None) -> RemoteCell | None:
+    """The cell, if that worker's own queue can make others wait for it."""
+    is_there = isinstance(cell, RemoteCell) and cell.worker is worker and worker.has_queue
+    return cell if isinstance(cell, RemoteCell) and is_there else None
 
 
 def _cells_that_run_alone(plan: MatrixPlan) -> set[str]:

@@ -46,11 +46,13 @@ def _meaning(word: str, facts: Sequence[dict[str, str]]) -> tuple[str, set[str]]
     )
 
 
-def for_runners(cells: Sequence[Cell], labels: Collection[str]) -> list[Cell]:
+def for_runners(
+    cells: Sequence[Cell], labels: Collection[str], option: str = "--runner"
+) -> list[Cell]:
     known = sorted({cell.runner for cell in cells})
     if unknown := min({*labels} - {*known}, default=None):
         raise UsageError(
-            f"--runner: no chosen cell asks for '{unknown}'", f"they ask for {', '.join(known)}."
+            f"{option}: no chosen cell asks for '{unknown}'", f"they ask for {', '.join(known)}."
         )
     return [cell for cell in cells if cell.runner in labels or not labels]
 

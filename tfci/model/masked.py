@@ -17,7 +17,7 @@ _IDENTIFIERS = {
     *("job", "envs", "root", "toolchain", "job_tools", "release", "inputs", "refs", "date"),
     *("commit", "parents", "tree", "commit_tree", "head", "kind", "omitted", "pins", "platform"),
     *("architecture", "secrets", "secrets_digest", "host_programs", "replay"),
-    *("signature", "stored", "actual", "recording", "matrix_values", "imported"),
+    *("signature", "stored", "actual", "recording", "matrix_values", "imported", "worker"),
 }
 _IDENTIFIERS_BY_TYPE: dict[type, set[str]] = {
     Submodule: _IDENTIFIERS | {"path"},

@@ -82,7 +82,8 @@ def message_and_tail(output: Log | StepResult) -> str:
 
 def machine(facts: Machine) -> str:
     parts = [facts.system, facts.architecture, f"{facts.cpus} CPUs", size(facts.memory)]
-    return ", ".join([*parts, *facts.gpus])
+    worker = [f"worker {facts.worker}"] if facts.worker else []
+    return ", ".join([*worker, *parts, *facts.gpus])
 
 
 def downloads(recording: Recording) -> str:

@@ -151,6 +151,7 @@ class Machine(Struct, frozen=True, kw_only=True):
     home: str
     search_path: str = ""
     cpu_model: str | None = None
+    worker: str | None = None  # its name, if the run was sent there
 
     @property
     def paths(self) -> Paths:
@@ -218,6 +219,11 @@ class Record(Plan, frozen=True, kw_only=True):
     def portable(self) -> "Record":
         """With values that are equal on every machine."""
         return self.moved(self.machine.paths, ANYWHERE)
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        """Whether others than this user on this machine had a hand in it."""
+        return self.is_foreign or self.machine.worker is not None
 
     def ended(self, status: Status) -> "Record":
         """A step that was still running ends the same way as the run."""

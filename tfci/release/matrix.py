@@ -1,6 +1,7 @@
 """`tfci matrix`: running the chosen cells, and publishing them if they complete a release."""
 
 import shlex
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ from tfci.jobs.since import cells_left_out
 from tfci.model.phrases import first_few
 from tfci.model.record import Status
 from tfci.release import contents
+from tfci.run.worker import Worker
 from tfci.session import Session
 from tfci.util import files
 from tfci.util.errors import TfciError, UsageError, as_tfci_error
@@ -51,13 +53,19 @@ class MatrixResult(Struct, frozen=True):
     error: TfciError | None = None  # from publishing
 
 
-def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher) -> MatrixResult:
+def run_matrix(
+    session: Session,
+    options: MatrixOptions,
+    watcher: MatrixWatcher,
+    workers: Mapping[str | None, Worker],
+) -> MatrixResult:
     if options.partial and (options.shard or options.no_publish or options.since):
         raise UsageError(
             "--partial publishes, and --shard, --since and --no-publish do not", "drop one."
         )
     runners = [label for text in options.runner for label in text.split(",")]
     cells = cells_of(session.checkout.jobs, options.name)
+    selection.for_runners(cells, [*filter(None, workers)], "--on")
     chosen = selection.for_runners(selection.only(cells, options.only), runners)
     chosen = selection.shard(chosen, *options.shard) if options.shard else chosen
     matrix = MatrixRun(
@@ -68,7 +76,9 @@ def run_matrix(session: Session, options: MatrixOptions, watcher: MatrixWatcher)
     chosen = [cell for cell in chosen if cell.name not in left_out]
     requests = matrix.requests_for(chosen)
     with matrix.snapshot(requests.values(), dry_run=options.dry_run) as worktree:
-        plan = MatrixPlan(matrix, worktree, requests, chosen, runners, resume=options.resume)
+        plan = MatrixPlan(
+            matrix, worktree, requests, chosen, runners, resume=options.resume, workers=workers
+        )
         plan.leave_out(left_out)
         publisher = _publisher(matrix, options)  # first, so that a mistake wastes no build
         if publisher and not options.partial:

@@ -1,5 +1,7 @@
 """A run's Plan in, the Plan of its replay on this machine out. Nothing here has a side effect."""
 
+import os
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -26,6 +28,7 @@ from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
 from tfci.replay.recordings import recording_for, recording_lacks
 from tfci.run.sandbox_request import configured_sandbox
+from tfci.run.worker import worker_of
 from tfci.sandbox.choose import docker_options, kind_of_replay
 from tfci.sandbox.kinds import is_isolated, uses_image
 from tfci.session import Session
@@ -49,6 +52,7 @@ class Adapter(Struct, frozen=True, kw_only=True):
     session: Session
     machine: Machine  # with the replay's own folder as its checkout
     in_place: bool = False  # whether it runs in the user's own folder, and not in a clone
+    is_fitted: bool = True  # False takes the machine to have all that the original had
 
     @property
     def secrets(self) -> Secrets:
@@ -78,16 +82,9 @@ class Adapter(Struct, frozen=True, kw_only=True):
         )
         toolchain = self._toolchain(plan, config) if is_complete else None
         kind = self._kind(plan, config, toolchain, is_complete, host_allowed)
-        needs_gpu = not self._sets(settings.GPU_ENABLE) and fit.fit_gpu_switch(
-            editor, recipe, self.machine
-        )
-        asked = self._spec(kind, editor, is_complete)
-        if needs_gpu:
-            asked = replace(asked, limits=replace(asked.limits, gpus="all"))
-        lacks = [*fit.hardware_lacks(asked, recipe.hardware, self.machine)]
         if uses_image(kind):
             restrict.drop_credential_mounts(editor)
-            lacks += fit.fit_docker_options(editor, self.machine, self.machine.checkout)
+        lacks = self._fit(kind, editor, is_complete) if self.is_fitted else []
         if settings.DOCKER_ARGS.name in self.choices.settings:
             passed = docker_options(kind, editor.config(self.secrets)).env
             editor.passed |= {n: self.secrets.refer(v) for n, v in passed.items() if v is not None}
@@ -118,6 +115,25 @@ class Adapter(Struct, frozen=True, kw_only=True):
         lacks += map(MissingResource, adapted.imported.unmatched if adapted.imported else ())
         missing = (*lacks, *self._unrecorded(plan))
         return ReplayPlan(adapted, missing, is_complete, self._permissions(adapted))
+
+    def _fit(
+        self, kind: SandboxKind, editor: PlanEditor, is_complete: bool
+    ) -> list[MissingResource]:
+        recipe, machine = self.original.recipe, self.machine
+        needs_gpu = not self._sets(settings.GPU_ENABLE) and fit.fit_gpu_switch(
+            editor, recipe, machine
+        )
+        asked = self._spec(kind, editor, is_complete)
+        if needs_gpu:
+            asked = replace(asked, limits=replace(asked.limits, gpus="all"))
+        lacks = [*fit.hardware_lacks(asked, recipe.hardware, machine)]
+        if uses_image(kind):
+            lacks += fit.fit_docker_options(editor, machine, machine.checkout, self._exists)
+        return lacks
+
+    def _exists(self, path: str) -> bool:
+        worker = worker_of(self.session)
+        return worker.has_path(path, self.session) if worker else os.path.exists(path)  # noqa: PTH110
 
     def _permissions(self, plan: Plan) -> dict[str, list[str]]:
         """What a foreign Plan asks for beyond a plain container, each with its reasons."""
@@ -183,7 +199,8 @@ class Adapter(Struct, frozen=True, kw_only=True):
         return kind
 
     def _spec(self, kind: SandboxKind, editor: PlanEditor, is_complete: bool) -> SandboxSpec:
-        spec = configured_sandbox(kind, editor.config(self.secrets))
+        gpus = self.machine.gpus if self.is_fitted else self.original.recipe.hardware.gpus
+        spec = configured_sandbox(kind, editor.config(self.secrets), bool(gpus))
         recorded = self.original.recipe.sandbox
         if not uses_image(kind) or recorded is None:
             return spec

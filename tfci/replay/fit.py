@@ -1,8 +1,7 @@
 """What this machine cannot match of a run, and doing without it."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from tfci.model.record import Machine
 from tfci.sandbox.docker.args import mount_source, split_options
 from tfci.sandbox.kinds import uses_image
 
+GPU = "a GPU"
 # Less than the original had is worth a word only below these.
 _AMPLE_DISK = 10 << 30
 _SIMILAR_MEMORY = 0.8
@@ -26,6 +26,7 @@ class MissingResource(Struct, frozen=True):
     text: str
     needed: bool = False  # whether no verdict is possible without it
     is_memory: bool = False
+    device: str | None = None  # GPU, or a path
 
 
 def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterator[MissingResource]:
@@ -33,7 +34,7 @@ def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterat
     if spec.limits.gpus and not here.gpus:
         had = f" ({models})" if models else ""
         yield MissingResource(
-            f"the run asked for a GPU{had}, and this machine has none", needed=True
+            f"the run asked for a GPU{had}, and this machine has none", needed=True, device=GPU
         )
     elif (
         (spec.limits.gpus or not uses_image(spec.kind))
@@ -89,7 +90,9 @@ def fit_gpu_switch(editor: PlanEditor, recipe: Recipe, here: Machine) -> bool:
     return used
 
 
-def fit_docker_options(editor: PlanEditor, here: Machine, checkout: str) -> list[MissingResource]:
+def fit_docker_options(
+    editor: PlanEditor, here: Machine, checkout: str, exists: Callable[[str], bool]
+) -> list[MissingResource]:
     """Drops or lowers each option that the engine would refuse here."""
     lacks, cpus = [], here.cpus or 1
 
@@ -99,9 +102,10 @@ def fit_docker_options(editor: PlanEditor, here: Machine, checkout: str) -> list
             if editor.variables.get(_GPU_CHECK_SWITCH) == "1":
                 editor.assign(_GPU_CHECK_SWITCH, "0")
             editor.drop(f"the Docker option {name} {value}")
-        elif name == "--device" and not os.path.exists(value.partition(":")[0]):  # noqa: PTH110
-            lacks.append(MissingResource(f"this machine has no device {value}", needed=True))
-        elif source.startswith("/") and not _exists(source, checkout):
+        elif name == "--device" and not exists(value.partition(":")[0]):
+            text, path = f"this machine has no device {value}", value.partition(":")[0]
+            lacks.append(MissingResource(text, needed=True, device=path))
+        elif source.startswith("/") and not (_is_within(source, checkout) or exists(source)):
             lacks.append(MissingResource(f"this machine has no {source} to mount"))
         elif name == "--cpus" and float(value) > cpus:
             lacks.append(MissingResource(f"the run could use {value} CPUs; here: {cpus}"))
@@ -116,6 +120,6 @@ def fit_docker_options(editor: PlanEditor, here: Machine, checkout: str) -> list
     return lacks
 
 
-def _exists(path: str, checkout: str) -> bool:
+def _is_within(path: str, checkout: str) -> bool:
     """The clone is still empty, so anything in it counts."""
-    return f"{path}/".startswith(f"{checkout}/") or os.path.exists(path)  # noqa: PTH110
+    return f"{path}/".startswith(f"{checkout}/")

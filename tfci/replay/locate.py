@@ -16,6 +16,7 @@ from tfci.providers.table import PROVIDERS
 from tfci.replay import archive, dashboard_page, from_log, pasted
 from tfci.replay.original import Original, choose
 from tfci.run.recipes import check_run
+from tfci.run.worker import worker_of
 from tfci.session import Session
 from tfci.store import download
 from tfci.store.records import read_record
@@ -73,7 +74,7 @@ class Locator(Struct, frozen=True):
             download.save(sys.stdin.buffer, copy, "standard input")
             return self._in_file(copy, "standard input", scratch), "standard input"
         if run := self.session.store.find(wanted):
-            return [_stored(run)], f"run {run.id}"
+            return [self._stored(run)], f"run {run.id}"
         if os.path.exists(wanted):  # noqa: PTH110 (pasted text is too long for a path)
             return self._at_path(Path(wanted), copy, scratch), wanted
         for remote in filter(None, (each.run_at(wanted) for each in PROVIDERS.values())):
@@ -166,16 +167,17 @@ class Locator(Struct, frozen=True):
         if (run := self.session.store.find(run_id)) is None or run.id != run_id:
             return original
         with suppress(UsageError):
-            stored = _stored(run)
+            stored = self._stored(run)
             if original.record in (None, stored.record):
                 return replace(stored, notes=original.notes)
         return original
 
-
-def _stored(run: RunFolder) -> Original:
-    """A run of this store is the user's own, unless it replayed a foreign one."""
-    record = read_record(run.record_file)
-    return Original.of_record(record, run, foreign=record.is_foreign)
+    def _stored(self, run: RunFolder) -> Original:
+        """It is the user's own, unless it replayed a foreign run or another worker sent it."""
+        record, worker = read_record(run.record_file), worker_of(self.session)
+        is_of_that_worker = worker and worker.name == record.machine.worker
+        foreign = record.is_foreign if is_of_that_worker else record.is_from_elsewhere
+        return Original.of_record(record, run, foreign=foreign)
 
 
 def _completed(original: Original, remote: RemoteRun) -> Original:

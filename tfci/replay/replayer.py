@@ -24,6 +24,7 @@ from tfci.replay.fit import MissingResource
 from tfci.replay.inputs import find_inputs
 from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
+from tfci.run.worker import machine_for, worker_of
 from tfci.sandbox.machine import describe_machine
 from tfci.session import Session
 from tfci.source.clone import CloneRequest, clone_folder
@@ -63,7 +64,11 @@ class Replayer:
 
     def preview(self) -> ReplayPlan:
         """As far as it is known without fetching or evaluating anything."""
-        adapter, source = self._adapter(), self.original.recipe.source
+        # A worker is not asked yet, since that may mean a wait in its queue.
+        adapter, source = (
+            self._adapter(is_fitted=not worker_of(self.session)),
+            self.original.recipe.source,
+        )
         paths, checkout = adapter.machine.paths, self.session.repository
         recorded = self.original.plan_at(paths)
         plan = recorded or recompose.outline(self.original.recipe_at(paths), self._guess())
@@ -152,14 +157,17 @@ class Replayer:
                 plan, toolchain=nearest_toolchain(plan.toolchain.specs, channel, session.cache)
             )
 
-    def _adapter(self) -> Adapter:
+    def _adapter(self, *, is_fitted: bool = True) -> Adapter:
         root = self.session.checkout.project.root if self._in_place else self._top / self._root
+        nearest = nearest_existing(root)
+        machine = machine_for(self.session, nearest) if is_fitted else describe_machine(nearest)
         return Adapter(
             original=self.original,
             choices=self.options,
             session=self.session,
-            machine=replace(describe_machine(nearest_existing(root)), checkout=str(root)),
+            machine=replace(machine, checkout=str(root)),
             in_place=self._in_place,
+            is_fitted=is_fitted,
         )
 
     def _guess(self) -> Job | None:
@@ -171,7 +179,10 @@ class Replayer:
 
     def _recompose(self, worktree: Worktree, paths: Paths, host_allowed: bool) -> Plan:
         evaluate: bash.Evaluator = bash.evaluate
-        if not host_allowed:
+        if self.original.foreign and (worker := worker_of(self.session)):
+            # The user has agreed to foreign code there, and not on this machine.
+            evaluate = worker.evaluator(self.session, worktree, confined=not host_allowed)
+        elif not host_allowed:
             from tfci.sandbox.docker.confined import ConfinedBash
 
             evaluate = ConfinedBash(worktree.top, self.session.cache).evaluate

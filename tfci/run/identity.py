@@ -37,15 +37,20 @@ def unrecorded(plan: Plan) -> list[str]:
 
 
 def doubts(
-    record: Record, plan: Plan, machine: Machine, scopes: Collection[Scope]
+    record: Record,
+    plan: Plan,
+    machine: Machine,
+    scopes: Collection[Scope],
+    *,
+    runs_here: bool = True,
 ) -> Iterator[str]:
-    """What keeps a run from standing for a Plan on this machine."""
+    """What keeps a run from standing for a Plan that was made on this machine."""
     for kind in INPUT_KINDS:
         yield from (text for scope, text in kind.unverifiable(record) if scope in scopes)
     theirs, ours = record.portable, plan.moved(machine.paths, ANYWHERE)
     for (_, name), _, _ in unequal(identity(theirs, scopes), identity(ours, scopes)):
         yield f"there is a change in {name}"
-    if "worker" in scopes:
+    if "worker" in scopes and runs_here:
         for name, _, _ in unequal(_seen_of(record.machine, record), _seen_of(machine, record)):
             yield f"the machine has another {name}"
         if not uses_image(record.sandbox.kind) and (then := record.process):

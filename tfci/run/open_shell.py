@@ -16,6 +16,7 @@ from tfci.run.sandbox_request import sandbox_request
 from tfci.run.services import pin_images, serving
 from tfci.run.shell import shell_in
 from tfci.run.steps import run_steps
+from tfci.run.worker import worker_of
 from tfci.sandbox.base import Sandbox
 from tfci.sandbox.kinds import open_sandbox
 from tfci.session import Session
@@ -29,13 +30,16 @@ class ShellOptions(Struct, frozen=True, kw_only=True):
     at_failure: bool = False
     tools: Toolchain | None = None  # beside the Plan's own
     channel: str = settings.TOOLS_CHANNEL.default  # the user's, and never a foreign run's
+    keep_warm: bool = True
 
 
 def open_shell(
     plan: Plan, step: Step, session: Session, worktree: Worktree, options: ShellOptions
 ) -> int:
     """Returns the shell's exit code."""
-    request = sandbox_request(plan, session, worktree)
+    if worker := worker_of(session):
+        return worker.open_shell(plan, step, session, worktree, options)
+    request = sandbox_request(plan, session, worktree, keep_warm=options.keep_warm)
     request = replace(request, extra_tools=options.tools, extra_channel=options.channel)
     earlier = plan.steps.index(step) if options.at_failure else 0
     has_secrets = any(each.secrets for each in (*plan.steps[:earlier], step))

@@ -1,4 +1,4 @@
-"""What a sandbox gets before a step or a shell starts in it."""
+"""What a run's folder and its sandbox get before a step or a shell starts."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +11,8 @@ from tfci.sandbox import home_links
 from tfci.sandbox.base import Sandbox
 from tfci.sandbox.kinds import uses_image
 from tfci.session import Session
+from tfci.source.unpushed import keep_tags, keep_unpushed
+from tfci.store.recorder import Recorder
 from tfci.util import files
 from tfci.util.errors import UsageError
 from tfci.worktree import Worktree
@@ -27,6 +29,21 @@ def prepare_sandbox(
         words = sandbox.request.docker_args if uses_image(sandbox.facts.kind) else ()
         with home_links.linked(sandbox.slot.home, words, in_docker=True):
             yield
+
+
+def keep_inputs(run: Recorder, worktree: Worktree, session: Session) -> None:
+    """What a replay needs beside the record, and no remote has."""
+    store, is_own = session.store, not run.record.is_foreign and not session.is_a_worker
+    if worktree.snapshot and worktree.repository and is_own:
+        store.keep_changes(worktree.snapshot.packs)
+        keep_tags(worktree.repository, worktree.source, store.changes)
+    if worktree.snapshot and worktree.repository and not worktree.is_private:
+        for warning in keep_unpushed(worktree.repository, worktree.source, store.commits):
+            run.warn(warning)
+    if worktree.foreign_pack:
+        # Not among the store's own packs, whose names later runs rely on.
+        shutil.copyfile(worktree.foreign_pack, run.folder.source_pack)
+    copy_inputs(run.record.inputs, worktree.needed, run.folder.inputs)
 
 
 def copy_inputs(

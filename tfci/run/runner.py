@@ -1,6 +1,5 @@
 """The one runner: a Plan in, a Record out, saved as the run goes."""
 
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,20 +19,20 @@ from tfci.registry import INTEGRATIONS
 from tfci.run.extras import extras_in_checkout, left_in_home, tell_of_lent_programs
 from tfci.run.identity import secrets_digest
 from tfci.run.placement import drift_of, placed
-from tfci.run.preparation import copy_inputs, prepare_sandbox
+from tfci.run.preparation import keep_inputs, prepare_sandbox
 from tfci.run.recipes import repro_line
 from tfci.run.retries import open_with_retries
 from tfci.run.sandbox_request import sandbox_request
 from tfci.run.shell import shell_in
 from tfci.run.steps import run_steps
+from tfci.run.worker import worker_of
 from tfci.sandbox.base import Sandbox, SandboxRequest
 from tfci.sandbox.machine import describe_machine
 from tfci.session import Session
-from tfci.source.unpushed import keep_tags, keep_unpushed
 from tfci.store.delivery import deliver
 from tfci.store.outputs import collect_outputs
 from tfci.store.recorder import Recorder
-from tfci.store.runs import Run
+from tfci.store.runs import Run, new_run_name
 from tfci.util import clock, files
 from tfci.util.errors import InfrastructureError, TfciError, UsageError, from_os_error
 from tfci.worktree import Worktree
@@ -44,16 +43,20 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     keep_warm: bool = True
     shell_on_failure: bool = False
     before_the_steps: Callable[[Run], None] | None = None
+    staged_in: str | None = None  # for a worker's run that is fetched later
+    name: str | None = None  # of its folder, if that is settled already
 
 
 def run_plan(plan: Plan, session: Session, worktree: Worktree, options: RunOptions) -> Run:
     """Failures and interruptions come back in the Record. Only a UsageError is raised as well."""
+    if worker := worker_of(session):
+        return worker.submit(plan, session, worktree, options).wait(lambda: False)
     for integration in INTEGRATIONS:
         integration.check_machine(plan, session)
     started = clock.now()
     with session.cache.use(), placed(plan, session, worktree) as ready:
         request = sandbox_request(plan, session, ready, keep_warm=options.keep_warm)
-        with session.store.new_run(started) as folder:
+        with session.store.new_run(options.name or new_run_name(started)) as folder:
             record = new_record(plan, folder.id, started, session, worktree)
             recorder = Recorder(record, folder, session.secrets, session.reporter)
             runner = _Runner(plan, recorder, session, ready, request, options)
@@ -131,19 +134,9 @@ class _Runner(Struct):
         self._run.save()
         if self._options.output:
             files.make_ignored(self._options.output)
-        worktree, store = self._worktree, self._session.store
-        if worktree.snapshot and worktree.repository and not self._run.record.is_foreign:
-            store.keep_changes(worktree.snapshot.packs)
-            keep_tags(worktree.repository, worktree.source, store.changes)
-        if worktree.snapshot and worktree.repository and not worktree.is_private:
-            for warning in keep_unpushed(worktree.repository, worktree.source, store.commits):
-                self._run.warn(warning)
-        if worktree.copy:  # from here on, the checkout does not matter
+        keep_inputs(self._run, self._worktree, self._session)
+        if self._worktree.copy:  # from here on, the checkout does not matter
             self._note_drift()
-        if worktree.foreign_pack:
-            # Not among the store's own packs, whose names later runs rely on.
-            shutil.copyfile(worktree.foreign_pack, self._run.folder.source_pack)
-        copy_inputs(self._run.record.inputs, worktree.needed, self._run.folder.inputs)
         if self._plan.services:
             from tfci.run.services import pin_images
 

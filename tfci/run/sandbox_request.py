@@ -8,8 +8,9 @@ from tfci.config.compose import Config
 from tfci.config.pass_env import CERTIFICATES
 from tfci.model.plan import Plan, SandboxKind, SandboxSpec
 from tfci.registry import BUILD_SERVER, INTEGRATIONS
+from tfci.sandbox import machine
 from tfci.sandbox.base import ImageBuild, SandboxRequest
-from tfci.sandbox.choose import sandbox_spec
+from tfci.sandbox.choose import sandbox_spec, with_gpus
 from tfci.sandbox.docker.args import docker_words
 from tfci.session import Session
 from tfci.source.git import Repository
@@ -18,9 +19,14 @@ from tfci.util.fingerprint import fingerprint
 from tfci.worktree import Worktree
 
 
-def configured_sandbox(kind: SandboxKind, config: Config) -> SandboxSpec:
+def configured_sandbox(
+    kind: SandboxKind, config: Config, has_gpus: bool | None = None
+) -> SandboxSpec:
+    """For this machine, unless `has_gpus` is given."""
     host_network = any(each.needs_host_network(config.values) for each in INTEGRATIONS)
-    return sandbox_spec(kind, config, host_network=host_network)
+    spec = sandbox_spec(kind, config, host_network=host_network)
+    has_gpus = bool(machine.gpu_models()) if has_gpus is None else has_gpus
+    return with_gpus(spec, config.values) if has_gpus else spec
 
 
 def sandbox_request(
@@ -72,6 +78,7 @@ def sandbox_request(
         process=plan.process,
         folders=plan.imported.folders if plan.imported else (),
         as_root=bool(plan.imported and plan.imported.as_root),
+        pipes_shell_input=session.is_a_worker,
         idle_seconds=settings.IDLE_SECONDS.seconds(values) if keep_warm else 0,
     )
 

@@ -3,6 +3,7 @@
 import os
 import pwd
 import signal
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -63,6 +64,7 @@ class SandboxRequest(Struct, frozen=True, kw_only=True):
     idle_seconds: int
     folders: tuple[str, ...] = ()  # of a CI service's machine, if the job was imported from one
     as_root: bool = False  # in a container
+    pipes_shell_input: bool = False  # which an engine in a virtual machine could not read
     extra_tools: Toolchain | None = None  # for a shell alone
     extra_channel: str = ""
 
@@ -130,10 +132,14 @@ def interactive_arguments(
     sandbox: Sandbox, command: str, variables: Mapping[str, str]
 ) -> Iterator[list[str]]:
     """Standard input is the user's here, so step.bash reads a file."""
-    slot = sandbox.slot
+    slot, data = sandbox.slot, step_input(command, variables)
     try:
         with files.replacing(slot.shell_input) as draft:
-            draft.write_bytes(step_input(command, variables))
+            os.mkfifo(draft, 0o600) if sandbox.request.pipes_shell_input else draft.write_bytes(
+                data
+            )
+        if sandbox.request.pipes_shell_input:
+            threading.Thread(target=slot.shell_input.write_bytes, args=[data], daemon=True).start()
         yield [*step_arguments(sandbox), str(slot.shell_input)]
     finally:
         files.remove(slot.shell_input)

@@ -1,11 +1,12 @@
 """The sandbox that a configuration asks for."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from tfci.config import settings
 from tfci.config.compose import Config
 from tfci.model.plan import SandboxKind, SandboxSpec
-from tfci.sandbox import machine
 from tfci.sandbox.docker.args import DockerOptions, parse_docker_args
 from tfci.util.errors import UsageError
 
@@ -48,19 +49,25 @@ def docker_options(kind: SandboxKind, config: Config) -> DockerOptions:
 
 
 def sandbox_spec(kind: SandboxKind, config: Config, *, host_network: bool) -> SandboxSpec:
+    """As it is on a machine without a GPU."""
     if kind == "host":
         return SandboxSpec(kind=kind, image=settings.HOST_IMAGE.text(config.variables) or None)
     words = settings.DOCKER_ARGS.words(config.variables)
     options = docker_options(kind, config)
     if host_network and "NetworkMode" not in options.host_config:
         words = [*words, "--network=host"]
-    limits = options.limits
-    wants_gpus = settings.GPU_ENABLE.text(config.values) in ("1", "auto")
-    if wants_gpus and not limits.gpus and machine.gpu_models():
-        words, limits = [*words, "--gpus=all"], replace(limits, gpus="all")
     return SandboxSpec(
         kind=kind,
         image=settings.DOCKER_IMAGE.text(config.variables) or None,
         docker_args=tuple(words),
-        limits=limits,
+        limits=options.limits,
     )
+
+
+def with_gpus(spec: SandboxSpec, variables: Mapping[str, str]) -> SandboxSpec:
+    """As it is on a machine that has one."""
+    is_wanted = settings.GPU_ENABLE.text(variables) in ("1", "auto")
+    if spec.kind == "host" or spec.limits.gpus or not is_wanted:
+        return spec
+    limits = replace(spec.limits, gpus="all")
+    return replace(spec, docker_args=(*spec.docker_args, "--gpus=all"), limits=limits)

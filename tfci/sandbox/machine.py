@@ -7,11 +7,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from tfci.model.paths import Paths
 from tfci.model.record import Machine
 from tfci.sandbox.cgroup import memory_limit
 
 
 def describe_machine(root: Path) -> Machine:
+    paths = own_paths(root)
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return Machine(
         system=_system(),
@@ -21,11 +23,15 @@ def describe_machine(root: Path) -> Machine:
         memory=min(installed, memory_limit() or installed),
         free_disk=shutil.disk_usage(root).free,
         gpus=gpu_models(),
-        checkout=str(root),
-        home=str(Path.home()),
-        search_path=os.environ.get("PATH", ""),
+        checkout=paths.checkout,
+        home=paths.home,
+        search_path=paths.search,
         cpu_model=_cpu_model(),
     )
+
+
+def own_paths(root: Path) -> Paths:
+    return Paths(checkout=str(root), home=str(Path.home()), search=os.environ.get("PATH", ""))
 
 
 def gpu_models() -> tuple[str, ...]:

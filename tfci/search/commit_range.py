@@ -14,7 +14,7 @@ from tfci.replay import clones
 from tfci.replay.adapt import Adapter
 from tfci.replay.options import ReplayOptions
 from tfci.replay.original import Original
-from tfci.sandbox.machine import describe_machine
+from tfci.run.worker import machine_for
 from tfci.search.search import State
 from tfci.search.subject import Subject, refuse_trial_without
 from tfci.session import Session
@@ -86,7 +86,7 @@ def _run(
     def as_a_replay(plan: Plan) -> Plan:
         """So that it uploads nothing."""
         clones.fetch_refs(session, worktree, plan)
-        machine = describe_machine(worktree.project.root)
+        machine = machine_for(session, worktree.project.root)
         original = Original.of_plan(plan, machine)
         adapter = Adapter(
             original=original, choices=ReplayOptions(), session=session, machine=machine

@@ -10,7 +10,7 @@ from tfci.search.search import PATIENCE, Finding, Search, State
 from tfci.search.subject import Subject
 from tfci.search.trials import OutOfTrials, Trials, TrialWatcher
 from tfci.store.runs import Store
-from tfci.util.errors import TfciError
+from tfci.util.errors import TfciError, WorkerLost
 
 
 class SearchOptions(Struct, frozen=True, kw_only=True):
@@ -44,6 +44,8 @@ class _Inquiry(Struct, frozen=True):
                 report = _narrowed(report, cause, self.search(inner, report)[0], inner)
                 if cause not in report.causes:
                     break
+        except WorkerLost:  # the same command goes on from here
+            raise
         except TfciError as error:  # what was found so far still holds
             self._watcher.notice(f"cannot search within {cause.label}: {error.message}.")
         return report

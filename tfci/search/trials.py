@@ -15,7 +15,7 @@ from tfci.search.journal import Journal
 from tfci.search.search import State
 from tfci.search.subject import Subject
 from tfci.search.symptom import Symptom, symptom_of
-from tfci.util.errors import InfrastructureError, TfciError
+from tfci.util.errors import InfrastructureError, TfciError, WorkerLost
 from tfci.util.fingerprint import fingerprint
 
 _MISSED = "it did not get to the failing targets, so the whole job runs"
@@ -127,7 +127,7 @@ class Trials:
         try:
             record = recalled or self._run(state, only, key)
         except TfciError as error:
-            if state in (self._good, self._bad):
+            if state in (self._good, self._bad) or isinstance(error, WorkerLost):
                 raise
             trial = Trial(state=state, record=None, result="skip", reason=error.message)
         else:

@@ -22,7 +22,7 @@ from tfci.replay.recompose import find_job
 from tfci.replay.replayer import Consent, Replayer
 from tfci.replay.reproduce import reproduce
 from tfci.run.runner import RunOptions, run_plan
-from tfci.sandbox.machine import describe_machine
+from tfci.run.worker import machine_for
 from tfci.search.mixing import Mixer
 from tfci.search.search import State
 from tfci.search.subject import Edit, Subject, refuse_trial_without
@@ -185,7 +185,7 @@ class _TwoRuns:
         original = replayer.original
         with replayer.prepared(self._consent) as (draft, worktree):
             self._clone, clone = worktree.mirror or worktree.repository, worktree.repository
-            self._machine = describe_machine(worktree.project.root)
+            self._machine = machine_for(self._session, worktree.project.root)
         packs = original.packs(self._session.repository)
         if clone is None or self._clone is None or self._choices.here:
             return _End(original, draft, "", {}, packs)

@@ -15,8 +15,10 @@ from tfci.model.plan import Source, Submodule
 from tfci.model.reporter import Reporter
 from tfci.source.fetch import Fetcher
 from tfci.source.git import Repository
+from tfci.source.kept_files import KeptFiles
 from tfci.source.lfs import LfsObjects
 from tfci.source.packs import MIRRORS
+from tfci.source.received import Received
 from tfci.source.restore_refs import refs_of, restore_refs
 from tfci.source.status import with_commit
 from tfci.source.write_files import FileWriter
@@ -57,6 +59,8 @@ class CloneRequest(Struct, frozen=True, kw_only=True):
     umask: int | None = None  # in place of the layout's
     days_old: int = 0  # its files
     submodules: bool = True  # whether a source without a tree gets them
+    received: Received | None = None  # it has all the objects, so that nothing is fetched
+    keeps_files: bool = False  # whether those that are right already stay as they are
 
 
 def check_out(
@@ -66,10 +70,9 @@ def check_out(
     (folder / ".git").mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)
     # The folders themselves stay, as a warm container and Bazel's server are in them.
-    for parent, kept in ((folder, ".git"), (folder / ".git", MIRRORS)):
-        for entry in parent.iterdir():
-            if entry.name != kept:
-                files.remove(entry)
+    files.remove_all_but(folder / ".git", MIRRORS)
+    if not request.keeps_files:
+        files.remove_all_but(folder, ".git")
     return _Checkout(folder, request, reporter).fill("", folder / ".git", request.source, checkout)
 
 
@@ -86,7 +89,10 @@ class _Checkout(Struct):
         like = request.like.by_path().get(path, Source())
         source = replace(source, refs=source.refs or like.refs, layout=source.layout or like.layout)
         mirror = self._mirror(path, any_id)
-        fetcher = Fetcher(mirror, source, checkout, self._reporter)
+        if request.received:
+            request.received.lend_to(mirror)
+        known = replace(source, remote=None) if request.received else source
+        fetcher = Fetcher(mirror, known, checkout, self._reporter)
         if head := fetcher.obtain(request.pack):
             source = _completed(source, mirror, head)
             source = source if request.submodules else replace(source, submodules=())
@@ -96,8 +102,9 @@ class _Checkout(Struct):
         self._lacks += (f"in {path}, {each}" if path else each for each in lacks)
 
         layout = self._layout(source, clone)
-        writer = FileWriter(clone, source, layout)
-        lost = writer.write(LfsObjects(mirror, clone, checkout, fetcher, head))
+        kept = KeptFiles(clone, source, layout) if request.keeps_files and not path else None
+        writer = FileWriter(clone, source, layout, kept)
+        lost = writer.write(LfsObjects(mirror, clone, checkout, fetcher, head, request.received))
         self._lacks_files += (path + name for name in lost)
         submodules = tuple(
             self._fill_submodule(clone, path, e, checkout) for e in source.submodules

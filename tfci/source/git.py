@@ -168,8 +168,8 @@ class Repository(Struct, frozen=True):
     def shallow(self) -> set[str]:
         return {*files.text_if_any(self.common_dir / "shallow").split()}
 
-    def add_pack(self, pack: Path) -> None:
-        with pack.open("rb") as file:
+    def add_pack(self, pack: Path | IO[bytes]) -> None:
+        with pack.open("rb") if isinstance(pack, Path) else pack as file:
             _git(self.top, "index-pack", "--stdin", stdin=file)
 
     def private_folders(self) -> list[Path]:
@@ -185,6 +185,12 @@ class Repository(Struct, frozen=True):
             for folder in dict.fromkeys(folders)
             if not any(other in folder.parents for other in folders)
         ]
+
+    def write_pack(self, objects: str, file: IO[bytes]) -> None:
+        """As `pack`, for more than fits into memory."""
+        ask = ("pack-objects", "--quiet", "--stdout", "--delta-base-offset")
+        process = _start(self.top, ask, subprocess.PIPE, {}, file)
+        _output(process, self.top, os.fsencode(objects), True)
 
     def pack(self, objects: str, env: Mapping[str, str] | None = None) -> bytes:
         """Packs the objects that `git rev-list --objects` listed."""

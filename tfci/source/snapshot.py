@@ -16,6 +16,7 @@ from tfci.source.layout import ExtraFiles, read_layout
 from tfci.source.scratch import ScratchObjects
 from tfci.source.status import Status
 from tfci.util import files
+from tfci.util.errors import UsageError
 from tfci.util.masking import Secrets
 
 MAX_CHANGES_MB = 100
@@ -98,6 +99,25 @@ def omissions(source: Source, prefix: str = "") -> Iterator[str]:
             )
     for submodule in source.submodules:
         yield from omissions(submodule.source, f"{prefix}{submodule.path}/")
+
+
+def for_a_worker(source: Source) -> tuple[Source, list[str]]:
+    """A worker gets only what is recorded. Gives the source as it is there, and warnings."""
+    warnings = []
+    for prefix, each in source.by_path().items():
+        for change in (change for change in each.changes if change.omitted):
+            what = (
+                f"a worker does not get {prefix}{change.path}: {_WHY_OMITTED[str(change.omitted)]}"
+            )
+            if change.kind != "untracked":
+                raise UsageError(what, "undo that change, or commit it.")
+            warnings.append(f"{what}.")
+
+    def without_omitted(_path: str, each: Source) -> Source:
+        kept = tuple(change for change in each.changes if not change.omitted)
+        return replace(each, changes=kept, commit_tree=each.commit_tree if kept else None)
+
+    return source.edited(without_omitted), warnings
 
 
 def _nested_repositories(repository: Repository, paths: list[str]) -> dict[str, Repository]:

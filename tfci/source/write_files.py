@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from msgspec import Struct
 from tfci.model.git_state import Layout
 from tfci.model.plan import Source
 from tfci.source.git import Entry, Repository
+from tfci.source.kept_files import KeptFiles
 from tfci.source.lfs import LfsObjects
 from tfci.source.write_refs import add_settings
 
@@ -26,6 +28,7 @@ class FileWriter(Struct, dict=True):
     clone: Repository
     source: Source
     layout: Layout
+    kept: KeptFiles | None = None
     _rewritten: list[str] = []
 
     def write(self, lfs: LfsObjects) -> list[str]:
@@ -37,7 +40,8 @@ class FileWriter(Struct, dict=True):
             (self.clone.git_dir / "info/sparse-checkout").write_bytes(os.fsencode(patterns))
             cone = ("core.sparseCheckoutCone", str(layout.cone))
             add_settings(self.clone, [("core.sparseCheckout", "true"), cone])
-        self._git(*self._line_ends, "read-tree", "--reset", "-u", str(self.source.tree))
+        with self.kept.reused() if self.kept else nullcontext():
+            self._git(*self._line_ends, "read-tree", "--reset", "-u", str(self.source.tree))
         self._follow_exceptions()
         return self._fill_in_lfs(lfs) if layout.lfs or layout.lfs_exceptions else []
 

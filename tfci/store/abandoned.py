@@ -32,7 +32,7 @@ def _interrupt(run: RunFolder) -> bool:
     except UsageError:
         return False
     for draft in run.path.glob(f"{files.DRAFT_PREFIX}*"):
-        draft.unlink()
+        files.remove(draft)
     if record.status != "running":
         return False
     run.save(record.ended("interrupted"))

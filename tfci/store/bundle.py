@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from tfci.model.downloads import FILES, PRIVATE
 from tfci.model.paths import stays_within
@@ -63,7 +64,9 @@ def members_of(run: RunFolder | None, pack: Path | None, *, artifacts: bool) -> 
     return members
 
 
-def write_members(record: bytes, members: Mapping[str, Path], destination: Path) -> None:
+def write_members(
+    record: bytes, members: Mapping[str, Path], destination: Path | IO[bytes]
+) -> None:
     size = sum(path.stat().st_size for path in members.values())
     if excess := excess_of(size, len(members)):
         raise UsageError(
@@ -135,29 +138,34 @@ def unpack(path: Path, cache: Cache, shown_as: str) -> RunFolder:
 def unpack_run(
     archive: zipfile.ZipFile, digest: str, prefix: str, names: Sequence[str], cache: Cache
 ) -> RunFolder:
-    """The `names` below `prefix`. Only plain files with known names come out."""
     folder = cache.bundles / (digest[:32] + (f"-{fingerprint(prefix)}" if prefix else ""))
     if folder.exists():
         return RunFolder(folder)
     files.make_ignored(cache.folder, 0o700)
     draft = folder.with_suffix(f".draft-{os.urandom(4).hex()}")
     try:
-        for name in filter(_KNOWN_MEMBER.fullmatch, names):
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            with archive.open(prefix + name) as reader, (draft / name).open("wb") as writer:
-                shutil.copyfileobj(reader, writer)
-        if MANIFEST in names:
-            codec.read_versioned(draft / MANIFEST, BUNDLE_FORMAT)
-        if not (draft / RECORD_FILE).exists():
-            raise ValueError(f"it has no {RECORD_FILE}")
+        extract(archive, prefix, names, draft)
         with suppress(OSError):  # another tfci was quicker
             draft.rename(folder)
+    finally:
+        files.remove(draft)
+    return RunFolder(folder)
+
+
+def extract(archive: zipfile.ZipFile, prefix: str, names: Sequence[str], folder: Path) -> None:
+    """The `names` below `prefix`. Only plain files with known names come out."""
+    try:
+        for name in filter(_KNOWN_MEMBER.fullmatch, names):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(prefix + name) as reader, (folder / name).open("wb") as writer:
+                shutil.copyfileobj(reader, writer)
     except (FileExistsError, IsADirectoryError, NotADirectoryError):
         raise ValueError("one name in it is both a file and a folder") from None
     except OSError as error:
         if error.errno == errno.ENAMETOOLONG:
             raise ValueError("a name in it is too long for a file") from None
         raise
-    finally:
-        files.remove(draft)
-    return RunFolder(folder)
+    if MANIFEST in names:
+        codec.read_versioned(folder / MANIFEST, BUNDLE_FORMAT)
+    if not (folder / RECORD_FILE).exists():
+        raise ValueError(f"it has no {RECORD_FILE}")

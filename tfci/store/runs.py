@@ -57,6 +57,11 @@ class RunFolder(Struct, frozen=True):
         return self.path / DOWNLOADS_FOLDER
 
     @property
+    def unfetched(self) -> Path:
+        """It exists while a worker has the run's result, and says where."""
+        return self.path / "unfetched.json"
+
+    @property
     def is_in_a_store(self) -> bool:
         return self.path.parent.name == "runs"
 
@@ -83,6 +88,10 @@ class Run(Struct, frozen=True):
     def fetch(self, artifact: "Artifact", scratch: Path) -> Path:
         """The file on this machine. A copy, if one is needed, goes into `scratch`."""
         return self.folder.artifacts / artifact.name
+
+
+def new_run_name(started: "datetime") -> str:
+    return f"{started:%Y%m%dT%H%M%S.%f}-{os.urandom(6).hex()}"
 
 
 def all_stores() -> Path:
@@ -117,8 +126,7 @@ class Store:
         return cls(all_stores() / "no-project")
 
     @contextmanager
-    def new_run(self, started: "datetime") -> Iterator[RunFolder]:
-        name = f"{started:%Y%m%dT%H%M%S.%f}-{os.urandom(6).hex()}"
+    def new_run(self, name: str) -> Iterator[RunFolder]:
         files.make_ignored(self.folder, 0o700)
         run = RunFolder(self.runs_folder / name)
         with files.lock(self.running / name):

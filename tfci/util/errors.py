@@ -44,6 +44,10 @@ class TransientError(InfrastructureError):
     """A download failed in a way that may pass by itself."""
 
 
+class WorkerLost(InfrastructureError):
+    """Nothing more can run on a worker, so a command with further runs has to stop."""
+
+
 def is_transient(complaint: str) -> bool:
     """By the words of an engine, git or a download library. A wrong address or login is not."""
     overload = r"(status( code)?|error):? \(?(5\d\d|429)|too ?many ?requests"

@@ -104,6 +104,12 @@ def remove(path: Path) -> None:
     shutil.rmtree(path)
 
 
+def remove_all_but(folder: Path, name: str) -> None:
+    for entry in folder.iterdir():
+        if entry.name != name:
+            remove(entry)
+
+
 def discard(path: Path) -> None:
     """Removes a tree so that a kill leaves no part of it under its name."""
     with suppress(FileNotFoundError):

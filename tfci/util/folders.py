@@ -31,6 +31,10 @@ class Cache:
         self.dashboards = folder / "dashboards"
         self.slots = folder / "slots"
         self.staged = folder / "staged"  # only a lock for each commit whose staging is in use
+        self.workers = folder / "workers"  # what each is known to have
+        # On a worker: what users' machines have sent, and the copies of tfci that they put here.
+        self.received = folder / "received"
+        self.installed = folder / "installed"
         self.in_use = folder / "in-use"
 
     @classmethod

@@ -49,6 +49,11 @@ class Secrets:
                 self._references[encoded] = reference.encode()
                 self._values[reference] = spelling
 
+    def adopt(self, reference: str, value: str) -> None:
+        """Takes over another tfci's reference."""
+        self._references[os.fsencode(value)] = reference.encode()
+        self._values[reference] = value
+
     def _unused_reference(self, name: str) -> str:
         names = itertools.chain([name], (f"{name}#{n}" for n in itertools.count(2)))
         return next(ref for each in names if (ref := f"<secret:{each}>") not in self._values)

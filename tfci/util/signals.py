@@ -13,13 +13,21 @@ def catch_stop_signals() -> None:
     def interrupt(_number: int, _frame: FrameType | None) -> None:
         # Terminals and CI workers send several. A second must not cut the clean-up short.
         for number in STOP_SIGNALS:
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, _ignore)
         raise KeyboardInterrupt
 
     for number in STOP_SIGNALS:
         under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
         if not under_nohup:
             signal.signal(number, interrupt)
+
+
+def _ignore(_number: int, _frame: FrameType | None) -> None:
+    """Unlike SIG_IGN, it is not inherited."""
+
+
+def has_been_signalled() -> bool:
+    return signal.getsignal(signal.SIGINT) is _ignore
 
 
 @contextmanager

@@ -27,5 +27,8 @@ def execute(options: Options, session: Session, console: Console) -> int:
         return options.job_in(worktree, worktree.project.root / within)
 
     session = replace(session, reporter=TrialReporter(console))
-    with commit_range(session, job, options.of_the_job, options.good, options.bad) as subject:
+    with (
+        options.placed(session) as session,
+        commit_range(session, job, options.of_the_job, options.good, options.bad) as subject,
+    ):
         return search(subject, options, session, console)

@@ -1,18 +1,26 @@
 """tfci clean"""
 
-from tfci.clean.cleaner import Cleaner, CleanOptions
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import asdict
+
+from tfci.clean.cleaner import Cleaner, CleanOptions, CleanReport
 from tfci.cli.console import Console
-from tfci.cli.options import BaseOptions, option, switch
+from tfci.cli.options import option, switch
 from tfci.cli.values import count, size
+from tfci.cli.worker_options import WorkerOption
 from tfci.model import phrases
 from tfci.session import Session
 from tfci.util.codec import narrowed
 from tfci.util.errors import UsageError
+from tfci.workers.messages import CleanOrder
 
 
-class Options(BaseOptions):
+class Options(WorkerOption):
     caches: bool = switch("also toolchains, downloads, clones and all other caches")
-    records: bool = switch("also this checkout's records")
+    records: bool = switch(
+        "also this checkout's records; on a worker, the results that were not fetched"
+    )
     all_checkouts: bool = switch("with --records, those of every checkout")
     staging: str | None = option(
         "FOLDER", "also the runs staged there; by default, in this checkout's", nargs="?", const=""
@@ -29,16 +37,27 @@ class Options(BaseOptions):
 def execute(options: Options, session: Session, console: Console) -> int:
     if options.all_checkouts and not options.records:
         raise UsageError("--all-checkouts is for --records", "add --records.")
-    cleaner, removed = Cleaner(session, narrowed(options, CleanOptions)), []
-    for name in cleaner.remove():
-        console.out.line("would remove " if options.dry_run else "removed ", name)
-        removed.append(name)
-    if cleaner.in_use:
-        console.notice(f"{len(cleaner.in_use)} item(s) stay, because they are in use.")
-    elif not removed:
+    if options.on is not None and options.staging is not None:
+        raise UsageError("a worker stages nothing", "leave out --staging or --on.")
+
+    def shown(names: Iterable[str]) -> Iterator[str]:
+        for name in names:
+            console.out.line("would remove " if options.dry_run else "removed ", name)
+            yield name
+
+    wanted = narrowed(options, CleanOptions)
+    with options.worker(session) as worker:
+        if worker:
+            report = worker.ask(CleanOrder(asdict(wanted)), CleanReport, session, on_a_node=False)
+            list(shown(report.removed))
+        else:
+            cleaner = Cleaner(session, wanted)
+            report = cleaner.report([*shown(cleaner.remove())])
+    if report.in_use:
+        console.notice(f"{len(report.in_use)} item(s) stay, because they are in use.")
+    elif not report.removed:
         console.notice("nothing to remove.")
-    if cleaner.usage:
-        console.out.line(f"That leaves {phrases.size(cleaner.usage.total)}.")
-    left = {"in_use": [*map(str, cleaner.in_use)], "size": cleaner.usage and cleaner.usage.total}
-    console.json({"removed": removed, "dry_run": options.dry_run, **left})
+    if report.size is not None:
+        console.out.line(f"That leaves {phrases.size(report.size)}.")
+    console.json(report)
     return 0

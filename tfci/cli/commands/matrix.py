@@ -1,5 +1,7 @@
 """tfci matrix"""
 
+from contextlib import ExitStack
+
 from msgspec.structs import asdict
 
 from tfci.cli import values
@@ -8,9 +10,11 @@ from tfci.cli.job_options import CellOptions, JunitOption
 from tfci.cli.options import EnvOptions, option, positional, repeated, switch
 from tfci.cli.views.matrices import MatrixView, print_table
 from tfci.cli.views.releases import print_publication
+from tfci.cli.worker_options import WORKER
 from tfci.jobs.resume import MatrixPlan
 from tfci.model.record import EXIT_CODES
 from tfci.release.matrix import MatrixOptions, run_matrix
+from tfci.run.worker import Worker
 from tfci.session import Session
 from tfci.util.codec import narrowed
 
@@ -33,12 +37,19 @@ class Options(CellOptions, JunitOption, EnvOptions):
     logs: bool = switch("print the steps' output as it comes")
     no_publish: bool = switch("only stage the runs, for a later `tfci publish`")
     partial: bool = switch("publish the chosen cells as the whole release")
+    on: list[str] = repeated(
+        "[LABEL=]WORKER",
+        f"run the cells there, or only those that ask for that runner; WORKER is {WORKER}",
+    )
     envs: list[str] = repeated(None, "more envs for every cell", "-e")
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
     wanted = narrowed(options, MatrixOptions)
-    result = run_matrix(session, wanted, MatrixView(console, options.junit, logs=options.logs))
+    with ExitStack() as stack:
+        workers = _workers(options, session, stack)
+        view = MatrixView(console, options.junit, logs=options.logs)
+        result = run_matrix(session, wanted, view, workers)
     document = _document(result.plan)
     if result.status is None:
         print_table(console.out, result.plan.results.values())
@@ -53,9 +64,27 @@ def execute(options: Options, session: Session, console: Console) -> int:
     return error.exit_code if error else EXIT_CODES[result.status]
 
 
+def _workers(options: Options, session: Session, stack: ExitStack) -> dict[str | None, Worker]:
+    """By label. Each is reached once, and before any cell runs."""
+    if not options.on:
+        return {}
+    from tfci.workers.config import workers_by_label
+    from tfci.workers.reach import reached
+
+    chosen = workers_by_label(options.on)
+    workers = {
+        each: stack.enter_context(reached(each, session, dry_run=options.dry_run))
+        for each in dict.fromkeys(chosen.values())
+    }
+    for each in () if options.dry_run else workers.values():
+        each.connection.open()
+    return {label: workers[each] for label, each in chosen.items()}
+
+
 def _document(plan: MatrixPlan) -> dict[str, object]:
     cells = [
         {"name": name, **asdict(each.cell), "status": each.status, "note": each.note}
+        | {"worker": (worker := plan.worker_for(each.cell)) and worker.name}
         | {"run": each.record and each.record.id, "reused": each.reused, "left_out": each.left_out}
         for name, each in plan.results.items()
     ]

@@ -7,6 +7,7 @@ from tfci.cli.job_options import ShellOption
 from tfci.cli.options import RUN, option, positional, switch
 from tfci.cli.replay_options import ChangeOptions
 from tfci.cli.views import replays, runs
+from tfci.cli.worker_options import WorkerOption, suggest_workers
 from tfci.model.record import EXIT_CODES
 from tfci.replay.options import ReplayOptions
 from tfci.replay.reproduce import begin_replay, reproduce
@@ -14,7 +15,7 @@ from tfci.run.runner import RunOptions
 from tfci.session import Session
 
 
-class Options(ChangeOptions, ShellOption):
+class Options(ChangeOptions, ShellOption, WorkerOption):
     source: str = positional(
         "SOURCE",
         f"{RUN}; a repro line's word; the URL or log of any GitHub Actions or GitLab job; an "
@@ -30,6 +31,11 @@ class Options(ChangeOptions, ShellOption):
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
+    with options.placed(session, dry_run=options.dry_run) as session:
+        return _replay(options, session, console)
+
+
+def _replay(options: Options, session: Session, console: Console) -> int:
     changes = ReplayOptions(
         here=options.here,
         failed=options.failed,
@@ -49,10 +55,14 @@ def execute(options: Options, session: Session, console: Console) -> int:
         consent.tell(preview)
         if needs := list(preview.needs):
             console.notice(f"it needs --allow {','.join(needs)}.")
+        if options.on:
+            console.notice("a dry run does not ask the worker what it can match.")
+        workers = suggest_workers(preview.lacks, options, session, console)
         unmatched = [each.text for each in preview.lacks]
         console.json(
             asdict(preview.plan)
             | {"complete": preview.is_complete, "unmatched": unmatched, "needs": needs}
+            | {"workers": workers}
         )
         return 0
     done = reproduce(
@@ -63,11 +73,12 @@ def execute(options: Options, session: Session, console: Console) -> int:
         runs.print_outcome(console.out, record, done.run.folder.path)
         replays.print_verdict(console.out, done)
         console.out.line()
+    workers = suggest_workers(done.missing, options, session, console)
     runs.print_ending(console, record)
     console.json(
         asdict(record)
         | {"verdict": verdict.word, "verdict_reasons": verdict.reasons}
         | {"differences": done.differences, "unmatched": [each.text for each in done.missing]}
-        | {"likely_reasons": done.likely_reasons, "compared": done.compared}
+        | {"likely_reasons": done.likely_reasons, "compared": done.compared, "workers": workers}
     )
     return EXIT_CODES[record.status]

@@ -15,13 +15,14 @@ from tfci.cli.job_options import (
 from tfci.cli.options import option, switch
 from tfci.cli.values import count
 from tfci.cli.views import runs
+from tfci.cli.worker_options import WorkerOption
 from tfci.jobs.request import request_in_checkout
 from tfci.model.record import EXIT_CODES
 from tfci.providers import SUMMARY_VARIABLES
 from tfci.session import Session
 
 
-class Options(TargetOptions, InputOption, JunitOption, VersionOptions, ShellOption):
+class Options(TargetOptions, InputOption, JunitOption, VersionOptions, ShellOption, WorkerOption):
     usage = "tfci run [options] (JOB | SCRIPT | -- COMMAND...)"
     dry_run: bool = switch("print the plan and run nothing")
     fresh: bool = switch("start with nothing from earlier runs but downloads and Bazel's caches")
@@ -29,6 +30,11 @@ class Options(TargetOptions, InputOption, JunitOption, VersionOptions, ShellOpti
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
+    with options.placed(session, dry_run=options.dry_run) as session:
+        return _run(options, session, console)
+
+
+def _run(options: Options, session: Session, console: Console) -> int:
     checkout, is_kept = session.checkout, not options.dry_run and not options.repeat
     job = options.job_in(checkout, Path.cwd())
     request = request_in_checkout(

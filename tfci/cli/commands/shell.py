@@ -3,6 +3,7 @@
 from tfci.cli.console import Console
 from tfci.cli.options import RUN, EnvOptions, option, positional, repeated, switch
 from tfci.cli.replay_options import ChangeOptions
+from tfci.cli.worker_options import WorkerOption
 from tfci.jobs.shell import shell_in_checkout, shell_options
 from tfci.replay.options import ReplayOptions
 from tfci.replay.reproduce import begin_replay, shell_in_replay
@@ -10,7 +11,7 @@ from tfci.session import Session
 from tfci.util.errors import UsageError
 
 
-class Options(EnvOptions, ChangeOptions):
+class Options(EnvOptions, ChangeOptions, WorkerOption):
     run: str | None = positional("RUN", f"{RUN}, a repro line or a log", nargs="?")
     commit: str | None = option("REV", "use this commit")
     at_failure: bool = switch("first run the steps before the one that failed")
@@ -18,6 +19,11 @@ class Options(EnvOptions, ChangeOptions):
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
+    with options.placed(session) as session:
+        return _open(options, session, console)
+
+
+def _open(options: Options, session: Session, console: Console) -> int:
     if console.json_mode:
         raise UsageError("a shell has no JSON output", "leave out --json.")
     if options.run is None:

@@ -24,5 +24,8 @@ def execute(options: Options, session: Session, console: Console) -> int:
     changes = ReplayOptions(here=options.here, settings=options.settings, job=options.job)
     consent = options.consent(console, options.good, options.bad)
     session = replace(session, reporter=TrialReporter(console))
-    with two_runs(session, options.good, options.bad, changes, consent) as subject:
+    with (
+        options.placed(session) as session,
+        two_runs(session, options.good, options.bad, changes, consent) as subject,
+    ):
         return search(subject, options, session, console)

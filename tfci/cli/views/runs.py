@@ -70,7 +70,8 @@ def _print_variables(out: Stream, title: str, variables: Mapping[str, str]) -> N
 
 def print_start(out: Stream, record: Record) -> None:
     out.line(("tfci: ", "bold"), f"run {record.id}, ", headline(record))
-    out.line(("tfci: ", "bold"), describe_sandbox(record.sandbox))
+    worker = f"worker {record.machine.worker}, " if record.machine.worker else ""
+    out.line(("tfci: ", "bold"), worker, describe_sandbox(record.sandbox))
     out.line((repro_line(record), "dim"))
 
 

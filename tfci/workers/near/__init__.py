@@ -1,0 +1,1 @@
+"""The user's side of a worker. It needs neither an engine nor Linux."""
