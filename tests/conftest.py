@@ -16,6 +16,8 @@ from support.project import REPOSITORY, Project, base_environment, remove_sandbo
 from tfci.util import files
 from tfci.util.folders import Cache
 
+MARKED_BY_FIXTURE = {"engine": "docker", "toolchain_cache": "toolchain", "cluster": "cluster"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile(
     "long", deadline=None, database=None, derandomize=False, max_examples=3000
@@ -36,7 +38,7 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=optional)
         items[:] = [item for item in items if item not in optional]
     for item in items:
-        for fixture, marker in (("engine", "docker"), ("toolchain_cache", "toolchain")):
+        for fixture, marker in MARKED_BY_FIXTURE.items():
             if fixture in item.fixturenames:
                 item.add_marker(marker)
     schedule_for_workers(items)
@@ -45,13 +47,13 @@ def pytest_collection_modifyitems(config, items):
 def schedule_for_workers(items):
     """A file stays on one worker. Slow files go first, so that the workers finish together."""
     runtime = {item.path for item in items if "committed_runtime" in item.fixturenames}
-    slow = {item.path for item in items if item.get_closest_marker("docker")}
-    slow |= {item.path for item in items if item.get_closest_marker("toolchain")}
-    slow |= {item.path for item in items if item.get_closest_marker("runners")}
+    marks = (*MARKED_BY_FIXTURE.values(), "runners")
+    slow = {item.path for item in items if any(map(item.get_closest_marker, marks))}
     items.sort(key=lambda item: (item.path not in runtime, item.path not in slow))
     for item in items:
         # A worker has one Bazel cache, so this compiles the runtime once.
         group = "runtime" if item.path in runtime else item.path.stem
+        group = "cluster" if item.get_closest_marker("cluster") else group
         item.add_marker(pytest.mark.xdist_group(group))
 
 

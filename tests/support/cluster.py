@@ -8,6 +8,7 @@ import os
 import shlex
 import shutil
 import socket
+import socketserver
 import subprocess
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import pytest
 
+from support.faults import relay
 from support.programs import need_program
 from support.project import wait_until
 from support.servers import free_port, running
@@ -84,11 +86,15 @@ class Cluster:
         for name in ("home", "ssh", "bin", "driver", "munge", "slurm"):
             (folder / name).mkdir()
         os.chown(self.home, UID, UID)
-        self._enter = ["nsenter", "--mount", f"--target={self._namespace()}"]
+        self._holder = self._namespace()
+        self._enter = ["nsenter", "--mount", f"--target={self._holder}"]
         self._start_sshd()
 
     def _namespace(self):
-        entries = {"passwd": f"{USER}:x:{UID}:{UID}::{self.home}:/bin/bash", "group": f"{USER}:x:{UID}:"}
+        entries = {
+            "passwd": f"{USER}:x:{UID}:{UID}::{self.home}:/bin/bash",
+            "group": f"{USER}:x:{UID}:",
+        }
         # Slurm listens on the address that the machine's name has.
         entries["hosts"] = f"127.0.0.1 localhost {self.node} {socket.gethostname()}"
         mounts = [f"mount --bind {self.folder}/driver /proc/driver", "mkdir -p /run/sshd"]
@@ -177,6 +183,9 @@ class Cluster:
         finally:
             shutil.rmtree(self.folder / "driver/nvidia")
 
+    def seen_there(self, path):
+        return Path(f"/proc/{self._holder}/root{path}")
+
     def own_folder(self, name):
         """A new one that the worker's account can write."""
         folder = Path(tempfile.mkdtemp(prefix=name, dir=self.home))
@@ -223,3 +232,13 @@ def running_cluster():
             yield Cluster(folder, stack)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def through_a_relay(cluster, project, far):
+    """Gives the workers a connection that can be cut."""
+    target = ("127.0.0.1", cluster.port)
+    with relay(socketserver.ThreadingTCPServer, ("127.0.0.1", 0), socket.AF_INET, target) as it:
+        keys = {"ssh": f"-p {it[0][1]} box", "env": {"XDG_STATE_HOME": far}}
+        cluster.set_up(project, box=keys, hpc=keys | {"slurm": ""})
+        yield it[1]

@@ -32,26 +32,26 @@ class Item(Struct, frozen=True, kw_only=True):
 def slots(cache: Cache) -> Iterator[Item]:
     for folder in slot_folders(cache):
         yield Item(path=folder, locks=(folder.with_suffix(".lock"),), is_slot=True)
-    yield from (Item(path=path, locks=()) for path in _half_removed(cache.slots))
+    yield from (Item(path=path, locks=()) for path in half_removed(cache.slots))
 
 
 def caches(cache: Cache, *, by_age: bool) -> Iterator[Item]:
-    for path in _folders_in(cache.clones):
+    for path in folders_in(cache.clones):
         yield Item(path=path, locks=(path.with_suffix(".lock"),))
-    held = [*_folders_in(cache.toolchains), *_folders_in(cache.dashboards), cache.bundles]
+    held = [*folders_in(cache.toolchains), *folders_in(cache.dashboards), cache.bundles]
     yield from (Item(path=path, locks=(files.use_of(path),)) for path in held if path.exists())
-    shared = [cache.packages, cache.repodata, *_folders_in(cache.foreign_builds)]
-    for path in _folders_in(cache.builds):
-        shared += _folders_in(path) if path.name == "disk" else [path]
+    shared = [cache.packages, cache.repodata, *folders_in(cache.foreign_builds)]
+    for path in folders_in(cache.builds):
+        shared += folders_in(path) if path.name == "disk" else [path]
     shared += sorted(cache.downloads.glob("*")) if by_age else [cache.downloads]
-    shared += _half_removed(cache.folder)
+    shared += half_removed(cache.folder)
     yield from (Item(path=path, locks=(cache.in_use,)) for path in shared if path.exists())
 
 
 def records(store: Store, *, by_age: bool) -> Iterator[Item]:
     """Only `by_age` is it worth finding out which packs each record needs."""
     reading, writing = files.use_of(store.runs_folder), files.use_of(store.changes)
-    runs = tuple(_folders_in(store.runs_folder))
+    runs = tuple(folders_in(store.runs_folder))
     for path in runs:
         marker = store.running / path.name
         yield Item(path=path, locks=(reading, marker) if marker.exists() else (reading,))
@@ -62,16 +62,16 @@ def records(store: Store, *, by_age: bool) -> Iterator[Item]:
     # A pack of commits builds on the earlier ones.
     for path in filter(Path.exists, (store.commits, store.searches)):
         yield Item(path=path, locks=(reading, writing), needed_by=runs)
-    yield from (Item(path=path, locks=()) for path in _half_removed(store.folder))
+    yield from (Item(path=path, locks=()) for path in half_removed(store.folder))
 
 
 def staged(folder: Path, cache: Cache) -> Iterator[Item]:
     """A commit's runs go together, since a part of them would be a wrong newest run."""
-    for path in _folders_in(folder):
+    for path in folders_in(folder):
         is_commit = re.fullmatch(f"{GIT_OBJECT_ID}|{NO_COMMIT}", path.name)
         if is_commit and not path.is_symlink() and is_staged_commit(path):
             yield Item(path=path, locks=(files.use_of(cache.staged / path.name),))
-    yield from (Item(path=path, locks=()) for path in _half_removed(folder))
+    yield from (Item(path=path, locks=()) for path in half_removed(folder))
 
 
 def _users_of_changes(runs: tuple[Path, ...]) -> dict[str | None, list[Path]]:
@@ -88,9 +88,9 @@ def _users_of_changes(runs: tuple[Path, ...]) -> dict[str | None, list[Path]]:
     return users
 
 
-def _folders_in(folder: Path) -> list[Path]:
+def folders_in(folder: Path) -> list[Path]:
     return sorted(filter(os.path.isdir, folder.glob("*")))
 
 
-def _half_removed(folder: Path) -> list[Path]:
+def half_removed(folder: Path) -> list[Path]:
     return sorted(filter(os.path.isdir, folder.glob(f"{files.DRAFT_PREFIX}*")))

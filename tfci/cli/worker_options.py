@@ -35,13 +35,20 @@ class WorkerOption(BaseOptions):
             yield worker
 
     @contextmanager
-    def placed(self, session: Session, *, dry_run: bool = False) -> Iterator[Session]:
-        """The Session whose Plans run where the user wants them."""
+    def placed(
+        self, session: Session, *, dry_run: bool = False, may_ask: bool = True
+    ) -> Iterator[Session]:
+        """The Session whose Plans run where the user wants them.
+
+        If the command `may_ask` the user, ssh has first finished with its own questions.
+        """
         with self.worker(session, dry_run=dry_run) as worker:
             if worker:
                 from tfci.run.worker import on_worker
 
                 session = on_worker(session, worker)
+                if may_ask and not dry_run:
+                    worker.connection.open()
             yield session
 
     @property

@@ -51,8 +51,8 @@ def plan_job(session: Session, worktree: Worktree, request: JobRequest) -> Plan:
             integration.check_toolchain(project, toolchain)
     has_gpus = False if worker_of(session) else None  # a worker adds its own
     source, unsent = worktree.source, list[str]()
-    if worker_of(session) and not worktree.is_private:
-        source, unsent = for_a_worker(source)
+    if worker_of(session) and worktree.snapshot and not worktree.is_private:
+        source, unsent = for_a_worker(worktree.snapshot)
     # Left out of the Plan, they reach neither a step nor a published record.
     withheld = {n for n in (*passed, *config.origins) if request.release and is_for_the_upload(n)}
     plan = Plan(

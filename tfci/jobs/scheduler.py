@@ -26,6 +26,7 @@ from tfci.store.runs import Run
 from tfci.util.signals import noting_stop_signals, stop_signals_blocked
 
 _SIGNAL_POLL_SECONDS = 0.1
+_MOST_QUEUED = 50  # each takes three descriptors here, and macOS allows 256
 
 
 class MatrixWatcher(Protocol):
@@ -91,9 +92,9 @@ class Scheduler:
     def _has_room_for(self, name: str, worker: Worker | None) -> bool:
         """Each machine has room of its own, and a worker's cells share no files."""
         cells = (self._results[running].cell for running, _ in self._running.values())
-        if worker and worker.has_queue:
-            return True
         together = {name, *(each.name for each in cells if self._plan.worker_for(each) is worker)}
+        if worker and worker.has_queue:
+            return len(together) <= max(self._concurrency.jobs, _MOST_QUEUED)
         may_share = worker or together.isdisjoint(self._alone)
         return len(together) <= (self._concurrency.jobs if may_share else 1)
 

@@ -83,6 +83,7 @@ def message_and_tail(output: Log | StepResult) -> str:
 def machine(facts: Machine) -> str:
     parts = [facts.system, facts.architecture, f"{facts.cpus} CPUs", size(facts.memory)]
     worker = [f"worker {facts.worker}"] if facts.worker else []
+    parts = parts if facts.system else []  # the worker has yet to say
     return ", ".join([*worker, *parts, *facts.gpus])
 
 

@@ -93,7 +93,7 @@ class _Checkout(Struct):
             request.received.lend_to(mirror)
         known = replace(source, remote=None) if request.received else source
         fetcher = Fetcher(mirror, known, checkout, self._reporter)
-        if head := fetcher.obtain(request.pack):
+        if head := fetcher.obtain(request.pack, check_files=not request.received):
             source = _completed(source, mirror, head)
             source = source if request.submodules else replace(source, submodules=())
         clone = Repository.create(self._folder / path, git_dir, any_id)

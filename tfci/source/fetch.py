@@ -67,7 +67,7 @@ class Fetcher:
     def _is_checkout(self, place: str) -> bool:
         return self._checkout is not None and place == str(self._checkout.common_dir)
 
-    def obtain(self, pack: Path | None) -> str | None:
+    def obtain(self, pack: Path | None, *, check_files: bool = True) -> str | None:
         """Returns the commit to check out: the recorded one, or a stand-in for a lost merge."""
         commit, parents = self._source.commit, self._source.parents
         if pack:
@@ -76,7 +76,7 @@ class Fetcher:
             if len(parents) != 2 or not self._fetch(parents):
                 raise self._unobtainable(f"commit {commit} cannot be had")
             commit = self._merge_again()
-        if self._source.tree and not self._has_all_files(self._source.tree):
+        if check_files and self._source.tree and not self._has_all_files(self._source.tree):
             if commit != self._source.commit:
                 raise self._unobtainable("merging the parents again gives another tree")
             what = "uncommitted changes" if self._source.changes else "files"

@@ -34,7 +34,8 @@ class KeptFiles(Struct, frozen=True):
         folder = self.clone.git_dir / MIRRORS / "kept"
         if (folder / form).exists():
             (folder / form).rename(index)
-            _prune(str(top), "", {*names}, _folders_of(names), 0o777 & ~self.layout.umask)
+            mode, written = 0o777 & ~self.layout.umask, index.stat().st_mtime_ns
+            _Pruning({*names}, _folders_of(names), mode, written).prune(str(top), "")
         else:
             files.remove_all_but(top, ".git")
         files.make_empty(folder)
@@ -51,15 +52,25 @@ def _folders_of(names: Collection[str]) -> set[str]:
     return folders
 
 
-def _prune(path: str, prefix: str, names: set[str], folders: set[str], mode: int) -> None:
-    """Removes whatever else the last run's steps left."""
-    os.chmod(path, mode)  # noqa: PTH101 (quicker)
-    for entry in list(os.scandir(path)):
-        name = prefix + entry.name
-        if not entry.is_dir(follow_symlinks=False):
-            if name not in names:
-                os.unlink(entry)  # noqa: PTH108
-        elif name in folders:
-            _prune(entry.path, f"{name}/", names, folders, mode)
-        elif name != ".git":
-            files.remove(Path(entry))
+class _Pruning(Struct, frozen=True):
+    """Removing whatever else the last run's steps left."""
+
+    names: set[str]
+    folders: set[str]
+    mode: int  # of a folder
+    written: int  # when the index was, in nanoseconds
+
+    def prune(self, path: str, prefix: str) -> None:
+        # Git compares whole seconds, and would miss a chmod of a file that it had just written.
+        is_recent = os.lstat(path).st_mtime_ns > self.written - 10**9
+        os.chmod(path, self.mode)  # noqa: PTH101 (quicker)
+        for entry in list(os.scandir(path)):
+            name = prefix + entry.name
+            if not entry.is_dir(follow_symlinks=False):
+                is_touched = is_recent and os.lstat(entry).st_ctime_ns > self.written
+                if is_touched or name not in self.names:
+                    os.unlink(entry)  # noqa: PTH108
+            elif name in self.folders:
+                self.prune(entry.path, f"{name}/")
+            elif name != ".git":
+                files.remove(Path(entry))

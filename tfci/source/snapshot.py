@@ -101,9 +101,13 @@ def omissions(source: Source, prefix: str = "") -> Iterator[str]:
         yield from omissions(submodule.source, f"{prefix}{submodule.path}/")
 
 
-def for_a_worker(source: Source) -> tuple[Source, list[str]]:
+def for_a_worker(snapshot: Snapshot) -> tuple[Source, list[str]]:
     """A worker gets only what is recorded. Gives the source as it is there, and warnings."""
-    warnings = []
+    source, warnings = snapshot.source, []
+    if filtered := [each.name for each in snapshot.extras.filtered]:
+        warnings.append(
+            f"a worker gets {first_few(filtered)} as git stores it, without its filter."
+        )
     for prefix, each in source.by_path().items():
         for change in (change for change in each.changes if change.omitted):
             what = (

@@ -94,11 +94,7 @@ class DoctorOrder(Struct, frozen=True, tag=True):
     needs_gpu: bool
 
 
-class CleanOrder(Struct, frozen=True, tag=True):
-    options: dict[str, Any]
-
-
-Order = RunOrder | ShellOrder | EnvOrder | DescribeOrder | PathOrder | DoctorOrder | CleanOrder
+Order = RunOrder | ShellOrder | EnvOrder | DescribeOrder | PathOrder | DoctorOrder
 
 
 class Event(Struct, frozen=True):
@@ -201,6 +197,12 @@ class Release(Struct, frozen=True, tag=True):
     tasks: list[str]
 
 
+class Clean(Struct, frozen=True, tag=True):
+    """It is no task, so that it works on a full disk."""
+
+    options: dict[str, Any]
+
+
 class Request(Struct, frozen=True):
     number: int
     body: (
@@ -214,4 +216,5 @@ class Request(Struct, frozen=True):
         | Collect
         | Cancel
         | Release
+        | Clean
     )

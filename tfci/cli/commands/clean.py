@@ -13,7 +13,7 @@ from tfci.model import phrases
 from tfci.session import Session
 from tfci.util.codec import narrowed
 from tfci.util.errors import UsageError
-from tfci.workers.messages import CleanOrder
+from tfci.workers.messages import Clean
 
 
 class Options(WorkerOption):
@@ -48,7 +48,7 @@ def execute(options: Options, session: Session, console: Console) -> int:
     wanted = narrowed(options, CleanOptions)
     with options.worker(session) as worker:
         if worker:
-            report = worker.ask(CleanOrder(asdict(wanted)), CleanReport, session, on_a_node=False)
+            report = worker.connection.ask(Clean(asdict(wanted)), CleanReport)
             list(shown(report.removed))
         else:
             cleaner = Cleaner(session, wanted)

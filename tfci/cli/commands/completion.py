@@ -60,6 +60,11 @@ def _options(parser: ArgumentParser) -> dict[str, Action]:
 def _values(session: Session, action: Action, typed: str) -> Iterable[str]:
     if action.choices:
         return action.choices
+    if action.dest == "on":
+        from tfci.workers.config import configured_workers
+
+        label, equals, _ = typed.rpartition("=")
+        return (label + equals + name for name in configured_workers())
     if (checkout := session.checkout_if_any) is None:
         return ()
     if action.dest == "envs":

@@ -72,12 +72,11 @@ def _workers(options: Options, session: Session, stack: ExitStack) -> dict[str |
     from tfci.workers.reach import reached
 
     chosen = workers_by_label(options.on)
-    workers = {
-        each: stack.enter_context(reached(each, session, dry_run=options.dry_run))
-        for each in dict.fromkeys(chosen.values())
-    }
-    for each in () if options.dry_run else workers.values():
-        each.connection.open()
+    workers = {}
+    for each in dict.fromkeys(chosen.values()):
+        workers[each] = stack.enter_context(reached(each, session, dry_run=options.dry_run))
+        if not options.dry_run:
+            workers[each].connection.open()
     return {label: workers[each] for label, each in chosen.items()}
 
 

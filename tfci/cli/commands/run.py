@@ -30,7 +30,7 @@ class Options(TargetOptions, InputOption, JunitOption, VersionOptions, ShellOpti
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
-    with options.placed(session, dry_run=options.dry_run) as session:
+    with options.placed(session, dry_run=options.dry_run, may_ask=False) as session:
         return _run(options, session, console)
 
 

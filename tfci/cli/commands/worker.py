@@ -15,7 +15,7 @@ from tfci.workers.far.agent import Agent
 from tfci.workers.far.batch import BatchJob
 from tfci.workers.far.execute import execute
 from tfci.workers.far.tasks import Task
-from tfci.workers.messages import CleanOrder, DoctorOrder
+from tfci.workers.messages import Clean, DoctorOrder
 
 
 def serve(arguments: Sequence[str]) -> int:
@@ -34,7 +34,7 @@ def serve(arguments: Sequence[str]) -> int:
     )
 
 
-def _do_chore(order: DoctorOrder | CleanOrder, session: Session) -> object:
+def _do_chore(order: DoctorOrder | Clean, session: Session) -> object:
     if isinstance(order, DoctorOrder):
         from tfci.doctor.checkup import check_as_a_worker
 

@@ -17,8 +17,10 @@ from tfci.store import bundle
 from tfci.util import files
 from tfci.util.errors import TfciError
 from tfci.util.folders import Cache
+from tfci.util.masking import Secrets
 from tfci.workers import messages
-from tfci.workers.far.execute import Chores
+from tfci.workers.far.events import EventWriter
+from tfci.workers.far.execute import Chores, WorkerSession
 from tfci.workers.far.inbox import Inbox
 from tfci.workers.far.launcher import Launcher
 from tfci.workers.far.tasks import Task, failure_of
@@ -32,14 +34,14 @@ _QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.005, 0.2
 
 class Agent:
     def __init__(self, chores: Chores) -> None:
-        self._watch = Watch()
-        self._inbox, self._launcher = Inbox(Cache.of_user()), Launcher(self._watch, chores)
+        self._chores, self._cache, self._watch = chores, Cache.of_user(), Watch()
+        self._inbox, self._launcher = Inbox(self._cache), Launcher(self._watch, chores)
         self._writing = threading.Lock()
         self._followed: dict[int, Follow] = {}
 
     def serve(self) -> None:
         os.chdir("/")
-        for folder in own_installation(Cache.of_user()):
+        for folder in own_installation(self._cache):
             with suppress(OSError):  # a full disk must not keep `tfci clean` out
                 files.hold(folder)
         self._write(b"\n" + messages.GREETING + own_version().encode() + b"\n")
@@ -101,6 +103,9 @@ class Agent:
                 self._send_bundle(request.number, Task.named(task), without)
             case messages.Cancel(task):
                 self._launcher.cancel(Task.named(task))
+            case messages.Clean() as clean:
+                reporter = EventWriter(Path(os.devnull), secrets := Secrets())
+                return self._chores(clean, WorkerSession({}, secrets, reporter, self._cache, None))
             case messages.Release(tasks):
                 self._launcher.release([*map(Task.named, tasks)])
         return None

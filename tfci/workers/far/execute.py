@@ -24,23 +24,25 @@ from tfci.workers import messages
 from tfci.workers.far import courier, orders, slurm
 from tfci.workers.far.events import EventWriter
 from tfci.workers.far.tasks import Task, failure_of
-from tfci.workers.messages import CleanOrder, DoctorOrder, Ending, Handover
+from tfci.workers.messages import Clean, DoctorOrder, Ending, Handover
 
 _POLL_SECONDS = 0.2
-# For the orders that take a package above this one.
-Chores = Callable[[DoctorOrder | CleanOrder, Session], object]
+# For what takes a package above this one.
+Chores = Callable[[DoctorOrder | Clean, Session], object]
 
 
 class WorkerSession(Session, frozen=True):
+    @property
+    def is_a_worker(self) -> bool:
+        return True
+
+
+class _TaskSession(WorkerSession, frozen=True):
     task: Task
 
     @property
     def store(self) -> Store:
         return self.task.store
-
-    @property
-    def is_a_worker(self) -> bool:
-        return True
 
 
 def execute(
@@ -96,12 +98,12 @@ def _session(task: Task, handover: Handover, secrets: Secrets, reporter: Reporte
     names = ("HOME", "PATH", "TERM", *ADDRESSES, *CERTIFICATES)
     own = {name: os.environ[name] for name in names if name in os.environ}
     secrets.learn_within(own.get(name, "") for name in ADDRESSES)
-    return WorkerSession(own | handover.variables, secrets, reporter, Cache.of_user(), None, task)
+    return _TaskSession(own | handover.variables, secrets, reporter, Cache.of_user(), None, task)
 
 
 def _carry_out(task: Task, session: Session, chores: Chores) -> object:
     order = task.order()
-    if isinstance(order, DoctorOrder | CleanOrder):
+    if isinstance(order, DoctorOrder):
         return chores(order, session)
     if isinstance(order, messages.DescribeOrder):
         return orders.describe(session)

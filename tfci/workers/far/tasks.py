@@ -118,11 +118,6 @@ class Task(Struct, frozen=True):
         names = (each.name.removeprefix("needed-by-") for each in self.folder.glob("needed-by-*"))
         return [Task(each) for each in map(self.folder.with_name, names) if each.exists()]
 
-    def is_of(self, kind: type) -> bool:
-        with suppress(OSError, ValueError):  # another version may have written it
-            return isinstance(self.order(), kind)
-        return False
-
     def release(self) -> None:
         """By removing a file, which works on a full disk too."""
         self._order_file.unlink(missing_ok=True)

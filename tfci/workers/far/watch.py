@@ -10,6 +10,7 @@ from tfci.workers.far.tasks import Task
 from tfci.workers.messages import Ending, Failure, Progress
 
 _LAG_SECONDS = 70  # a network file system may show a file so much later
+_SECONDS_TO_BEGIN_ENDING, _SECONDS_TO_END = 3, 40
 _WHY_ENDED = {
     "CANCELLED": "it was cancelled",
     "PREEMPTED": "it was pre-empted",
@@ -22,7 +23,7 @@ _WHY_ENDED = {
 class Watch:
     def __init__(self) -> None:
         self.queue = Queue()
-        self._completed: dict[str, float] = {}  # when each job was first seen so
+        self._since: dict[Task, float] = {}
 
     def progress(self, task: Task) -> Progress:
         if not task.folder.exists():
@@ -41,6 +42,10 @@ class Watch:
         }
         return Progress(ending=replace(ending, **facts))
 
+    def _waited(self, task: Task) -> float:
+        """Since it first seemed to be over."""
+        return time.monotonic() - self._since.setdefault(task, time.monotonic())
+
     def _in_a_job(self, task: Task, job: str) -> Progress:
         ending = task.ending()
         if ending and not ending.is_stopped:
@@ -49,12 +54,13 @@ class Watch:
         if not state.has_ended:
             if state.word == "PENDING" and state.reason != "None":
                 return Progress(f"Slurm job {job} is waiting: {state.reason}.")
-            # Once it has ended, Slurm says why. The user who cancelled it knows.
-            return Progress(ending=ending if not task.wanted.exists() else None)
+            # Once the job has ended, Slurm says why. The user who cancelled it knows.
+            patience = _SECONDS_TO_END if state.word == "COMPLETING" else _SECONDS_TO_BEGIN_ENDING
+            is_due = ending and (not task.wanted.exists() or self._waited(task) > patience)
+            return Progress(ending=ending if is_due else None)
         if (ending := task.ending()) and not ending.is_stopped:
             return Progress(ending=ending)
-        since = self._completed.setdefault(job, time.monotonic())
-        may_lag = time.monotonic() - since < _LAG_SECONDS and not task.is_out_of_room()
+        may_lag = self._waited(task) < _LAG_SECONDS and not task.is_out_of_room()
         if state.word == "COMPLETED" and may_lag:
             return Progress()
         return Progress(ending=Ending(failure=_why(task, job, state, ending), is_stopped=True))

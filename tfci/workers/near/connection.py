@@ -59,8 +59,8 @@ class Connection:
             f"check that nothing there prints into the connection: `tfci doctor --on {self.name}`.",
         )
 
-    def error_of(self, failure: Failure) -> TfciError:
-        kind = UsageError if failure.is_usage else InfrastructureError
+    def error_of(self, failure: Failure, *, is_stopped: bool = False) -> TfciError:
+        kind = UsageError if failure.is_usage else WorkerLost if is_stopped else InfrastructureError
         return kind(f"on worker {self.name}: {failure.message}", failure.hint)
 
     def send(

@@ -89,7 +89,7 @@ def send_tfci(target: Target, pipe: IO[bytes]) -> None:
     name = f"libraries-{fingerprint(target.abi, target.glibc, versions)}"
     is_sent = name not in target.libraries
     with tempfile.TemporaryDirectory() as scratch:
-        members = dict(_library_files(target, Path(scratch))) if is_sent else {}
+        members = dict(library_files(target, Path(scratch))) if is_sent else {}
         pipe.write(f"{name} {is_sent}\n".encode())
         if is_sent:
             _send_zip(members.items(), pipe)
@@ -109,7 +109,7 @@ def _send_zip(members: Iterable[tuple[str, Path]], pipe: IO[bytes]) -> None:
         pipe.flush()
 
 
-def _library_files(target: Target, scratch: Path) -> Iterator[tuple[str, Path]]:
+def library_files(target: Target, scratch: Path) -> Iterator[tuple[str, Path]]:
     """This machine's own copies where they fit, so that most workers take no download."""
     waiting, seen = [*map(Requirement, LIBRARIES)], set[str]()
     while waiting:

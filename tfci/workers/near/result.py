@@ -15,6 +15,7 @@ from tfci.store.records import read_record
 from tfci.store.runs import RunFolder
 from tfci.util import codec, files
 from tfci.util.errors import UsageError
+from tfci.workers.frames import as_json
 from tfci.workers.moving import moved
 
 # A run adds to these. Every other field of its Plan has to come back as it was sent.
@@ -42,13 +43,13 @@ def _first_change(record: Record, sent: Record) -> str | None:
     wanted, theirs = moved(sent, sent.machine.paths, paths), record.sandbox
     ours = wanted.sandbox
     same = {
-        name: getattr(record, name) == getattr(wanted, name)
+        name: as_json(getattr(record, name)) == as_json(getattr(wanted, name))
         for name in ("id", *Plan.__struct_fields__)
         if name not in _FILLED_IN
     }
     same["machine"] = paths.checkout.startswith("/") and paths.home.startswith("/")
-    same["steps"] = _steps(record) == _steps(wanted)
-    same["services"] = _services(record) == _services(wanted)
+    same["steps"] = as_json(_steps(record)) == as_json(_steps(wanted))
+    same["services"] = as_json(_services(record)) == as_json(_services(wanted))
     same["inputs"] = {*wanted.inputs} <= {*record.inputs}
     options = ((), ours.docker_args, with_gpus(ours, sent.variables).docker_args)
     same["sandbox"] = (

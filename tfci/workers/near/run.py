@@ -17,6 +17,7 @@ from tfci.store.delivery import deliver
 from tfci.store.runs import Run, RunFolder
 from tfci.util import codec, files
 from tfci.util.errors import InfrastructureError, TfciError, UsageError, WorkerLost, as_tfci_error
+from tfci.util.signals import has_been_signalled
 from tfci.workers.config import WorkerConfig
 from tfci.workers.messages import Cancel, Collect, Ending
 from tfci.workers.near.connection import Connection
@@ -49,7 +50,11 @@ class RemoteRun(Struct, kw_only=True):
 
     def withdraw(self) -> None:
         with self.locks:
-            self.connection.send(Cancel(self.name)).result()
+            try:
+                self.connection.send(Cancel(self.name)).result()
+            except TfciError as error:
+                self.folder.save(self._without_its_result(error))
+                raise InfrastructureError(error.message, self._how_to_fetch) from None
             self.fetched(Run(self.sent, self.folder))
             files.discard(self.folder.path)
 
@@ -61,19 +66,22 @@ class RemoteRun(Struct, kw_only=True):
                 if self.before_the_steps:
                     self.before_the_steps(Run(self.sent, self.folder))
                 ending = follower.to_the_end(is_stopped)
-                error = self.connection.error_of(ending.failure) if ending.failure else None
+                if ending.failure and not ending.is_cancelled:
+                    error = self.connection.error_of(ending.failure, is_stopped=ending.is_stopped)
                 record = self._ended(ending, error)
             except KeyboardInterrupt:
                 with suppress(TfciError):
                     self.connection.send(Cancel(self.name))
                 record = self._without_its_result(None)
             except (TfciError, OSError) as raised:
-                error = as_tfci_error(raised)
-                record = self._without_its_result(error, is_cancelled=follower.is_cancelled)
-                # A search must not take the rest of its trials for skipped ones.
-                error = error if record.is_trial and isinstance(error, WorkerLost) else None
+                error = raised if isinstance(raised, WorkerLost) else None
+                cause = None if follower.is_cancelled else as_tfci_error(raised)
+                record = self._without_its_result(cause)
             self.folder.save(record)
-        if isinstance(error, UsageError | WorkerLost):
+        if has_been_signalled() and record.status != "interrupted":  # it ended just before
+            raise KeyboardInterrupt
+        # A search must not take the rest of its trials for skipped ones.
+        if isinstance(error, UsageError) or (isinstance(error, WorkerLost) and record.is_trial):
             raise error
         return Run(record, self.folder)
 
@@ -87,7 +95,7 @@ class RemoteRun(Struct, kw_only=True):
 
     def _ended(self, ending: Ending, error: TfciError | None) -> Record:
         record = self._collected() if ending.has_record else self.sent
-        if ending.is_cancelled and (ending.is_stopped or record.status == "running"):
+        if ending.is_cancelled and (ending.failure or record.status == "running"):
             record = record.ended("interrupted")
         elif error:
             record = self._failed(record, error)
@@ -128,9 +136,14 @@ class RemoteRun(Struct, kw_only=True):
         problem = masked(Problem(message=error.message, hint=error.hint), self.session.secrets)
         return replace(record.ended("error"), error=problem)
 
-    def _without_its_result(self, error: TfciError | None, *, is_cancelled: bool = True) -> Record:
-        fetch = f"`tfci fetch {self.sent.id}` waits for the run there, and gets its result."
-        if error is None or is_cancelled:
+    @property
+    def _how_to_fetch(self) -> str:
+        return f"`tfci fetch {self.sent.id}` waits for the run there, and gets its result."
+
+    def _without_its_result(self, error: TfciError | None) -> Record:
+        """Without an error, the user has stopped it."""
+        fetch = self._how_to_fetch
+        if error is None:
             self.session.reporter.warning(f"it is not known how the run ended. {fetch}")
             return self.sent.ended("interrupted")
         hint = fetch if isinstance(error, WorkerLost) else f"{error.hint} Afterwards, {fetch}"

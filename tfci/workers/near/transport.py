@@ -170,6 +170,7 @@ class Transport:
         # Not through `pipe`, which waits for a thread that is stuck in writing.
         with open(os.devnull, "wb") as nothing:  # noqa: PTH123
             os.dup2(nothing.fileno(), self.pipe.fileno(), inheritable=False)
+        self._process.terminate()  # ssh ignores it, unless it has to restore a password's prompt
         try:
             self._process.wait(_PATIENCE_SECONDS)
         except subprocess.TimeoutExpired:

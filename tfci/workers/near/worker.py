@@ -24,6 +24,7 @@ from tfci.store.runs import Run, new_run_name
 from tfci.util import clock, files
 from tfci.util.errors import TfciError, UsageError
 from tfci.util.fingerprint import fingerprint
+from tfci.util.signals import has_been_signalled
 from tfci.workers import messages
 from tfci.workers.config import WorkerConfig
 from tfci.workers.known import remember
@@ -71,10 +72,9 @@ class RemoteWorker:
                     remember(self._cache, self.config, hardware)
                 released.result()
 
-    def ask(self, order: Order, kind: type[T], session: Session, *, on_a_node: bool = True) -> T:
+    def ask(self, order: Order, kind: type[T], session: Session) -> T:
         """Has a task done that is no run, and returns its value."""
-        task = new_run_name(clock.now())
-        slurm = self.config.slurm if on_a_node else None
+        task, slurm = new_run_name(clock.now()), self.config.slurm
         self._submit(Submit(task=task, order=order, title="tfci", slurm=slurm, holds_node=True))
         return self._value(task, kind, session)
 
@@ -90,10 +90,10 @@ class RemoteWorker:
     def _value(self, task: str, kind: type[T], session: Session) -> T:
         self._done.append(task)
         ending = Follower(self.connection, task, session.reporter).to_the_end()
-        if ending.is_cancelled:
+        if has_been_signalled():
             raise KeyboardInterrupt
         if ending.failure:
-            raise self.connection.error_of(ending.failure)
+            raise self.connection.error_of(ending.failure, is_stopped=ending.is_stopped)
         return self.connection.decoded(kind, ending.value)
 
     def describe(self, session: Session) -> Machine:
@@ -218,6 +218,10 @@ class RemoteWorker:
                 if self.connection.is_up:  # the worker has refused it
                     files.discard(folder.path)
                     raise
+            except KeyboardInterrupt:
+                if folder.path.name in self._done:  # it was taken back before it began
+                    files.discard(folder.path)
+                raise
             run.locks = locks.pop_all()
 
     def run_of(self, sent: Run, session: Session, output: Path | None) -> RemoteRun:
