@@ -172,7 +172,9 @@ def test_a_replay_that_lacks_a_gpu_names_the_worker_that_has_one(near, cluster):
         assert len(red["machine"]["gpus"]) == 3
         here = near.tfci("repro", red["id"], *TRUST, "--json")
         assert here.json["verdict"] == "unknown"
-        (command,) = re.findall(r"worker gpu has a GPU: `tfci (.*)`", here.err)
+        before, after = here.err.split("tfci: running")
+        (command,) = re.findall(r"worker gpu has a GPU: `tfci (.*)`", before)
+        assert command in after
         assert [each["worker"] for each in here.json["workers"]] == ["gpu"]
         assert near.tfci(*command.split()).json["verdict"] == "same"
     there = near.repro(red["id"], "--on", "gpu")

@@ -1,13 +1,14 @@
 """Showing what a replay will do, and asking before anything foreign runs."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from pathlib import Path
 
 from tfci.cli.console import Console
 from tfci.cli.views import replays
 from tfci.replay.adapt import PERMISSIONS, ReplayPlan
+from tfci.replay.fit import MissingResource
 from tfci.util.errors import UsageError
 
 _TTY = Path("/dev/tty")
@@ -24,6 +25,7 @@ class ConsentPrompt:
         self._has_terminal = sys.stderr.isatty() and (piped or sys.stdin.isatty())
         self._told: set[str] = set()
         self._shown = False
+        self.on_new_lacks: Callable[[list[MissingResource]], object] = lambda lacks: None
 
     def __call__(self, *drafts: ReplayPlan) -> Collection[str]:
         """Several Drafts get one question."""
@@ -45,9 +47,10 @@ class ConsentPrompt:
 
     def tell(self, draft: ReplayPlan) -> None:
         dropped = draft.plan.replay.dropped if draft.plan.replay else ()
-        for lack in draft.lacks:
-            if self._is_news(lack.text):
-                self._console.warning(f"cannot be matched here: {lack.text}.")
+        news = [each for each in draft.lacks if self._is_news(each.text)]
+        for lack in news:
+            self._console.warning(f"cannot be matched here: {lack.text}.")
+        self.on_new_lacks(news)
         for what in filter(self._is_news, dropped):
             self._console.notice(f"dropped {what}.")
 

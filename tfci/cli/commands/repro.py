@@ -65,6 +65,7 @@ def _replay(options: Options, session: Session, console: Console) -> int:
             | {"workers": workers}
         )
         return 0
+    consent.on_new_lacks = lambda lacks: suggest_workers(lacks, options, session, console)
     done = reproduce(
         original, replayer, consent, RunOptions(shell_on_failure=options.wants_shell(console))
     )

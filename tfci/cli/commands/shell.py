@@ -3,7 +3,7 @@
 from tfci.cli.console import Console
 from tfci.cli.options import RUN, EnvOptions, option, positional, repeated, switch
 from tfci.cli.replay_options import ChangeOptions
-from tfci.cli.worker_options import WorkerOption
+from tfci.cli.worker_options import WorkerOption, suggest_workers
 from tfci.jobs.shell import shell_in_checkout, shell_options
 from tfci.replay.options import ReplayOptions
 from tfci.replay.reproduce import begin_replay, shell_in_replay
@@ -41,6 +41,7 @@ def _open(options: Options, session: Session, console: Console) -> int:
         )
     changes = ReplayOptions(settings=options.settings, commit=options.commit, job=options.job)
     consent = options.consent(console, options.run)
+    consent.on_new_lacks = lambda lacks: suggest_workers(lacks, options, session, console)
     replayer = begin_replay(session, options.run, changes)[1]
     wanted = shell_options(session, None, options.with_, at_failure=options.at_failure)
     return shell_in_replay(replayer, consent, wanted)

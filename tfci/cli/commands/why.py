@@ -6,6 +6,7 @@ from tfci.cli.console import Console
 from tfci.cli.options import positional, switch
 from tfci.cli.replay_options import ChangeOptions
 from tfci.cli.searching import SearchFlags, TrialReporter, search
+from tfci.cli.worker_options import suggest_workers
 from tfci.replay.options import ReplayOptions
 from tfci.search.two_runs import two_runs
 from tfci.session import Session
@@ -23,6 +24,7 @@ def execute(options: Options, session: Session, console: Console) -> int:
         raise UsageError("standard input can hold only one of the runs", "put the other in a file.")
     changes = ReplayOptions(here=options.here, settings=options.settings, job=options.job)
     consent = options.consent(console, options.good, options.bad)
+    consent.on_new_lacks = lambda lacks: suggest_workers(lacks, options, session, console)
     session = replace(session, reporter=TrialReporter(console))
     with (
         options.placed(session) as session,
