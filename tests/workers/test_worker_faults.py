@@ -198,6 +198,7 @@ def test_what_a_worker_sends_back_is_checked(near, cluster, change, complaint):
     assert near.tfci("show", "--json").json["status"] == "error"
     assert list(near.root.parent.rglob("escaped")) == []
     assert not (near.root / "build_output/file").exists()
+    assert near.tfci("fetch", "--json").json == {"runs": []}
 
 
 def test_a_workers_output_steers_no_terminal(near):

@@ -32,6 +32,7 @@ ON_A_MAC = ["unshare", "--mount", "sh", "-c", _HIDE, "-", sys.executable, "-I", 
 def test_a_job_runs_there_with_the_changes_and_leaves_its_results_here(near, far, on):
     build = 'id -un; cat edited new; echo "$IN_CHECKOUT $IN_HOME" >$TFCI_OUTPUT_DIR/paths'
     use = "cp $TFCI_INPUT_DIR/build/paths $TFCI_OUTPUT_DIR/copy; echo $PWD/x >$TFCI_OUTPUT_DIR/pwd"
+    use += "; touch $TFCI_OUTPUT_DIR/$'tool-\\xe9'; chmod +x $TFCI_OUTPUT_DIR/tool*"
     near.write({"ci/envs/own": "IN_CHECKOUT=$TFCI_GIT_DIR/x\nIN_HOME=$HOME/y\n", "edited": "old\n"})
     near.jobs(build={"steps": [build]}, use={"steps": [use], "needs": ["build"]}).commit()
     near.write({"edited": "changed\n", "new": "untracked\n"})
@@ -42,6 +43,7 @@ def test_a_job_runs_there_with_the_changes_and_leaves_its_results_here(near, far
     assert [each["path"] for each in record["source"]["changes"]] == ["edited", "new"]
     in_checkout, in_home = (near.root / "build_output/copy").read_text().split()
     assert in_checkout == (near.root / "build_output/pwd").read_text().strip()
+    assert os.access(near.root / "build_output/tool-\udce9", os.X_OK)
     assert in_home == f"{far.parent}/y"
     assert near.tfci("show", record["id"], "--json").json == record
     assert len(near.tfci("runs", "--json").json) == 2

@@ -30,6 +30,7 @@ MAX_MEMBERS = 100_000
 _LEVEL = 3  # about twice as fast as the default, and nearly as small
 # zipfile unpacks the others with no limit on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_PACKED_ALREADY = (".bz2", ".conda", ".gz", ".jar", ".tgz", ".whl", ".xz", ".zip", ".zst")
 _ARTIFACTS = "artifacts/"
 _ON_REQUEST = (_ARTIFACTS, f"{DOWNLOADS_FOLDER}/{FILES}/", f"{DOWNLOADS_FOLDER}/{PRIVATE}/")
 _KNOWN_MEMBER = re.compile(
@@ -81,7 +82,13 @@ def write_members(
         bundle.writestr(MANIFEST, json.dumps({"format": BUNDLE_FORMAT}))
         bundle.writestr(RECORD_FILE, record)
         for name, path in members.items():
-            bundle.write(path, name.encode(errors="backslashreplace").decode())
+            method = zipfile.ZIP_STORED if name.endswith(_PACKED_ALREADY) else None
+            bundle.write(path, member_name(name), method)
+
+
+def member_name(name: str) -> str:
+    """A zip file's names are text, and a file's can be any bytes."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def is_lean_bundle(archive: zipfile.ZipFile) -> bool:

@@ -15,7 +15,7 @@ import msgspec
 from tfci.sandbox.machine import gpu_models
 from tfci.store import bundle
 from tfci.util import files
-from tfci.util.errors import TfciError
+from tfci.util.errors import TfciError, UsageError
 from tfci.util.folders import Cache
 from tfci.util.masking import Secrets
 from tfci.workers import messages
@@ -128,6 +128,10 @@ class Agent:
         members |= {p.relative_to(run.path).as_posix(): p for p in run.downloads.glob("*/*")}
         for name in without:
             members.pop(name, None)
+        if excess := bundle.excess_of(
+            sum(p.stat().st_size for p in members.values()), len(members)
+        ):
+            raise UsageError(f"the run's result has {excess}", f"it stays there, in {run.path}.")
         parts = _Parts(lambda chunk: self._write(frame(Reply(number, is_last=False), chunk)))
         with io.BufferedWriter(parts, CHUNK) as stream:
             bundle.write_members(run.record_file.read_bytes(), members, stream)

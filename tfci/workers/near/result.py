@@ -1,5 +1,6 @@
 """Reading what a worker sends back: as a foreign bundle, and as the run that was asked for."""
 
+import stat
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -73,21 +74,23 @@ def unpack_result(path: Path, sent: Record, folder: RunFolder, shown_as: str) ->
     draft = RunFolder(path.with_suffix(".unpacked"))
     with bundle.open_zip(path, shown_as) as archive:
         bundle.extract(archive, "", archive.namelist(), draft.path)
+        programs = {e.filename for e in archive.infolist() if e.external_attr >> 16 & stat.S_IXUSR}
     record = checked(read_record(draft.record_file, shown_as), sent, shown_as)
-    hashes = {draft.artifacts / a.name: a.sha256 for a in (*record.artifacts, *record.reports)}
-    hashes |= {draft.inputs / i.path: i.sha256 for i in record.inputs if i not in sent.inputs}
-    names = [each.name for each in (*record.artifacts, *record.reports)]
-    is_whole = all(map(stays_within, names)) and all(
-        file.is_file() and files.sha256(file) == digest for file, digest in hashes.items()
-    )
-    if not is_whole and record.status in ("passed", "failed"):
-        raise UsageError(
-            f"{shown_as} lacks a file of its record, or has another", "run the job again."
-        )
-    logs = (*draft.path.glob("*.log"), *draft.path.glob("logs/*"))
-    for file in (*(hashes if is_whole else ()), *logs, *draft.downloads.rglob("*")):
-        if file.is_file():
-            target = folder.path / file.relative_to(draft.path)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-    return record if is_whole else replace(record, artifacts=(), reports=())
+    hashes = {f"artifacts/{a.name}": a.sha256 for a in (*record.artifacts, *record.reports)}
+    hashes |= {f"inputs/{i.path}": i.sha256 for i in {*record.inputs} - {*sent.inputs}}
+    if not all(_has(draft, name, digest) for name, digest in hashes.items()):
+        if record.status in ("passed", "failed"):
+            raise UsageError(f"{shown_as} lacks a file of its record", "run the job again.")
+        record, hashes = replace(record, artifacts=(), reports=()), {}  # it was cut short
+    others = (*draft.path.glob("*.log"), *draft.path.glob("logs/*"), *draft.downloads.rglob("*"))
+    for name in (*hashes, *(str(e.relative_to(draft.path)) for e in others if e.is_file())):
+        (folder.path / name).parent.mkdir(parents=True, exist_ok=True)
+        file = (draft.path / bundle.member_name(name)).replace(folder.path / name)
+        if bundle.member_name(name) in programs:
+            file.chmod(0o755)
+    return record
+
+
+def _has(draft: RunFolder, name: str, sha256: str) -> bool:
+    file = draft.path / bundle.member_name(name)
+    return stays_within(name) and file.is_file() and files.sha256(file) == sha256

@@ -70,9 +70,12 @@ class RemoteRun(Struct, kw_only=True):
                     error = self.connection.error_of(ending.failure, is_stopped=ending.is_stopped)
                 record = self._ended(ending, error)
             except KeyboardInterrupt:
-                with suppress(TfciError):
-                    self.connection.send(Cancel(self.name))
+                self._cancel()
                 record = self._without_its_result(None)
+            except UsageError as refusal:  # of what it sent, which would be no better next time
+                self._cancel()
+                self.folder.unfetched.unlink()
+                record, error = self._failed(self.sent, refusal), None
             except (TfciError, OSError) as raised:
                 error = raised if isinstance(raised, WorkerLost) else None
                 cause = None if follower.is_cancelled else as_tfci_error(raised)
@@ -84,6 +87,10 @@ class RemoteRun(Struct, kw_only=True):
         if isinstance(error, UsageError) or (isinstance(error, WorkerLost) and record.is_trial):
             raise error
         return Run(record, self.folder)
+
+    def _cancel(self) -> None:
+        with suppress(TfciError):
+            self.connection.send(Cancel(self.name))
 
     def _started(self, document: object) -> None:
         record = self.connection.decoded(Record, document)
