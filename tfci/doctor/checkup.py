@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from tfci.config import settings
-from tfci.doctor import engine, machine, project
+from tfci.doctor import engine, gpu, machine, project
 from tfci.doctor.diagnosis import Diagnosis
 from tfci.model.plan import SandboxSpec
 from tfci.run.sandbox_request import configured_sandbox
 from tfci.sandbox.choose import sandbox_kind
-from tfci.sandbox.kinds import uses_image
 from tfci.session import Session
 from tfci.store.runs import all_stores
 from tfci.util.errors import TfciError, as_tfci_error
@@ -36,4 +35,4 @@ def check_up(session: Session, envs: str | None) -> Iterator[Diagnosis]:
         yield Diagnosis("config", "problem", error.message, error.hint)
     if of_the_cache.status != "problem":  # the engine's check writes there
         yield from engine.check_engine(cache, sandbox.kind)
-    yield engine.check_gpu(is_needed=needs_gpu, in_docker=uses_image(sandbox.kind))
+    yield from gpu.check_devices(sandbox, needs_gpu=needs_gpu)

@@ -1,11 +1,10 @@
-"""Checks of the Docker engine, and of GPUs."""
+"""Checks of the Docker engine."""
 
 import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfci.config import settings
 from tfci.doctor.diagnosis import Diagnosis, lack
 from tfci.model.plan import SandboxKind
 from tfci.sandbox.docker.container import bind
@@ -13,11 +12,8 @@ from tfci.sandbox.docker.engine import Engine, NoEngine, attempting, connect, re
 from tfci.sandbox.docker.images import empty_image
 from tfci.sandbox.docker.transport import Refusal
 from tfci.sandbox.kinds import is_isolated, uses_image
-from tfci.sandbox.machine import gpu_models
 from tfci.util.errors import TfciError
 from tfci.util.folders import Cache
-
-_NVIDIA_HOOKS = ("nvidia-container-runtime-hook", "nvidia-ctk")
 
 
 def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Diagnosis]:
@@ -45,7 +41,8 @@ def check_engine(cache: Cache, kind: SandboxKind) -> Iterator[Diagnosis]:
     else:
         yield Diagnosis("engine", "ok", message)
     if shutil.which("docker") is None:
-        message = "not on PATH, so `tfci shell` and image rebuilds cannot use the engine"
+        users = "image rebuilds" if engine.client_command() else "`tfci shell` and image rebuilds"
+        message = f"not on PATH, so {users} cannot use the engine"
         yield Diagnosis("docker", "warning", message, "install Docker's command-line client.")
 
 
@@ -70,17 +67,3 @@ def _sees_files(engine: Engine, cache: Cache) -> bool:
         finally:
             if container:
                 remove_container(engine, container)
-
-
-def check_gpu(*, is_needed: bool, in_docker: bool) -> Diagnosis:
-    models = ", ".join(gpu_models())
-    if not models and is_needed:
-        hint = (
-            "check the driver with `nvidia-smi`. To do without, set "
-            f"{settings.GPU_ENABLE.name}=auto and a {settings.DOCKER_ARGS.name} that has no --gpus."
-        )
-        return Diagnosis("gpu", "problem", "these envs need an NVIDIA GPU, and there is none", hint)
-    if models and in_docker and not any(map(shutil.which, _NVIDIA_HOOKS)):
-        hint = "install NVIDIA's Container Toolkit, and restart the engine."
-        return lack("gpu", f"{models}, which containers cannot use", hint, is_needed=is_needed)
-    return Diagnosis("gpu", "ok", models or "none, and these envs need none")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from tfci.config import settings
-from tfci.sandbox.docker.args import split_options
+from tfci.sandbox.docker.args import asks_for_gpus, split_options
 from tfci.util.errors import UsageError
 
 # Docker's options that are limits. One for swap is invalid without one for memory.
@@ -43,13 +43,18 @@ def _docker_pairs(good: str, bad: str) -> list[OptionPair]:
         return _aligned(_options(good), _options(bad))
 
     def only(limit: str | None) -> list[list[str]]:
-        return [[each for each in side if LIMITS.get(_name(each)) == limit] for side in sides]
+        return [[each for each in side if _limit_of(each) == limit] for side in sides]
 
     limits = [
         OptionPair(" ".join(only(n)[0]), " ".join(only(n)[1]), n)
         for n in sorted({*LIMITS.values()})
     ]
     return [*_aligned(*only(None)), *limits]
+
+
+def _limit_of(option: str) -> str | None:
+    name, _, value = option.partition("=")
+    return LIMITS.get("--gpus" if asks_for_gpus(name, value) else name)
 
 
 def _options(text: str) -> list[str]:

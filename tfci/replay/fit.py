@@ -12,7 +12,7 @@ from tfci.inputs.editor import PlanEditor
 from tfci.model.plan import ProcessFacts, SandboxSpec
 from tfci.model.recipe import Hardware, Recipe
 from tfci.model.record import Machine
-from tfci.sandbox.docker.args import mount_source, split_options
+from tfci.sandbox.docker.args import asks_for_gpus, is_cdi_name, mount_source, split_options
 from tfci.sandbox.kinds import uses_image
 
 # Less than the original had is worth a word only below these.
@@ -95,10 +95,14 @@ def fit_docker_options(editor: PlanEditor, here: Machine, checkout: str) -> list
 
     def edit(name: str, value: str) -> str | None:
         source = mount_source(name, value) or ""
-        if not here.gpus and (name == "--gpus" or (name, value) == ("--runtime", "nvidia")):
+        if not here.gpus and (
+            asks_for_gpus(name, value) or (name, value) == ("--runtime", "nvidia")
+        ):
             if editor.variables.get(_GPU_CHECK_SWITCH) == "1":
                 editor.assign(_GPU_CHECK_SWITCH, "0")
             editor.drop(f"the Docker option {name} {value}")
+        elif name == "--device" and is_cdi_name(value):
+            return value  # only the engine knows whether it has one
         elif name == "--device" and not os.path.exists(value.partition(":")[0]):  # noqa: PTH110
             lacks.append(MissingResource(f"this machine has no device {value}", needed=True))
         elif source.startswith("/") and not _exists(source, checkout):

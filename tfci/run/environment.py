@@ -9,6 +9,8 @@ from tfci.model.paths import Paths
 from tfci.model.plan import Plan
 from tfci.registry import INTEGRATIONS
 from tfci.sandbox.base import Sandbox, user_name
+from tfci.sandbox.kinds import uses_image
+from tfci.sandbox.slurm_gpus import keep_to_assigned_gpus
 from tfci.session import Session
 from tfci.worktree import Worktree
 
@@ -44,6 +46,7 @@ def step_variables(
     if plan.inputs:
         variables[settings.INPUT_VARIABLE] = str(sandbox.slot.inputs)
 
+    keep_to_assigned_gpus(variables, in_container=uses_image(sandbox.facts.kind))
     for integration in INTEGRATIONS:
         integration.edit_variables(variables, plan, step, sandbox)
     path = variables["PATH"]

@@ -44,7 +44,7 @@ def pin_images(run: Recorder) -> None:
             from tfci.sandbox.docker.service import image_of
 
             image = image_of(each, run.reporter)
-            pins = tuple(filter(None, (image.id, image.digest)))
+            pins = tuple(filter(None, (image.identity, image.digest)))
             run.update_service(index, pins=pins, image_digest=image.digest)
 
 

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from tfci.model.plan import SandboxKind, SandboxSpec
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
+from tfci.sandbox import machine
 from tfci.sandbox.base import Sandbox, SandboxRequest
 from tfci.sandbox.platforms import untested_platform
+from tfci.util.errors import InfrastructureError
 
 
 class SandboxType(Struct, frozen=True):
@@ -42,6 +44,11 @@ def _in_either(request: SandboxRequest, reporter: Reporter) -> Sandbox:
     try:
         return _in_docker(request, reporter)
     except NoEngine as absent:
+        if request.spec.limits.gpus and not machine.usable_gpus():
+            raise InfrastructureError(
+                f"the run asks for a GPU, but {absent.message}, and there is no GPU on the host",
+                "check `nvidia-smi`, or set a TFCI_DOCKER_ARGS that asks for none.",
+            ) from None
         unused = ", without the image or Docker options" * bool(
             request.image or request.docker_args
         )
@@ -51,13 +58,13 @@ def _in_either(request: SandboxRequest, reporter: Reporter) -> Sandbox:
 
 def _with_its_image(spec: SandboxSpec) -> SandboxSpec | None:
     from tfci.sandbox.docker.engine import NoEngine, connect
-    from tfci.sandbox.docker.images import local_id
+    from tfci.sandbox.docker.images import local_identity
 
     try:
         engine = connect()
     except NoEngine:
         return SandboxSpec(kind="host") if spec.kind == "auto" else None
-    found = local_id(engine, spec.image) if spec.image else None
+    found = local_identity(engine, spec.image) if spec.image else None
     return replace(spec, kind="docker", pins=(found,) if found else ())
 
 

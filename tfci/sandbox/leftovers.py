@@ -28,12 +28,14 @@ def end_everything(slot: Slot) -> None:
 
 
 def take_clean_slot(request: "SandboxRequest", family: str, engine: str | None) -> Slot:
-    """A container has the engine's limits, and a process on the host has tfci's."""
+    """A container has the engine's limits. A process on the host has tfci's, and its Slurm job."""
     from tfci.sandbox.process_facts import own_process
+    from tfci.sandbox.slurm_gpus import slurm_job
 
     slot = Slot.take_first_free(request.cache, family)
     given = (request.process, None if engine else own_process())
-    process = fingerprint([each and (each.cpus, each.limits) for each in given])
+    job = [] if engine or not slurm_job() else [slurm_job()]
+    process = fingerprint([each and (each.cpus, each.limits) for each in given], *job)
     if slot.state.busy or request.fresh or slot.state.process not in ("", process):
         end_everything(slot)
     if slot.state.busy:

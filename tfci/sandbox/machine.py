@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tfci.model.record import Machine
 from tfci.sandbox.cgroup import memory_limit
+from tfci.sandbox.slurm_gpus import assigned_gpus
 
 
 def describe_machine(root: Path) -> Machine:
@@ -20,7 +21,7 @@ def describe_machine(root: Path) -> Machine:
         cpus=os.cpu_count(),
         memory=min(installed, memory_limit() or installed),
         free_disk=shutil.disk_usage(root).free,
-        gpus=gpu_models(),
+        gpus=usable_gpus(),
         checkout=str(root),
         home=str(Path.home()),
         search_path=os.environ.get("PATH", ""),
@@ -29,8 +30,26 @@ def describe_machine(root: Path) -> Machine:
 
 
 def gpu_models() -> tuple[str, ...]:
+    """All of the machine's, in the order of the PCI bus, by which NVIDIA's tools number them."""
+    return _of_each_gpu("Model")
+
+
+def usable_gpus() -> tuple[str, ...]:
+    """The models of those that a run may use."""
+    models, assigned = gpu_models(), assigned_gpus()
+    if assigned is None or not models:
+        return models
+    named = {str(number): model for number, model in enumerate(models)}
+    named |= dict(zip(_of_each_gpu("GPU UUID"), models, strict=False))
+    # The driver's files do not list the parts of a GPU that is split with MIG.
+    other = models[0] if len({*models}) == 1 else "an NVIDIA GPU"
+    names = (gpu.on_the_machine for gpu in assigned)
+    return tuple(named.get(n, other) for n in names if n in named or not n.isdecimal())
+
+
+def _of_each_gpu(fact: str) -> tuple[str, ...]:
     gpus = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
-    return tuple(name for gpu in gpus for name in re.findall(r"Model:\s*(.*)", gpu.read_text()))
+    return tuple(text for gpu in gpus for text in re.findall(rf"{fact}:\s*(.*)", gpu.read_text()))
 
 
 def _cpu_model() -> str | None:

@@ -26,6 +26,7 @@ class Cache:
         # Apart, so that untrusted code cannot plant results for the user's own builds.
         self.foreign_builds = folder / "foreign-bazel"
         self.downloads = folder / "downloads"  # what steps got, each named by its hash
+        self.images = folder / "images"  # what tfci has found out about each
         self.clones = folder / "clones"
         self.bundles = folder / "bundles"
         self.dashboards = folder / "dashboards"

@@ -21,6 +21,10 @@ def _cache(values: Mapping[str, str]) -> str:
     return settings.REMOTE_CACHE.text(values) or settings.REMOTE_EXECUTOR.text(values)
 
 
+def executes_remotely(plan: Plan, values: Mapping[str, str]) -> bool:
+    return bool(_executor(values)) and not plan.replay
+
+
 def is_on_loopback(values: Mapping[str, str]) -> bool:
     return any(_ON_LOOPBACK.fullmatch(address) for address in (_executor(values), _cache(values)))
 

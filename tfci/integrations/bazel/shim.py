@@ -10,6 +10,7 @@ from tfci.integrations.bazel.policy import policy_option
 from tfci.model.plan import Plan, Replay
 from tfci.sandbox.base import Sandbox
 from tfci.sandbox.kinds import uses_image
+from tfci.sandbox.slurm_gpus import DEVICE_ORDER, VISIBLE_DEVICES, slurm_job
 from tfci.util.fingerprint import fingerprint
 
 _SHIM = Path(__file__).with_name("bazel.sh")
@@ -99,6 +100,10 @@ def _rc_lines(sandbox: Sandbox, plan: Plan, values: Mapping[str, str]) -> list[t
         lines.append(("build", *_SANITIZER_OPTIONS))
     if remote_options := remote.bazel_options(plan, values):
         lines.append(("build", *remote_options))
+    is_on_the_host = not uses_image(sandbox.facts.kind)
+    if slurm_job() and is_on_the_host and not remote.executes_remotely(plan, values):
+        # Bazel gives tests none of the step's variables, so they would see every GPU.
+        lines.append(("test", f"--test_env={VISIBLE_DEVICES}", f"--test_env={DEVICE_ORDER}"))
     if sandbox.tools:
         # With a strict action environment, actions and tests would get the system's tools.
         path = sandbox.variables["PATH"]

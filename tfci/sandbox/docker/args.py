@@ -13,6 +13,11 @@ from tfci.util.errors import UsageError, did_you_mean
 from tfci.util.masking import Secrets
 from tfci.util.sizes import parse_size
 
+_MOST_GPUS = 1024
+CDI_DRIVER = "cdi"
+NVIDIA_CDI_KIND = "nvidia.com/gpu"
+_CDI_NAME = re.compile(r"[A-Za-z][\w.-]*/[A-Za-z][\w.-]*=[A-Za-z\d]([\w.:-]*[A-Za-z\d])?", re.ASCII)
+
 
 class DockerOptions(Struct, frozen=True):
     host_config: dict[str, Any] = {}
@@ -49,7 +54,27 @@ def _gpus(text: str) -> dict[str, Any]:
         else:
             count = value if key == "count" else key + value
             request["Count"] = -1 if count == "all" else int(count)
+    if request["Count"] > _MOST_GPUS or (request["Count"] and request.get("Driver") == CDI_DRIVER):
+        raise ValueError
     return request
+
+
+def cdi_request(names: list[str]) -> dict[str, Any]:
+    return {"Driver": CDI_DRIVER, "Count": 0, "DeviceIDs": names}
+
+
+def is_cdi_name(text: str) -> bool:
+    return bool(_CDI_NAME.fullmatch(text))
+
+
+def cdi_gpu(text: str) -> str | None:
+    """The `0` of nvidia.com/gpu=0. None unless it is the CDI name of an NVIDIA GPU."""
+    kind, _, name = text.partition("=")
+    return name if is_cdi_name(text) and f".{kind}".endswith(f".{NVIDIA_CDI_KIND}") else None
+
+
+def asks_for_gpus(name: str, text: str) -> bool:
+    return name == "--gpus" or (name == "--device" and cdi_gpu(text) is not None)
 
 
 def _volume(text: str) -> str:
@@ -123,6 +148,7 @@ OPTIONS = {
     "--ulimit": _Option("Ulimits", lambda text: [_ulimit(text)], "nofile=4096:8192"),
     "--volume": _Option("Binds", lambda text: [_volume(text)], "/data:/data:ro"),
 }
+_CDI_DEVICE = _Option("DeviceRequests", lambda text: [cdi_request([text])], "nvidia.com/gpu=all")
 _ALIASES = {"-e": "--env", "-m": "--memory", "-v": "--volume", "--net": "--network"}
 _ALWAYS_ON = ("--init", "--rm")
 _DEVICES = ("--device", "--gpus")
@@ -138,9 +164,9 @@ _PLAIN_VALUES = {
 
 def parse_docker_args(words: Sequence[str], place: str = "TFCI_DOCKER_ARGS") -> DockerOptions:
     config: dict[str, Any] = {}
-    gpus = None
+    gpus, cdi_gpus = None, []
     for name, text in split_options(words, place):
-        option = OPTIONS[name]
+        option = _CDI_DEVICE if name == "--device" and is_cdi_name(text) else OPTIONS[name]
         try:
             value = option.convert(text)
         except (ValueError, KeyError, csv.Error):
@@ -153,6 +179,9 @@ def parse_docker_args(words: Sequence[str], place: str = "TFCI_DOCKER_ARGS") -> 
             value = config.get(option.key, {}) | value
         config[option.key] = value
         gpus = text if name == "--gpus" else gpus
+        if option is _CDI_DEVICE and (gpu := cdi_gpu(text)):
+            cdi_gpus.append(gpu)
+            gpus = "all" if "all" in cdi_gpus else f"device={','.join(cdi_gpus)}"
     limits = Limits(
         memory=config.get("Memory"),
         cpus=config.get("NanoCpus", 0) / 1e9 or None,

@@ -3,9 +3,10 @@
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import docker
+import docker.auth
 import docker.errors
 import requests
 import urllib3.exceptions
@@ -44,6 +45,13 @@ def context_address(name: str | None) -> str:
     return str(context.Host)
 
 
+def full_name(repository: str) -> str:
+    """With the registry, and the namespace, that a short name leaves out."""
+    registry, name = docker.auth.resolve_repository_name(repository)
+    is_official = registry == docker.auth.INDEX_NAME and "/" not in name
+    return f"{registry}/{'library/' * is_official}{name}"
+
+
 class Client:
     def __init__(self, address: str) -> None:
         self._owners: list[object] = []  # a socket closes with its stream
@@ -67,6 +75,20 @@ class Client:
             stream: Any = self._api.exec_start(execution, socket=True)
         self._owners.append(stream)
         return cast(socket.socket, getattr(stream, "_sock", stream))
+
+    @contextmanager
+    def export(self, image: str) -> Iterator[IO[bytes]]:
+        """The tar file of `docker save`, as a stream."""
+        url = f"{self._api.base_url}/images/{image}/get"
+        with _translated(), self._api.get(url, stream=True, timeout=TIMEOUT_SECONDS) as said:
+            if not said.ok:
+                raise Refusal(said.text, said.status_code)
+            yield cast(IO[bytes], said.raw)
+
+    def look_up(self, name: str) -> None:
+        """Raises unless the image's registry has it."""
+        with _translated():
+            self._api.inspect_distribution(name)
 
     def pull(self, name: str, platform: str | None) -> None:
         with _translated():

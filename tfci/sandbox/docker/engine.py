@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tfci.sandbox.docker.transport import (
     CONFLICT,
@@ -46,6 +49,25 @@ class Engine(Struct, frozen=True):
     product: str
     version: str
     _prefix: str  # of each path, for the version of the API
+
+    @property
+    def is_podman(self) -> bool:
+        return self.product == "Podman"
+
+    @property
+    def api_version(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self._prefix)))
+
+    def libpod(self) -> "Engine":
+        """The same Podman, through its own API."""
+        return replace(self, _prefix="/v4.0.0/libpod")
+
+    def client_command(self) -> list[str]:
+        """Empty if none is on PATH."""
+        if shutil.which("docker"):
+            return ["docker"]
+        has_its_own = self.is_podman and shutil.which("podman")
+        return ["podman", f"--url={self.address}"] if has_its_own else []
 
     def architecture(self) -> str:
         with attempting("describe itself"):
@@ -89,11 +111,13 @@ class Engine(Struct, frozen=True):
         return {}
 
     def is_rootless(self) -> bool:
-        options = self.call("GET", "/info").get("SecurityOptions") or []
-        return any("rootless" in option for option in options)
+        facts = self.call("GET", "/info")
+        options = facts.get("SecurityOptions") or []
+        # Podman 4.3 has only the first.
+        return bool(facts.get("Rootless")) or any("rootless" in option for option in options)
 
     def caller(self) -> str:
-        """The caller's UID:GID in a container."""
+        """The caller's UID:GID in a container that has the engine's own user namespace."""
         return ROOTLESS_CALLER if self.is_rootless() else f"{os.getuid()}:{os.getgid()}"
 
 

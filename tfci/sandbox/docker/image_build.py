@@ -34,7 +34,8 @@ def _docker(arguments: list[str], root: Path, action: str, hint: str) -> None:
         done = subprocess.run(
             ["docker", *arguments],
             cwd=root,
-            env={**os.environ, "DOCKER_BUILDKIT": "1"},
+            # An attestation has the time in it, so a cached build would get another digest.
+            env={"BUILDX_NO_DEFAULT_ATTESTATIONS": "1", **os.environ, "DOCKER_BUILDKIT": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -3,16 +3,18 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tfci.model.configured import repository_of
 from tfci.model.plan import SandboxSpec
 from tfci.model.reporter import Reporter
 from tfci.sandbox.base import SYSTEM_PATH
+from tfci.sandbox.docker import image_facts
 from tfci.sandbox.docker.engine import (
     ASSEMBLED_LABEL,
     ASSEMBLED_REPOSITORY,
@@ -53,18 +55,24 @@ class Image(Struct, frozen=True):
     id: str  # what the engine calls it
     identity: str  # equal for equal contents, on every engine
     digest: str | None  # repository@sha256:..., if a registry has it
-    path: str  # its PATH
+    env: dict[str, str]
     platform: str
+
+    @property
+    def path(self) -> str:
+        return self.env.get("PATH", SYSTEM_PATH)
 
 
 def pinned_image(engine: Engine, name: str, spec: SandboxSpec, reporter: Reporter) -> Image:
     """The very image that `name` once meant: from the engine by id, or else pulled by digest."""
     with attempting(f"look for the image {name}"):
-        for pin in spec.pins:
-            details = _inspect(engine, pin)
-            if details and spec.platform in (None, _platform(details)):
-                return _image(details, spec.pins[-1])
-    why, kind = "it was never pushed, and this engine does not have it", InfrastructureError
+        for details in _with_pins(engine, name, spec.pins, spec.platform):
+            if spec.platform in (None, _platform(details)):
+                image = _image(engine, details, spec.pins[-1])
+                # Earlier releases recorded a containerd store's own id.
+                return replace(image, identity=image.id) if image.id in spec.pins else image
+    why = "this engine does not have it, and as far as the run knew it was never pushed"
+    kind = InfrastructureError
     if "@" in spec.pins[-1]:
         try:
             return named_image(engine, spec.pins[-1], False, spec.platform, reporter)
@@ -77,23 +85,43 @@ def pinned_image(engine: Engine, name: str, spec: SandboxSpec, reporter: Reporte
     )
 
 
+def _with_pins(
+    engine: Engine, name: str, pins: Sequence[str], platform: str | None
+) -> Iterator[dict[str, Any]]:
+    yield from filter(None, (_inspect(engine, pin, platform) for pin in pins))
+    # A containerd store does not find an image by its identity.
+    for other in (*image_facts.ids_that_had(pins[0]), name):
+        with suppress(UsageError):  # the name need not be valid
+            details = _inspect(engine, other, platform)
+            if details and image_facts.identity_of(engine, details) == pins[0]:
+                yield details
+
+
 def named_image(
     engine: Engine, name: str, always_pull: bool, platform: str | None, reporter: Reporter
 ) -> Image:
     hint = "check TFCI_DOCKER_IMAGE, the network, and `docker login` for a private registry."
     with attempting(f"get the image {name}", hint):
-        details = None if always_pull else _inspect(engine, name)
+        details = None if always_pull else _inspect(engine, name, platform)
         if details is None or platform not in (None, _platform(details)):
             with reporter.progress(f"Pulling {name}"):
                 _pull(engine, name, platform, hint)
-            details = engine.call("GET", f"/images/{name}/json")
-    return _image(details, name)
+            details = _details(engine, name, platform)
+            image_facts.note_that_its_registry_answers(details)
+        return _image(engine, details, name)
 
 
-def local_id(engine: Engine, name: str) -> str | None:
+def local_identity(engine: Engine, name: str) -> str | None:
     with attempting(f"look for the image {name}"):
         details = _inspect(engine, name)
-    return details["Id"] if details else None
+        return image_facts.identity_of(engine, details) if details else None
+
+
+def details_of(engine: Engine, name: str, pins: Sequence[str]) -> dict[str, Any]:
+    """The engine's description of an image that it has."""
+    for details in _with_pins(engine, name, pins, None):
+        return details
+    raise NotFound(f"it no longer has the image {name}")
 
 
 def _pull(engine: Engine, name: str, platform: str | None, hint: str) -> None:
@@ -108,24 +136,20 @@ def _pull(engine: Engine, name: str, platform: str | None, hint: str) -> None:
 
 def built_image(engine: Engine, name: str, built: str) -> Image:
     with attempting(f"find the image {name} that it built"):
-        return _image(engine.call("GET", f"/images/{built}/json"), name)
+        # `built` is the engine's id or the identity, depending on the version of buildx.
+        return _image(engine, details_of(engine, name, [built]), name)
 
 
 def _platform(details: Mapping[str, Any]) -> str:
     return f"{details['Os']}/{details['Architecture']}"
 
 
-def _image(details: Mapping[str, Any], name: str) -> Image:
-    repository = repository_of(name)
-    digests = sorted(
-        details.get("RepoDigests") or [],
-        key=lambda digest: (digest != name, not digest.startswith(f"{repository}@")),
-    )
+def _image(engine: Engine, details: Mapping[str, Any], name: str) -> Image:
     pairs = (details.get("Config") or {}).get("Env") or []
     variables = dict(pair.partition("=")[::2] for pair in pairs)
-    path = variables.get("PATH", SYSTEM_PATH)
-    digest = digests[0] if digests else None
-    return Image(details["Id"], details["Id"], digest, path, _platform(details))
+    digest = image_facts.registry_digest(engine, details, name)
+    identity = image_facts.identity_of(engine, details)
+    return Image(details["Id"], identity, digest, variables, _platform(details))
 
 
 def assembled_image(engine: Engine, cache: Cache) -> Image:
@@ -140,7 +164,10 @@ def assembled_gpu_image(engine: Engine, cache: Cache, installed: Path) -> Image:
     for folder, (source, pattern) in opened.items():
         for path in (installed / source).glob(pattern):
             links[f"{folder}/{path.name}"] = f"{TOOLS_MOUNT}/{source}/{path.name}"
-    return _imported_image(engine, cache, links, _FOLDERS | dict.fromkeys(opened, 0o755))
+    # With CDI the driver is at its path on the host, where only the loader's cache finds it.
+    # NVIDIA's toolkit up to 1.17 fills that cache only if the image has the file.
+    plain = _FILES | {"etc/ld.so.cache": b"", "etc/ld.so.conf": b""}
+    return _imported_image(engine, cache, links, _FOLDERS | dict.fromkeys(opened, 0o755), plain)
 
 
 def empty_image(engine: Engine, cache: Cache) -> Image:
@@ -149,10 +176,14 @@ def empty_image(engine: Engine, cache: Cache) -> Image:
 
 
 def _imported_image(
-    engine: Engine, cache: Cache, links: dict[str, str], folders: dict[str, int] = _FOLDERS
+    engine: Engine,
+    cache: Cache,
+    links: dict[str, str],
+    folders: dict[str, int] = _FOLDERS,
+    plain: dict[str, bytes] = _FILES,
 ) -> Image:
     # Importing the same files twice gives two ids, so its inputs identify it.
-    tag = fingerprint(folders, _FILES, links)
+    tag = fingerprint(folders, plain, links)
     name = f"{ASSEMBLED_REPOSITORY}:{tag}"
     with files.lock(cache.folder / "image.lock"), attempting("assemble an image"):
         details = _inspect(engine, name)
@@ -160,7 +191,7 @@ def _imported_image(
             from tfci.sandbox.docker.tar import archive
 
             label = f"LABEL {ASSEMBLED_LABEL}={tag}"
-            contents = archive(_FILES, folders, links)
+            contents = archive(plain, folders, links)
             said = engine.raw("POST", "/images/create", contents, fromSrc="-", changes=label)
             last = json.loads(said.splitlines()[-1])
             if "status" not in last:
@@ -168,14 +199,25 @@ def _imported_image(
             # Podman would ignore a tag that came with the import.
             engine.raw("POST", f"/images/{last['status']}/tag", repo=ASSEMBLED_REPOSITORY, tag=tag)
             details = engine.call("GET", f"/images/{name}/json")
-    return Image(details["Id"], name, None, SYSTEM_PATH, _TOOLS_PLATFORM)
+    return Image(details["Id"], name, None, {}, _TOOLS_PLATFORM)
 
 
-def _inspect(engine: Engine, name: str) -> dict[str, Any] | None:
+def _details(engine: Engine, name: str, platform: str | None) -> dict[str, Any]:
+    details: dict[str, Any] = engine.call("GET", f"/images/{name}/json")
+    if platform and platform != _platform(details) and image_facts.is_in_containerd(details):
+        # There one id has several platforms, and a container is made from that id.
+        wanted = json.dumps(dict(zip(("os", "architecture"), platform.split("/"), strict=False)))
+        with suppress(NotFound):
+            other = engine.call("GET", f"/images/{name}/json", platform=wanted)
+            return {**other, "Id": details["Id"]}
+    return details
+
+
+def _inspect(engine: Engine, name: str, platform: str | None = None) -> dict[str, Any] | None:
     try:
         # It becomes part of a URL's path.
         if re.fullmatch(r"\w[\w.:@-]*(/\w[\w.:@-]*)*", name):
-            return dict(engine.call("GET", f"/images/{name}/json"))
+            return _details(engine, name, platform)
     except NotFound:
         return None
     except Refusal as refusal:

@@ -26,7 +26,7 @@ def make(host: dict[str, Any], request: SandboxRequest, slot: Slot, engine: Engi
     cpus = cpus_for(request.process, os.cpu_count(), slot.folder.name)
     if cpus and "CpusetCpus" not in host:
         with attempting("describe itself"):
-            facts = engine.call("GET", "/info")
+            facts = {} if engine.is_rootless() else engine.call("GET", "/info")
         # A rootless engine cannot, and one in a virtual machine has other CPUs.
         if facts.get("CPUSet") and facts.get("NCPU") == os.cpu_count():
             host["CpusetCpus"] = ",".join(map(str, cpus))

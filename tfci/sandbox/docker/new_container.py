@@ -6,15 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tfci.sandbox import base
+from tfci.sandbox.docker import podman
 from tfci.sandbox.docker.container import mount_targets, shape_of
-from tfci.sandbox.docker.engine import (
-    ROOTLESS_CALLER,
-    SHAPE_LABEL,
-    SLOT_LABEL,
-    Engine,
-    NotFound,
-    attempting,
-)
+from tfci.sandbox.docker.devices import cdi_names
+from tfci.sandbox.docker.engine import SHAPE_LABEL, SLOT_LABEL, Engine, NotFound, attempting
+from tfci.sandbox.docker.rootless import for_a_rootless_engine
 from tfci.sandbox.docker.tar import archive, only_file
 from tfci.sandbox.home_links import below_roots_home
 from tfci.sandbox.slots import Slot
@@ -22,29 +18,42 @@ from tfci.util.errors import UsageError
 
 
 def start_container(
-    engine: Engine, config: dict[str, Any], slot: Slot, platform: str | None
+    engine: Engine, config: dict[str, Any], slot: Slot, platform: str | None, *, as_root: bool
 ) -> str:
     labels = {SLOT_LABEL: str(slot.folder), SHAPE_LABEL: shape_of(config)}
-    hint = "check TFCI_DOCKER_ARGS, and that the engine shares this machine's files."
-    if config["HostConfig"].get("DeviceRequests"):
-        hint = (
-            "a GPU needs NVIDIA's Container Toolkit. To do without, set TFCI_GPU_ENABLE=0 and a "
-            f"TFCI_DOCKER_ARGS that has no --gpus. Also {hint}"
-        )
-    with attempting("start the container", hint):
-        if engine.is_rootless():
-            config = config | {"User": ROOTLESS_CALLER}
-            config["HostConfig"] = config["HostConfig"] | {"GroupAdd": []}
+    with attempting("start the container", _hint(config["HostConfig"])):
+        if is_rootless := engine.is_rootless():
+            config = for_a_rootless_engine(engine, config, as_root=as_root)
         name = f"tfci-{slot.folder.name}-{os.urandom(3).hex()}"
         config = config | {"Labels": labels}
-        container = engine.create_container(config, name=name, platform=platform)
-        targets = mount_targets(config["HostConfig"])
+        host = config["HostConfig"]
+        if engine.is_podman and podman.needs_its_own_api(engine, host, is_rootless=is_rootless):
+            container = podman.create_container(engine, config, name)
+        else:
+            container = engine.create_container(config, name=name, platform=platform)
+        targets = mount_targets(host)
         lists = _user_lists(engine, container, config["User"], slot.home, targets)
         folders = {"root": 0o755} if any(map(below_roots_home, targets)) else {}
         engine.raw("PUT", f"/containers/{container}/archive", archive(lists, folders), path="/")
         engine.raw("POST", f"/containers/{container}/start")
         _await_the_keeper(engine, container, slot)
     return container
+
+
+def _hint(host: dict[str, Any]) -> str:
+    hint = "check TFCI_DOCKER_ARGS, and that the engine shares this machine's files."
+    if not host.get("DeviceRequests"):
+        return hint
+    needs = "a GPU needs NVIDIA's Container Toolkit"
+    if cdi_names(host):
+        needs = (
+            "a CDI device needs its specification in /etc/cdi, and Podman or Docker 28.2 or later. "
+            "For a GPU, `nvidia-ctk cdi generate` of NVIDIA's Container Toolkit writes one"
+        )
+    return (
+        f"{needs}. To do without, set TFCI_GPU_ENABLE=0 and a TFCI_DOCKER_ARGS that asks for no "
+        f"device. Also {hint}"
+    )
 
 
 def _user_lists(

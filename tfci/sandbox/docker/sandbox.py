@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 from tfci.model.record import SandboxFacts
 from tfci.model.reporter import Reporter
 from tfci.sandbox import base
-from tfci.sandbox.docker import container, images
+from tfci.sandbox.docker import container, devices, images
+from tfci.sandbox.docker.args import parse_docker_args
 from tfci.sandbox.docker.engine import Engine, attempting, remove_containers
 from tfci.sandbox.docker.execution import Execution
 from tfci.sandbox.docker.transport import TIMEOUT_SECONDS
@@ -71,7 +71,8 @@ class DockerSandbox:
             installed = install(
                 request.toolchain, self.tools, request.channel, request.cache, reporter
             )
-            if request.spec.limits.gpus and not request.image:
+            options = parse_docker_args(request.docker_args).host_config
+            if devices.gets_a_driver(options) and not request.image:
                 image = images.assembled_gpu_image(engine, request.cache, installed)
         search_path = f"{self.tools}/bin:{image.path}" if self.tools else image.path
         self.variables = {
@@ -93,6 +94,7 @@ class DockerSandbox:
         try:
             config = container.container_config(request, image, installed, search_path, self.slot)
             config["HostConfig"]["Mounts"] += extra_mounts
+            devices.fit_devices(config, image.env, is_podman=engine.is_podman)
             self.root = request.root
             if request.process:
                 from tfci.sandbox.docker import like_the_original
@@ -128,8 +130,9 @@ class DockerSandbox:
     def _new_container(self, config: dict[str, Any]) -> str:
         from tfci.sandbox.docker.new_container import start_container
 
-        platform = self.request.spec.platform if self.request.image else None
-        return start_container(self._engine, config, self.slot, platform)
+        request = self.request
+        platform = request.spec.platform if request.image else None
+        return start_container(self._engine, config, self.slot, platform, as_root=request.as_root)
 
     def start(
         self, command: str, variables: Mapping[str, str], pid_file: Path | None = None
@@ -150,12 +153,12 @@ class DockerSandbox:
 
     def interact(self, command: str, variables: Mapping[str, str]) -> int:
         # docker-py has no terminal handling.
-        if shutil.which("docker") is None:
+        if not (program := self._engine.client_command()):
             raise InfrastructureError("a shell needs the docker command", "put it on PATH.")
         self._last_step = None
         attached = "-it" if sys.stdin.isatty() else "-i"
         with base.interactive_arguments(self, command, variables) as words:
-            client = ["docker", "exec", attached, self._container, *words]
+            client = [*program, "exec", attached, self._container, *words]
             env = {**os.environ, "DOCKER_CLI_HINTS": "false"}
             return subprocess.run(client, env=env, check=False).returncode
 
@@ -186,12 +189,11 @@ class DockerSandbox:
     def _give_files_back(self) -> None:
         """Or else the user could not remove what root has made."""
         request = self.request
-        if request.as_root and self._container:
+        if request.as_root and self._container and os.getuid():
             with attempting("describe itself"):
                 caller = self._engine.caller()
-            if not caller.startswith("0:"):
-                folders = map(str, (request.checkout, self.slot.work, request.build_cache))
-                self.bash(self._with_helpers("give_back"), caller, *folders)
+            folders = map(str, (request.checkout, self.slot.work, request.build_cache))
+            self.bash(self._with_helpers("give_back"), caller, *folders)
 
     def _sweep(self) -> bool:
         """Whether the container is fit for another run."""

@@ -47,7 +47,7 @@ def image_of(service: Service, reporter: Reporter) -> images.Image:
 
 def exposed_ports(service: Service) -> list[int]:
     with attempting(f"look at the image of service '{service.name}'"):
-        details = connect().call("GET", f"/images/{service.pins[0]}/json")
+        details = images.details_of(connect(), str(service.image), service.pins)
     exposed = (details.get("Config") or {}).get("ExposedPorts") or ()
     return [int(port) for port in re.findall(r"(\d+)/tcp", " ".join(exposed))]
 
@@ -59,7 +59,8 @@ class ContainerService:
         self._shells = ["sh", "bash"]
         slot.note_engine_of_services(self._engine.address)
         with attempting(f"start service '{service.name}'", "check its `image` and its `run`."):
-            self._id = self._engine.create_container(_config(service, slot, network))
+            image = images.details_of(self._engine, str(service.image), service.pins)["Id"]
+            self._id = self._engine.create_container(_config(service, image, slot, network))
             try:
                 self._engine.raw("POST", f"/containers/{self._id}/start")
             except BaseException:
@@ -106,9 +107,9 @@ class ContainerService:
             remove_container(self._engine, self._id)  # or else it goes with the slot's own
 
 
-def _config(service: Service, slot: Slot, network: str) -> Mapping[str, object]:
+def _config(service: Service, image: str, slot: Slot, network: str) -> Mapping[str, object]:
     return {
-        "Image": service.pins[0],
+        "Image": image,
         **({"Cmd": _words(service.run.strip())} if service.run else {}),
         "Env": [f"{name}={value}" for name, value in service.env.items()],
         "Labels": {SLOT_LABEL: str(slot.folder), SHAPE_LABEL: ""},
