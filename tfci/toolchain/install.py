@@ -14,7 +14,7 @@ from tfci.util.folders import Cache
 TARGET_TRIPLE = "x86_64-conda-linux-gnu"
 
 # Raise it when _finish changes, so that older installs are not taken for current ones.
-_LAYOUT = 1
+_LAYOUT = 2
 
 # conda's own bin/bazel splits arguments at spaces and can force --batch.
 _BAZEL_LAUNCHER = """\
@@ -48,7 +48,7 @@ def install(
             for package in toolchain.pypi:
                 pypi.link(package, draft / "pypi", cache)
                 on_progress(done := done + package.size)
-            _finish(draft, prefix or folder)
+            _finish(draft, prefix or folder, is_read_only=prefix is not None)
             draft.rename(folder)
         finally:
             with suppress(OSError):  # py-rattler's threads may still be writing
@@ -56,7 +56,7 @@ def install(
     return folder
 
 
-def _finish(folder: Path, prefix: Path) -> None:
+def _finish(folder: Path, prefix: Path, *, is_read_only: bool) -> None:
     """Makes the tools work from PATH alone, without conda's activation scripts."""
     # It lists each package's URL, and a mirror's URL can hold a password.
     files.remove(folder / "conda-meta")
@@ -78,3 +78,8 @@ def _finish(folder: Path, prefix: Path) -> None:
             )
         )
         launcher.chmod(0o755)
+        if is_read_only:
+            # Bazel 9 opens this for writing, and then only takes a shared lock on it.
+            lock = install_base.parent.with_suffix(".lock")
+            lock.unlink(missing_ok=True)
+            lock.symlink_to(os.devnull)

@@ -52,6 +52,7 @@ esac
 
 command=
 theirs=
+own_policy=
 home_rc=${scratch%/*}/home/.bazelrc
 previous=
 for argument; do
@@ -63,6 +64,7 @@ for argument; do
         command=$argument
         ;;
       --nohome_rc) home_rc= ;;
+      --invocation_policy | --invocation_policy=*) own_policy=1 ;;
     esac
   elif [ "$argument" = -- ]; then
     break
@@ -122,6 +124,10 @@ for argument; do
 done
 set -- "--output_user_root=${scratch%/*}/bazel" "--bazelrc=$scratch/bazelrc" "$@" ${last:+"$last"}
 while IFS= read -r option; do
+  case $own_policy$option in
+    # Bazel takes only one, and a replay must keep tfci's.
+    1--invocation_policy=*) [ -e "$scratch/replay" ] || continue ;;
+  esac
   set -- "$option" "$@"
 done <"$scratch/startup"
 

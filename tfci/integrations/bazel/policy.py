@@ -1,4 +1,4 @@
-"""What a replay forbids Bazel, as an invocation policy.
+"""What tfci forbids Bazel, above all in a replay, as an invocation policy.
 
 A policy applies after all rc files, configs and arguments, can clear options that only ever
 accumulate, and passes over options that a Bazel version or command does not have.
@@ -26,9 +26,16 @@ _FIXED = {
     "remote_upload_local_results": "false",
     "remote_retries": "0",  # a cache that is out of reach must not slow every action
     "cache_test_results": "no",
+    "repo_contents_cache": "",
     # Or else Bazel uploads each file that an event names, to get its address in the cache.
     **{f"build_event_{form}_file_path_conversion": "false" for form in ("json", "text", "binary")},
 }
+# Bazel 9 would share what repository rules write among all checkouts, toolchains and images. An rc
+# file cannot turn that off, since older releases refuse the option.
+POLICY_OF_A_RUN = (
+    '--invocation_policy=flag_policies{flag_name:"repo_contents_cache" '
+    'set_value{flag_value:"" behavior:ALLOW_OVERRIDES}}'
+)
 
 
 def policy_option(replay: Replay, disk_cache: Path) -> str:

@@ -1,4 +1,4 @@
-"""Whether the project's rc files define each --config that a cell passes to Bazel."""
+"""What the project's rc files define, such as each --config that a cell passes to Bazel."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -45,14 +45,24 @@ def config_faults(steps: Sequence[Step], config: Config, root: Path) -> Iterator
             )
 
 
-def _expansions(names: list[str], root: Path) -> dict[str, list[str]]:
-    """Each defined config, with those that it uses. Lines for all builds are under ""."""
-    expansions: dict[str, list[str]] = {}
+def sets_a_policy(root: Path) -> bool:
+    return any("--invocation_policy" in text for text in _texts([".bazelrc"], root))
+
+
+def _texts(names: list[str], root: Path) -> Iterator[str]:
+    """Those of some rc files and of all that they import, without comments."""
     paths = [root / name for name in names]
     for path in paths:
         text = re.sub(r"(?m)(^|\s)#.*", "", text_if_any(path).replace("\\\n", " "))
         imported = (root / name.replace("%workspace%/", "") for name in _IMPORT.findall(text))
         paths += [each.resolve() for each in imported if each.resolve() not in paths]
+        yield text
+
+
+def _expansions(names: list[str], root: Path) -> dict[str, list[str]]:
+    """Each defined config, with those that it uses. Lines for all builds are under ""."""
+    expansions: dict[str, list[str]] = {}
+    for text in _texts(names, root):
         for name, options in _DEFINITION.findall(text):
             expansions.setdefault(name, []).extend(_USED.findall(options))
     return expansions

@@ -1,12 +1,14 @@
 """Setting up bazel.sh for a run, with the options that follow from its Plan."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 from tfci.config import settings
 from tfci.integrations.bazel import bazelisk, remote
-from tfci.integrations.bazel.policy import policy_option
+from tfci.integrations.bazel.policy import POLICY_OF_A_RUN, policy_option
+from tfci.integrations.bazel.version import locked_version
 from tfci.model.plan import Plan, Replay
 from tfci.sandbox.base import Sandbox
 from tfci.sandbox.kinds import uses_image
@@ -57,9 +59,21 @@ def install_shim(
             (scratch / f"only.{each.call}.{each.command}").write_text(f"{config}\n")
             if config:
                 rc_lines.append((f"build:{config}", "--", *each.patterns))
+    elif _takes_the_policy_of_a_run(plan, request.root):
+        startup.append(POLICY_OF_A_RUN)
     _write_lines(scratch / "bazelisk.env", bazelisk.prepare(sandbox, replay))
     _write_lines(scratch / "startup", startup)
     _write_lines(scratch / "bazelrc", [shlex.join(line) for line in rc_lines])
+
+
+def _takes_the_policy_of_a_run(plan: Plan, root: Path) -> bool:
+    if re.match(r"[0-7]\.", locked_version(plan.toolchain) or ""):  # it has no such cache
+        return False
+    if not (root / ".bazelrc").exists():
+        return True
+    from tfci.integrations.bazel.rc_files import sets_a_policy
+
+    return not sets_a_policy(root)  # Bazel takes only one
 
 
 def _write_lines(path: Path, lines: list[str]) -> None:
