@@ -15,6 +15,10 @@ from tfci.sandbox.docker.args import OPTIONS, parse_docker_args
             '--gpus "device=0,2"',
             {"DeviceRequests": [{"Count": 0, "DeviceIDs": ["0", "2"], "Capabilities": [["gpu"]]}]},
         ),
+        (
+            "--device a.org/b=c:1",
+            {"DeviceRequests": [{"Driver": "cdi", "Count": 0, "DeviceIDs": ["a.org/b=c:1"]}]},
+        ),
         ("-v /a:/b:ro -v/c:/d --volume=n:/e", {"Binds": ["/a:/b:ro", "/c:/d", "n:/e"]}),
         ("-m 1g --memory=1.5GB --memory-swap -1", {"Memory": 3 << 29, "MemorySwap": -1}),
         ("--rm --init --net=host --privileged", {"NetworkMode": "host", "Privileged": True}),
@@ -34,6 +38,18 @@ def test_limits_and_variables_are_set_apart():
     assert options.limits == Limits(cpus=0.5, shm_size=1 << 20)
     assert options.env == {"A": "b=c", "B": None}
     assert "Env" not in options.host_config
+
+
+@pytest.mark.parametrize(
+    ("names", "gpus"),
+    [
+        ("nvidia.com/gpu=all", "all"),
+        ("nvidia.com/gpu=0 nvidia.com/gpu=2", "device=0,2"),
+        ("not-nvidia.com/gpu=0", None),
+    ],
+)
+def test_only_nvidias_cdi_devices_count_as_gpus(names, gpus):
+    assert parse_docker_args([f"--device={name}" for name in names.split()]).limits.gpus == gpus
 
 
 @pytest.mark.parametrize("name", OPTIONS)

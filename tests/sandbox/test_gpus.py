@@ -1,10 +1,10 @@
 """TFCI_GPU_ENABLE. CI has no GPU, so where one is needed only its name is made up."""
 
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from support.gpus import tfci_with
 from support.programs import need_program
 
 from tfci.sandbox.docker.engine import connect
@@ -12,16 +12,9 @@ from tfci.sandbox.docker.images import assembled_gpu_image
 from tfci.sandbox.machine import gpu_models
 from tfci.util.folders import Cache
 
-_WITH_A_GPU = """
-import tfci.sandbox.machine
-tfci.sandbox.machine.gpu_models = lambda: ("H100",)
-from tfci.cli.main import main
-raise SystemExit(main())
-"""
-
 
 def with_a_gpu(project, *arguments, **env):
-    result = project.tfci(*arguments, program=[sys.executable, "-I", "-c", _WITH_A_GPU], **env)
+    result = project.tfci(*arguments, program=tfci_with("H100"), **env)
     return result.code, result.json, result.err
 
 
@@ -37,6 +30,8 @@ def no_gpu():
         ("auto", "", ["--gpus=all"]),
         ("1", "-m 1g", ["-m", "1g", "--gpus=all"]),
         ("auto", "--gpus=device=1", ["--gpus=device=1"]),
+        ("auto", "--device nvidia.com/gpu=1", ["--device", "nvidia.com/gpu=1"]),
+        ("auto", "--device=a.org/fpga=1", ["--device=a.org/fpga=1", "--gpus=all"]),
         ("0", "", []),
     ],
 )
@@ -60,6 +55,30 @@ def test_an_engine_that_cannot_pass_the_gpu_names_the_toolkit(no_gpu, in_docker)
     assert code == 125
     assert "could not select device driver" in err
     assert "Container Toolkit" in err
+
+
+def test_docker_is_asked_for_a_cdi_device_and_doctor_says_what_it_lacks(in_docker):
+    in_docker.env["TFCI_DOCKER_ARGS"] = "--device nvidia.com/gpu=absent"
+    code, record, err = with_a_gpu(in_docker, "run", "--json", "--", "true")
+    assert (code, record["status"], "nvidia-ctk cdi generate" in err) == (125, "error", True)
+    code, report, _ = with_a_gpu(in_docker, "doctor", "--json")
+    (gpu,) = [each for each in report["checks"] if each["name"] == "gpu"]
+    assert (code, "cannot get nvidia.com/gpu=absent" in gpu["message"]) == (1, True)
+
+
+def test_a_run_that_asks_for_a_gpu_does_not_go_on_without_one_on_the_host(no_gpu, project):
+    project.env |= {"TFCI_DOCKER_ENABLE": "auto", "TFCI_DOCKER_IMAGE": "any"}
+    result = project.tfci("run", "--", "true", TFCI_DOCKER_ARGS="--gpus=all")
+    assert result.refused(125, "asks for a GPU", "no GPU on the host")
+
+
+def test_a_foreign_run_needs_consent_for_a_cdi_device(ci_in_docker, laptop):
+    asking = {"TFCI_DOCKER_ARGS": "--device nvidia.com/gpu=all"}
+    line = ci_in_docker.tfci("run", "check", program=tfci_with("H100"), **asking)
+    assert line.code == 125
+    bundle = ci_in_docker.export(laptop.root.parent / "run.zip")
+    refused = laptop.tfci("repro", bundle, "--yes", program=tfci_with("H100"))
+    assert refused.refused(2, "--allow devices", "nvidia.com/gpu=all")
 
 
 @pytest.mark.parametrize("switch", ["auto", "1"])

@@ -5,9 +5,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.engine import push_image, running_registry
 from support.gpus import slurm_job, tfci_with, write_driver
 from support.project import REPOSITORY, Project, base_environment, remove_sandboxes
 from support.rootless import rootless_user
+
+from tfci.sandbox.docker.engine import connect
+from tfci.sandbox.docker.images import named_image
+from tfci.sandbox.docker.tar import archive
 
 THREE_GPUS = tfci_with("A100", "H100", "H200")
 LIST_GPUS = ("--", "bash", "-c", "echo /dev/nvidia*")
@@ -72,6 +77,17 @@ def test_doctor_a_run_a_warm_run_a_replay_and_clean(user, theirs):
     assert not any(map(Path.is_dir, user.cache.glob("tfci/slots/*")))
 
 
+def test_only_an_image_that_a_registry_serves_has_a_digest(user, engine, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with running_registry(tmp_path) as registry:
+        served, local = f"{registry}/served:1", f"{registry}/local:1"
+        digest = push_image(engine, served, "podman")
+        user.run("podman", "pull", served)
+        user.run("podman", "import", "-", local, input=archive({"file": b""}))
+        found = [named_image(connect(user.address), n, False, None, None) for n in (served, local)]
+    assert [each.digest for each in found] == [digest, None]
+
+
 def test_a_limit_is_enforced_or_refused(theirs):
     """No controller is delegated to this user."""
     result = theirs.tfci("run", "j", TFCI_DOCKER_ARGS="--network=none --memory=1g")
@@ -128,3 +144,11 @@ def test_a_container_gets_only_the_gpus_that_slurm_assigned(theirs):
     assert (theirs.log(), record["machine"]["gpus"]) == ("/dev/nvidia2\n", ["H200"])
     assert record["sandbox"]["docker_args"] == ["--network=none", "--gpus=all"]
     assert "nvidia.com" not in json.dumps(record)
+
+
+def test_the_replay_of_a_cdi_gpus_run_goes_on_without_one_and_has_no_verdict(theirs):
+    theirs.env["TFCI_DOCKER_ARGS"] += " --device nvidia.com/gpu=all"
+    record = theirs.run("j", code=1, program=THREE_GPUS)
+    replay = theirs.repro(record["id"], program=tfci_with())
+    assert (replay["verdict"], replay["sandbox"]["docker_args"]) == ("unknown", ["--network=none"])
+    assert "asked for a GPU (A100, H100, H200)" in replay["verdict_reasons"][0]

@@ -24,6 +24,7 @@ runtime = "runc"
 cgroup_manager = "cgroupfs"
 events_logger = "file"
 """
+_REGISTRIES_CONF = '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n'
 
 
 class RootlessUser:
@@ -40,6 +41,7 @@ class RootlessUser:
             "PATH": "/usr/bin:/usr/sbin:/bin",
             "DOCKER_HOST": self.address,
             "XDG_RUNTIME_DIR": str(folder / "run"),
+            "CONTAINERS_REGISTRIES_CONF": str(folder / "registries.conf"),
             "CONTAINERS_CONF": str(folder / "containers.conf"),
         }
 
@@ -82,6 +84,7 @@ class RootlessUser:
             "group": f"someone:x:{self.uid}:",
         }.items():
             (folder / "etc" / name).write_text(f"{Path('/etc', name).read_text()}{line}\n")
+        (folder / "registries.conf").write_text(_REGISTRIES_CONF)
         for name in ("subuid", "subgid"):
             (folder / "etc" / name).write_text("someone:700000:65536\n")
         layers = f"lowerdir=/etc,upperdir={folder}/etc,workdir={folder}/etc-work"
