@@ -41,7 +41,8 @@ class ContainerdStore(socketserver.ThreadingUnixStreamServer):
             digests = [f"{tag.rpartition(':')[0]}@{index}" for tag in real["RepoTags"]]
             real |= {"Id": index, "Descriptor": {"digest": index}, "RepoDigests": digests or served}
             if served and self.has_origins:
-                real["Identity"] = {"Pull": [{"Repository": served[0].partition("@")[0]}]}
+                origin = re.sub(r":\d+|@.*", "", served[0])  # without the port
+                real["Identity"] = {"Pull": [{"Repository": origin}]}
             return real
         return None
 

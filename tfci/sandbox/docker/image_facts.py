@@ -51,7 +51,7 @@ def identity_of(engine: Engine, details: Mapping[str, Any]) -> str:
 
         # The engine has no other way to show the configuration's own bytes.
         with suppress(Refusal), Client(engine.address).export(note.engines_id) as stream:
-            note.identity = configuration_hash(stream, details)
+            note.identity = configuration_hash(stream, details) or note.engines_id
             _save(note, details)
     return note.identity or note.engines_id
 
@@ -87,18 +87,18 @@ def _is_in_its_registry(
     engine: Engine, details: Mapping[str, Any], digest: str, note: _Note, *, may_ask: bool
 ) -> bool:
     """No registry is asked but the one that the run names."""
-    origins = None
+    repository = repository_of(digest)
+    if engine.is_podman and repository.startswith("localhost/"):  # its prefix for local images
+        return False
     if not engine.is_podman and engine.api_version >= _FIRST_API_WITH_ORIGINS:
-        # The repositories that it was pulled from or pushed to.
-        origins = [each["Repository"] for each in (details.get("Identity") or {}).get("Pull", ())]
-    elif not may_ask or time.time() < note.silent_until:
+        if not _is_an_origin(repository, details):
+            return False
+        if ":" not in repository:  # an origin does not say which port it had
+            return True
+    if not may_ask or time.time() < note.silent_until:
         return False
-    if origins == [] or (engine.is_podman and digest.startswith("localhost/")):
-        return False
-    from tfci.sandbox.docker.client import Client, full_name
+    from tfci.sandbox.docker.client import Client
 
-    if origins:
-        return full_name(repository_of(digest)) in origins
     try:
         if engine.is_podman:  # which can only ask this way. It has the layers already
             Client(engine.address).pull(digest, None)
@@ -112,7 +112,17 @@ def _is_in_its_registry(
     return True
 
 
-def note_that_its_registry_answers(details: Mapping[str, Any]) -> None:
+def _is_an_origin(repository: str, details: Mapping[str, Any]) -> bool:
+    """Whether the engine has pulled the image from there, or pushed it there."""
+    origins = [each["Repository"] for each in (details.get("Identity") or {}).get("Pull", ())]
+    if not origins:
+        return False
+    from tfci.sandbox.docker.client import full_name
+
+    return re.sub(r":\d+/", "/", full_name(repository)) in origins
+
+
+def ask_its_registry_again(details: Mapping[str, Any]) -> None:
     if (note := _note_of(details)).silent_until:
         note.silent_until = 0
         _save(note, details)

@@ -107,7 +107,7 @@ def named_image(
             with reporter.progress(f"Pulling {name}"):
                 _pull(engine, name, platform, hint)
             details = _details(engine, name, platform)
-            image_facts.note_that_its_registry_answers(details)
+            image_facts.ask_its_registry_again(details)
         return _image(engine, details, name)
 
 
@@ -137,7 +137,9 @@ def _pull(engine: Engine, name: str, platform: str | None, hint: str) -> None:
 def built_image(engine: Engine, name: str, built: str) -> Image:
     with attempting(f"find the image {name} that it built"):
         # `built` is the engine's id or the identity, depending on the version of buildx.
-        return _image(engine, details_of(engine, name, [built]), name)
+        details = details_of(engine, name, [built])
+        image_facts.ask_its_registry_again(details)  # it may have been pushed
+        return _image(engine, details, name)
 
 
 def _platform(details: Mapping[str, Any]) -> str:
