@@ -62,7 +62,8 @@ _WORKLOAD = {
 
         GPUS = "has [${CUDA_VISIBLE_DEVICES-all}]"
         shell_test(name = "good", script = "echo good " + GPUS)
-        shell_test(name = "blind", script = "echo blind " + GPUS, env = {"CUDA_VISIBLE_DEVICES": ""})
+        NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+        shell_test(name = "blind", script = "echo blind " + GPUS, env = NO_GPU)
         shell_test(name = "bad", script = "echo 'AssertionError: 6 is not 7'; exit 1")
         genrule(name = "stamp", srcs = ["@clock//:time"], outs = ["time"], cmd = "cp $< $@")
     """,

@@ -98,9 +98,10 @@ def _namespaces(host: Mapping[str, Any]) -> dict[str, Any]:
 
 def _resources(host: Mapping[str, Any]) -> dict[str, Any]:
     quota = host.get("NanoCpus", 0) * _CPU_PERIOD // 10**9
+    swap = max(host.get("MemorySwap", 0), 0)  # it refuses -1, which its Docker API drops too
     groups = {
         "cpu": {"quota": quota, "period": quota and _CPU_PERIOD, "cpus": host.get("CpusetCpus")},
-        "memory": {"limit": host.get("Memory"), "swap": host.get("MemorySwap")},
+        "memory": {"limit": host.get("Memory"), "swap": swap},
         "pids": {"limit": host.get("PidsLimit")},
     }
     given = {
