@@ -122,3 +122,21 @@ def test_verify_sees_a_rule_that_writes_the_time_and_tests_get_slurms_gpus(bazel
     assert result.code == 1, result.err
     (file,) = result.json["files"]
     assert (file["name"], file["first"] != file["second"]) == ("time", True)
+
+
+@pytest.mark.parametrize(
+    ("rc_line", "option", "expected"),
+    [
+        ("", "", "repo_contents_cache"),
+        ("", "--invocation_policy=own", "own"),
+        ("startup --invocation_policy=own", "", None),
+    ],
+)
+def test_bazel_never_gets_a_second_policy(project, rc_line, option, expected):
+    """It would refuse to start. A script that prints its arguments stands in for it."""
+    project.write({"bin/bazel": '#!/bin/sh\nprintf "%s\\n" "$@"', "more.rc": rc_line})
+    project.write({".bazelrc": "import %workspace%/more.rc"})
+    path = f"{project.root}/bin:{project.env['PATH']}"
+    words = project.output_of(f"bazel {option} info", PATH=path).splitlines()
+    policies = [word for word in words if word.startswith("--invocation_policy=")]
+    assert [expected in each for each in policies] == ([True] if expected else [])
