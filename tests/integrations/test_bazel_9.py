@@ -65,7 +65,9 @@ _WORKLOAD = {
         NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
         shell_test(name = "blind", script = "echo blind " + GPUS, env = NO_GPU)
         shell_test(name = "bad", script = "echo 'AssertionError: 6 is not 7'; exit 1")
-        genrule(name = "stamp", srcs = ["@clock//:time"], outs = ["time"], cmd = "cp $< $@")
+        genrule(
+            name = "stamp", srcs = ["@clock//:time"], outs = ["time"], cmd = "cp $< $@", local = 1
+        )
     """,
 }
 
