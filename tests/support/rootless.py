@@ -140,3 +140,13 @@ def _service_of(user):
         service.wait()
         # It keeps the user namespace alive.
         os.kill(int((user.folder / "run/libpod/tmp/pause.pid").read_text()), signal.SIGKILL)
+        _end_monitors(user.folder)
+
+
+def _end_monitors(folder):
+    """Each exec's conmon would stay for five minutes, and then make the folder again."""
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            words = path.read_bytes()
+            if words.partition(b"\0")[0].endswith(b"/conmon") and bytes(folder) + b"/" in words:
+                os.kill(int(path.parent.name), signal.SIGKILL)
