@@ -4,12 +4,11 @@ from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
 from tfci.config import settings
-from tfci.doctor import engine, machine, project
+from tfci.doctor import engine, gpu, machine, project
 from tfci.doctor.diagnosis import Diagnosis
 from tfci.model.plan import SandboxSpec
 from tfci.run.sandbox_request import configured_sandbox
 from tfci.sandbox.choose import sandbox_kind
-from tfci.sandbox.kinds import uses_image
 from tfci.session import Session
 from tfci.store.runs import all_stores
 from tfci.util.errors import TfciError, as_tfci_error
@@ -82,4 +81,4 @@ def _check_sandbox(
     # The engine's check writes there.
     if not any((each.name, each.status) == ("cache", "problem") for each in basics):
         yield from engine.check_engine(cache, kind)
-    yield engine.check_gpu(is_needed=wanted.needs_gpu, in_docker=uses_image(kind))
+    yield from gpu.check_devices(wanted.sandbox, needs_gpu=wanted.needs_gpu)
