@@ -95,6 +95,8 @@ def test_a_cluster_without_docker_has_the_locked_toolchain_and_only_its_jobs_gpu
         record = near.run("job", *HPC)
         assert near.tfci("run", "job", "--on", "plain").refused(125, "no NVIDIA GPU")
     assert (record["sandbox"]["kind"], record["machine"]["gpus"]) == ("host", ["H200"])
+    shell = near.tfci("shell", *HPC, text="echo $CUDA_VISIBLE_DEVICES", TFCI_GPU_ENABLE="0")
+    assert shell.out == "2\n", shell.err
     printed = near.tfci("show", record["id"], "--log").out
     assert (str(slurm.home) in printed, printed.endswith("[2]\n")) == (True, True), printed
 

@@ -88,6 +88,11 @@ def test_a_foreign_run_gets_a_container_there_with_no_engine_here(ci, laptop, cl
         assert laptop.tfci("repro", word, "--on", "box").refused(2, "--yes")
         replay = laptop.repro(word, "--on", "box", "--yes", program=ON_A_MAC)
         assert (replay["verdict"], replay["sandbox"]["kind"]) == ("same", "docker")
+        bundle = laptop.export(laptop.root.with_name("replay.zip"))
+    without_docker = cluster.set_up(ci, box={}).tfci("repro", bundle, "--on", "box", "--yes")
+    options = "--allow host --set TFCI_DOCKER_ENABLE=0"
+    assert without_docker.refused(125, "on worker box: no Docker engine", options)
+    assert ci.repro(bundle, "--on", "box", *options.split())["verdict"] == "same"
 
 
 def test_a_workers_run_is_the_users_own_only_on_that_worker(near):

@@ -40,7 +40,7 @@ def caches(cache: Cache, *, by_age: bool) -> Iterator[Item]:
         yield Item(path=path, locks=(path.with_suffix(".lock"),))
     held = [*folders_in(cache.toolchains), *folders_in(cache.dashboards), cache.bundles]
     yield from (Item(path=path, locks=(files.use_of(path),)) for path in held if path.exists())
-    shared = [cache.packages, cache.repodata, *folders_in(cache.foreign_builds)]
+    shared = [cache.packages, cache.repodata, cache.images, *folders_in(cache.foreign_builds)]
     for path in folders_in(cache.builds):
         shared += folders_in(path) if path.name == "disk" else [path]
     shared += sorted(cache.downloads.glob("*")) if by_age else [cache.downloads]

@@ -28,6 +28,7 @@ from tfci.run.steps import run_steps
 from tfci.run.worker import worker_of
 from tfci.sandbox.base import Sandbox, SandboxRequest
 from tfci.sandbox.machine import describe_machine
+from tfci.sandbox.slurm_gpus import slurm_job
 from tfci.session import Session
 from tfci.store.delivery import deliver
 from tfci.store.outputs import collect_outputs
@@ -145,9 +146,12 @@ class _Runner(Struct):
             settings.GPU_ENABLE.is_on(self._run.record.variables)
             and not self._run.record.machine.gpus
         ):
+            lack, remedy = "this machine has no NVIDIA GPU or no driver", "check `nvidia-smi`"
+            if job := slurm_job():
+                lack, remedy = f"Slurm job {job} has no NVIDIA GPU", "ask for one with --gres=gpu:1"
             raise InfrastructureError(
-                f"{settings.GPU_ENABLE.name} is 1, but this machine has no NVIDIA GPU or no driver",
-                f"check `nvidia-smi`, or set {settings.GPU_ENABLE.name}=auto to go on without one.",
+                f"{settings.GPU_ENABLE.name} is 1, but {lack}",
+                f"{remedy}, or set {settings.GPU_ENABLE.name}=auto to go on without one.",
             )
 
     def _run_in(self, sandbox: Sandbox) -> None:

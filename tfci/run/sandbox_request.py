@@ -25,7 +25,7 @@ def configured_sandbox(
     """For this machine, unless `has_gpus` is given."""
     host_network = any(each.needs_host_network(config.values) for each in INTEGRATIONS)
     spec = sandbox_spec(kind, config, host_network=host_network)
-    has_gpus = bool(machine.gpu_models()) if has_gpus is None else has_gpus
+    has_gpus = bool(machine.usable_gpus()) if has_gpus is None else has_gpus
     return with_gpus(spec, config.values) if has_gpus else spec
 
 

@@ -32,10 +32,19 @@ def _on_the_host(request: SandboxRequest, reporter: Reporter) -> Sandbox:
 
 
 def _in_docker(request: SandboxRequest, reporter: Reporter) -> Sandbox:
-    from tfci.sandbox.docker.engine import connect
+    from tfci.sandbox.docker.engine import NoEngine, connect
     from tfci.sandbox.docker.sandbox import DockerSandbox
 
-    return DockerSandbox(connect(), request, reporter)
+    try:
+        engine = connect()
+    except NoEngine as absent:
+        if request.purpose == "foreign":  # which takes no env
+            absent.hint = (
+                "start Docker or point DOCKER_HOST at it. If you trust the run, "
+                "--allow host --set TFCI_DOCKER_ENABLE=0 replays it on the host."
+            )
+        raise
+    return DockerSandbox(engine, request, reporter)
 
 
 def _in_either(request: SandboxRequest, reporter: Reporter) -> Sandbox:

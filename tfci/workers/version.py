@@ -37,4 +37,7 @@ def own_installation(cache: Cache) -> list[Path]:
 
 
 def own_command() -> list[str]:
-    return [sys.executable, *["-I"] * sys.flags.isolated, "-m", "tfci"]
+    """It finds the same modules as this process, however that was started."""
+    folders = [*(each for each in sys.path if each.startswith("/")), str(PACKAGE.parent)]
+    start = f"import sys; sys.path[:] = {folders!r}; import tfci.__main__"
+    return [sys.executable, "-I", "-c", start]

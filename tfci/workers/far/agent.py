@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from tfci.sandbox.machine import gpu_models
+from tfci.sandbox.machine import usable_gpus
 from tfci.store import bundle
 from tfci.util import files
 from tfci.util.errors import TfciError, UsageError
@@ -151,4 +151,4 @@ class _Parts(io.RawIOBase):
 
 def _hardware() -> messages.Hardware:
     paths = (*Path("/dev").glob("*"), *Path("/dev").glob("[!f]*/*"))  # not /dev/fd
-    return messages.Hardware(gpu_models(), tuple(str(each.relative_to("/dev")) for each in paths))
+    return messages.Hardware(usable_gpus(), tuple(str(each.relative_to("/dev")) for each in paths))

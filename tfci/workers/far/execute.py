@@ -14,6 +14,7 @@ from tfci.model.masked import masked
 from tfci.model.record import Record
 from tfci.model.reporter import Reporter
 from tfci.sandbox.leftovers import end_abandoned
+from tfci.sandbox.slurm_gpus import slurm_job
 from tfci.session import Session
 from tfci.store.runs import Store
 from tfci.util.errors import InfrastructureError, TfciError
@@ -83,7 +84,7 @@ def _stop_once_cancelled(task: Task) -> None:
 def _job_is_ending() -> bool:
     """Slurm signals a step too, which may have ended before this process got its own signal."""
     with suppress(InfrastructureError):
-        if (job := slurm.own_job()) and (state := slurm.states().get(job)):
+        if (job := slurm_job()) and (state := slurm.states().get(job)):
             return state.word != "RUNNING"
     return False
 

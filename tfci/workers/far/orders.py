@@ -17,13 +17,13 @@ from tfci.run.open_shell import ShellOptions, open_shell
 from tfci.run.runner import RunOptions, run_plan
 from tfci.sandbox import machine
 from tfci.sandbox.choose import with_gpus
+from tfci.sandbox.slurm_gpus import slurm_job
 from tfci.session import Session
 from tfci.source.clone import CloneRequest, check_out, free_clone
 from tfci.source.received import Received
 from tfci.store.records import read_record
 from tfci.store.runs import Run
 from tfci.util import files
-from tfci.workers.far import slurm
 from tfci.workers.far.tasks import Task
 from tfci.workers.messages import EnvOrder, Files, PathOrder, RunOrder, ShellOrder
 from tfci.workers.moving import moved
@@ -48,7 +48,7 @@ def shell(order: ShellOrder, session: Session) -> int:
         at_failure=order.at_failure,
         tools=order.tools,
         channel=order.channel,
-        keep_warm=not slurm.own_job(),
+        keep_warm=not slurm_job(),
     )
     with _prepared(order, session) as (plan, session, worktree):
         return open_shell(plan, plan.steps[order.step], session, worktree, options)
@@ -64,7 +64,7 @@ def _prepared(
         session = replace(session, caller=caller)
     with _clone(order.files, session) as (worktree, received):
         plan = moved(order.plan, order.files.paths, machine.own_paths(worktree.project.root))
-        if plan.replay is None and machine.gpu_models():  # a replay has been fitted already
+        if plan.replay is None and machine.usable_gpus():  # a replay has been fitted already
             plan = replace(plan, sandbox=with_gpus(plan.sandbox, plan.variables))
         needed = {each: received.file(each.sha256) for each in plan.inputs}
         yield plan, session, worktree.but(needed=needed, downloads=(received.files,))

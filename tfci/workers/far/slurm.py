@@ -29,10 +29,6 @@ class JobState(Struct, frozen=True):
         return self.word in _ENDED
 
 
-def own_job() -> str | None:
-    return os.environ.get("SLURM_JOB_ID")
-
-
 def submit(options: Sequence[str], script: Path, title: str, after: Sequence[str]) -> str:
     """Returns the job's number. A second start would find the first one's files."""
     own = ["--parsable", "--no-requeue", f"--chdir={script.parent}", "--output=errors"]

@@ -23,7 +23,8 @@ class Follower(Struct):
     connection: Connection
     task: str
     reporter: Reporter
-    started: Callable[[object], None] = lambda record: None
+    started: Callable[[object], None] | None = None  # for a run
+    _has_started: bool = False
     _offset: int = 0
     _waiting: str = ""
     _blocks: list[ExitStack] = []
@@ -86,7 +87,9 @@ class Follower(Struct):
         if event.kind == "output":
             self._show(payload)
         elif event.kind == "started":
-            self.started(event.record)
+            if self.started:
+                self.started(event.record)
+                self._has_started = True
         elif event.kind in ("aside", "notice", "warning"):
             getattr(self.reporter, event.kind)(event.text)
         elif event.kind == "end":
@@ -96,6 +99,6 @@ class Follower(Struct):
             self._blocks.append(block := ExitStack())
             if event.kind == "progress":
                 block.enter_context(self.reporter.progress(event.text))
-            else:
+            elif self._has_started:  # from which the Reporter knows not to trust the output
                 block.callback(setattr, self, "_show", self._show)
                 self._show = block.enter_context(self.reporter.step(Step(name=event.text, run="")))

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from tfci.config.bash import Evaluation, Evaluator
 from tfci.config.project import SHIPPED_ENVS
 from tfci.model.configured import Step
+from tfci.model.masked import masked
+from tfci.model.paths import Paths
 from tfci.model.plan import Plan, Source
 from tfci.model.record import Machine
 from tfci.run.open_shell import ShellOptions
@@ -154,7 +156,7 @@ class RemoteWorker:
             source=source,
             root=worktree.root,
             keeps_files=not is_foreign,
-            paths=own_paths(worktree.project.root),
+            paths=_paths(worktree, session),
         )
 
     def _files_of(self, plan: Plan, session: Session, worktree: Worktree) -> Files:
@@ -200,7 +202,7 @@ class RemoteWorker:
         with ExitStack() as locks:
             folder = locks.enter_context(session.store.new_run(new_run_name(now := clock.now())))
             record = new_record(plan, folder.id, now, session, worktree)
-            record = replace(record, machine=_unknown_machine(self.name, worktree))
+            record = replace(record, machine=_unknown_machine(self.name, _paths(worktree, session)))
             recorder = Recorder(record, folder, session.secrets, session.reporter)
             output = str(files.make_ignored(options.output)) if options.output else None
             try:
@@ -272,9 +274,13 @@ class RemoteWorker:
             raise
 
 
-def _unknown_machine(worker: str, worktree: Worktree) -> Machine:
-    """Until the worker has said more. The paths are those in the Plan."""
-    paths = own_paths(worktree.project.root)
+def _paths(worktree: Worktree, session: Session) -> Paths:
+    """As they stand in a Plan's values."""
+    return masked(own_paths(worktree.project.root), session.secrets)
+
+
+def _unknown_machine(worker: str, paths: Paths) -> Machine:
+    """Until the worker has said more."""
     return Machine(
         **dict.fromkeys(("system", "kernel", "architecture"), ""),
         cpus=None,
