@@ -2,6 +2,8 @@
 
 import re
 
+from tfci.integrations.bazel.policy import POLICY_OF_A_RUN
+
 _SETUP = 'source "${BASH_SOURCE%/*}/utilities/setup.sh"'
 _SWAP = """export TFCI="$(echo $TFCI | sed 's/,nightly_upload/,disk_cache/')" """
 
@@ -103,4 +105,5 @@ _FOR_RECORDING = r"--(max_idle_secs|output_user_root|bazelrc|build_event_json_fi
 
 
 def bazel_calls(output):
-    return [re.sub(_FOR_RECORDING, "", call) for call in re.findall(r"(?m)^bazel: (.*)", output)]
+    calls = re.findall(r"(?m)^bazel: (.*)", output.replace(f"{POLICY_OF_A_RUN} ", ""))
+    return [re.sub(_FOR_RECORDING, "", call) for call in calls]
