@@ -185,4 +185,5 @@ def test_a_replay_that_lacks_a_gpu_names_the_worker_that_has_one(near, cluster):
         assert [each["worker"] for each in here.json["workers"]] == ["gpu"]
         assert near.tfci(*command.split()).json["verdict"] == "same"
     there = near.repro(red["id"], "--on", "gpu")
-    assert (there["verdict"], "a GPU" in there["verdict_reasons"][0]) == ("unknown", True)
+    assert there["verdict"] == "unknown"
+    assert "worker gpu has none" in there["verdict_reasons"][0]

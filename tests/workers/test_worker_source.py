@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 from support.clones import another_user, push_to_new_remote
 from support.matrices import with_submodule
@@ -76,6 +77,9 @@ def test_submodules_and_lfs_data_get_there(near):
     with_submodule(near).commit()
     near.write({"library/code": "edited\n", "two.dat": "2" * 500})
     assert_equal_there(near)
+    push_to_new_remote(near.write({"one.dat": "3" * 500}))
+    shutil.rmtree(near.root / ".git/lfs/objects")
+    assert near.tfci("run", *ON, "--", "true").refused(125, "LFS file one.dat")
 
 
 def test_a_shallow_clone_gets_there_and_so_does_its_history_later(near, cluster, tmp_path):
@@ -97,3 +101,5 @@ def test_a_change_that_cannot_be_sent_is_never_passed_over_in_silence(near):
 
 def test_a_project_outside_git_is_refused(project, cluster):
     assert cluster.set_up(project, box={}).tfci("run", *ON, "--", "true").refused(2, "git init")
+    project.git("init", "--quiet")
+    assert project.output_of("ls ci", *ON) == "jobs.yaml\n"

@@ -34,23 +34,28 @@ def hardware_lacks(spec: SandboxSpec, theirs: Hardware, here: Machine) -> Iterat
     if spec.limits.gpus and not here.gpus:
         had = f" ({models})" if models else ""
         yield MissingResource(
-            f"the run asked for a GPU{had}, and this machine has none", needed=True, device=GPU
+            f"the run asked for a GPU{had}, and {_name(here)} has none", needed=True, device=GPU
         )
     elif (
         (spec.limits.gpus or not uses_image(spec.kind))
         and models
         and {*theirs.gpus} != {*here.gpus}
     ):
-        yield MissingResource(f"the run's GPU was {models}; here: {', '.join(here.gpus) or 'none'}")
+        yield MissingResource(
+            f"the run's GPU was {models}; {_place(here)}: {', '.join(here.gpus) or 'none'}"
+        )
 
     memory = spec.limits.memory or theirs.memory
     if here.memory < memory * (1 if spec.limits.memory else _SIMILAR_MEMORY):
         yield MissingResource(
-            f"the run had {_gib(memory)} of memory; here: {_gib(here.memory)}", is_memory=True
+            f"the run had {_gib(memory)} of memory; {_place(here)}: {_gib(here.memory)}",
+            is_memory=True,
         )
     if here.free_disk < min(theirs.free_disk, _AMPLE_DISK):
         free = _gib(theirs.free_disk)
-        yield MissingResource(f"the run had {free} of free disk; here: {_gib(here.free_disk)}")
+        yield MissingResource(
+            f"the run had {free} of free disk; {_place(here)}: {_gib(here.free_disk)}"
+        )
 
     wanted = spec.platform.split("/")[1] if spec.platform else theirs.architecture
     if wanted and _docker_architecture(wanted) != _docker_architecture(here.architecture):
@@ -69,6 +74,14 @@ def process_for(theirs: ProcessFacts | None, docker_args: Sequence[str]) -> Proc
         cpus=None if "--cpuset-cpus" in dict(options) else theirs.cpus,
         limits={name: value for name, value in theirs.limits.items() if name not in decided},
     )
+
+
+def _name(machine: Machine) -> str:
+    return f"worker {machine.worker}" if machine.worker else "this machine"
+
+
+def _place(machine: Machine) -> str:
+    return f"on {_name(machine)}" if machine.worker else "here"
 
 
 def _docker_architecture(name: str) -> str:
@@ -107,15 +120,17 @@ def fit_docker_options(
         elif name == "--device" and is_cdi_name(value):
             return value  # only the engine knows whether it has one
         elif name == "--device" and not exists(value.partition(":")[0]):
-            text, path = f"this machine has no device {value}", value.partition(":")[0]
+            text, path = f"{_name(here)} has no device {value}", value.partition(":")[0]
             lacks.append(MissingResource(text, needed=True, device=path))
         elif source.startswith("/") and not (_is_within(source, checkout) or exists(source)):
-            lacks.append(MissingResource(f"this machine has no {source} to mount"))
+            lacks.append(MissingResource(f"{_name(here)} has no {source} to mount"))
         elif name == "--cpus" and float(value) > cpus:
-            lacks.append(MissingResource(f"the run could use {value} CPUs; here: {cpus}"))
+            lacks.append(MissingResource(f"the run could use {value} CPUs; {_place(here)}: {cpus}"))
             return str(cpus)
         elif name == "--cpuset-cpus" and any(int(n) >= cpus for n in re.findall(r"\d+", value)):
-            lacks.append(MissingResource(f"the run used the CPUs {value}; here there are {cpus}"))
+            lacks.append(
+                MissingResource(f"the run used the CPUs {value}; {_place(here)} there are {cpus}")
+            )
         else:
             return value
         return None

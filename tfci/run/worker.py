@@ -96,4 +96,4 @@ def machine_for(session: Session, root: Path) -> Machine:
     if (worker := worker_of(session)) is None:
         return here
     paths = {"checkout": here.checkout, "home": here.home, "search_path": here.search_path}
-    return replace(worker.describe(session), **paths)
+    return replace(worker.describe(session), **paths, worker=worker.name)

@@ -11,6 +11,7 @@ from tfci.config import bash
 from tfci.config.pass_env import ADDRESSES
 from tfci.config.project import SHIPPED_ENVS, Project
 from tfci.jobs.run import needed_files
+from tfci.model.phrases import first_few
 from tfci.model.plan import Plan
 from tfci.model.record import Machine, Record
 from tfci.run.open_shell import ShellOptions, open_shell
@@ -24,6 +25,7 @@ from tfci.source.received import Received
 from tfci.store.records import read_record
 from tfci.store.runs import Run
 from tfci.util import files
+from tfci.util.errors import InfrastructureError
 from tfci.workers.far.tasks import Task
 from tfci.workers.messages import EnvOrder, Files, PathOrder, RunOrder, ShellOrder
 from tfci.workers.moving import moved
@@ -62,7 +64,7 @@ def _prepared(
     if order.plan.is_foreign:  # it gets no login of this machine's
         caller = {n: v for n, v in session.caller.items() if n not in ADDRESSES or "@" not in v}
         session = replace(session, caller=caller)
-    with _clone(order.files, session) as (worktree, received):
+    with _clone(order.files, session, is_replay=bool(order.plan.replay)) as (worktree, received):
         plan = moved(order.plan, order.files.paths, machine.own_paths(worktree.project.root))
         if plan.replay is None and machine.usable_gpus():  # a replay has been fitted already
             plan = replace(plan, sandbox=with_gpus(plan.sandbox, plan.variables))
@@ -71,21 +73,27 @@ def _prepared(
 
 
 @contextmanager
-def _clone(wanted: Files, session: Session) -> Iterator[tuple[Worktree, Received]]:
+def _clone(
+    wanted: Files, session: Session, *, is_replay: bool
+) -> Iterator[tuple[Worktree, Received]]:
     received = Received(session.cache.received / wanted.project)
     files.hold(received.folder)
     request = CloneRequest(source=wanted.source, received=received, keeps_files=wanted.keeps_files)
     with session.cache.use(), free_clone(session.cache, f"worker-{wanted.clone}") as top:
         clone = check_out(top, request, None, session.reporter)
-        lost = [f"the data of the LFS file {name} is missing" for name in clone.lacks_files]
-        for lack in (*clone.lacks, *lost):
+        if clone.lacks_files and not is_replay:  # whose own clone lacks them too, and has said so
+            raise InfrastructureError(
+                f"the data of the LFS file {first_few(clone.lacks_files)} has not arrived",
+                "tfci sends it from .git/lfs/objects. Run `git lfs fetch`, without lfs.storage.",
+            )
+        for lack in clone.lacks:
             session.reporter.warning(f"on the worker, {lack}.")
         yield Worktree.of_clone(Project(top / wanted.root), clone), received
 
 
 def evaluate(order: EnvOrder, session: Session) -> bash.Evaluation:
     """The near side reads the trace, and so gets it with its own paths."""
-    with _clone(order.files, session) as (worktree, _):
+    with _clone(order.files, session, is_replay=True) as (worktree, _):
         root = worktree.project.root
         near, far = order.files.paths, machine.own_paths(root)
         evaluator: bash.Evaluator = bash.evaluate

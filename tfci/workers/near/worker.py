@@ -140,9 +140,9 @@ class RemoteWorker:
         *,
         is_foreign: bool,
     ) -> Files:
-        if worktree.repository is None:
+        if source.tree is None:
             raise UsageError(
-                "--on needs a git checkout, which tells what to send",
+                "--on needs a git checkout with a file or a commit, which tells what to send",
                 "run `git init`, and list in .gitignore what the job does not need.",
             )
         # Foreign code sees neither the user's own objects nor the user's own clones.
