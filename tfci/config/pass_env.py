@@ -27,6 +27,17 @@ CERTIFICATES = (
 )
 
 
+def machine_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """What a replay or a worker's task takes from the machine that it runs on."""
+    names = ("HOME", "PATH", "TERM", *ADDRESSES, *CERTIFICATES)
+    return {name: environment[name] for name in names if name in environment}
+
+
+def without_logins(variables: Mapping[str, str]) -> dict[str, str]:
+    """Leaves out each proxy or mirror whose address has a login in it."""
+    return {n: value for n, value in variables.items() if n not in ADDRESSES or "@" not in value}
+
+
 def passed_variables(caller: Mapping[str, str], globs: Sequence[str]) -> dict[str, str]:
     """The caller's variables that the globs name. Only its exact name passes one of BASE."""
     return {

@@ -4,17 +4,15 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from tfci.config.pass_env import ADDRESSES, CERTIFICATES
+from tfci.config.pass_env import ADDRESSES, machine_variables, without_logins
 from tfci.replay.original import Original
 from tfci.session import Session
-
-_OF_THE_MACHINE = ("HOME", "PATH", "TERM", *ADDRESSES, *CERTIFICATES)
 
 
 def session_of_replay(session: Session, original: Original, settings: Mapping[str, str]) -> Session:
     """With the variables that a replay may draw on, and the secrets that it may refill."""
     environment, secrets = session.caller, session.secrets
-    caller = {name: environment[name] for name in _OF_THE_MACHINE if name in environment}
+    caller = machine_variables(environment)
     declared = {name for step in original.recipe.steps for name in step.secrets}
     secrets.declared |= declared & settings.keys() if original.foreign else declared
     secrets.learn([*settings.items(), *environment.items()])
@@ -24,7 +22,7 @@ def session_of_replay(session: Session, original: Original, settings: Mapping[st
         secrets.learn_within(environment[name] for name in names if name in environment)
         caller |= {name: environment[name] for name in declared if name in environment}
     else:
-        caller = {n: value for n, value in caller.items() if n not in ADDRESSES or "@" not in value}
+        caller = without_logins(caller)
     secrets.learn_within(environment.get(name, "") for name in ADDRESSES)
     caller |= {name: value for name, value in settings.items() if name in declared}
     if original.foreign:

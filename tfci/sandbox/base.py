@@ -135,9 +135,10 @@ def interactive_arguments(
     slot, data = sandbox.slot, step_input(command, variables)
     try:
         with files.replacing(slot.shell_input) as draft:
-            os.mkfifo(draft, 0o600) if sandbox.request.pipes_shell_input else draft.write_bytes(
-                data
-            )
+            if sandbox.request.pipes_shell_input:
+                os.mkfifo(draft, 0o600)
+            else:
+                draft.write_bytes(data)
         if sandbox.request.pipes_shell_input:
             threading.Thread(target=slot.shell_input.write_bytes, args=[data], daemon=True).start()
         yield [*step_arguments(sandbox), str(slot.shell_input)]

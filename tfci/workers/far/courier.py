@@ -9,7 +9,6 @@ import select
 import socket
 import subprocess
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from tfci.util import codec, files
@@ -38,23 +37,16 @@ def announce(task: Task) -> None:
 
 
 def send_courier(task: Task, secrets: Handover, job: str | None) -> None:
-    def may_still_ask(waited: float, queue: slurm.Queue) -> bool:
-        is_alive = not queue.state(job).has_ended if job else waited < _WAIT_SECONDS
-        return is_alive and task.wanted.exists()
-
-    detach(lambda: _deliver(task, secrets, job, may_still_ask), task.errors)
+    detach(lambda: _deliver(task, secrets, job), task.errors)
 
 
-def _deliver(
-    task: Task,
-    secrets: Handover,
-    job: str | None,
-    may_still_ask: Callable[[float, slurm.Queue], bool],
-) -> int:
+def _deliver(task: Task, secrets: Handover, job: str | None) -> int:
     start, queue = time.monotonic(), slurm.Queue()
     queue.expect_change()
     while not (node := files.text_if_any(_request(task))):
-        if not may_still_ask(waited := time.monotonic() - start, queue):
+        waited = time.monotonic() - start
+        is_alive = not queue.state(job).has_ended if job else waited < _WAIT_SECONDS
+        if not is_alive or not task.wanted.exists():
             return 1
         time.sleep(min(max(waited / 20, _QUICKEST_SECONDS), _SLOWEST_SECONDS))
     write = [*(slurm.within(job, node) if job else ()), "sh", "-c", 'cat >"$0"', str(_pipe(task))]

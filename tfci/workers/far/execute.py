@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from tfci.config.pass_env import ADDRESSES, CERTIFICATES
+from tfci.config.pass_env import ADDRESSES, machine_variables
 from tfci.jobs.fitness import fault_of
 from tfci.model.masked import masked
 from tfci.model.record import Record
@@ -96,8 +96,7 @@ def _session(task: Task, handover: Handover, secrets: Secrets, reporter: Reporte
         secrets.add(re.split("[:#>]", reference)[1], value)  # in its other spellings
     for name, value in handover.variables.items():
         secrets.add(name, value)
-    names = ("HOME", "PATH", "TERM", *ADDRESSES, *CERTIFICATES)
-    own = {name: os.environ[name] for name in names if name in os.environ}
+    own = machine_variables(os.environ)
     secrets.learn_within(own.get(name, "") for name in ADDRESSES)
     return _TaskSession(own | handover.variables, secrets, reporter, Cache.of_user(), None, task)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tfci.config import bash
-from tfci.config.pass_env import ADDRESSES
+from tfci.config.pass_env import without_logins
 from tfci.config.project import SHIPPED_ENVS, Project
 from tfci.jobs.run import needed_files
 from tfci.model.phrases import first_few
@@ -62,8 +62,7 @@ def _prepared(
 ) -> Iterator[tuple[Plan, Session, Worktree]]:
     session.secrets.declared |= {*order.declared}
     if order.plan.is_foreign:  # it gets no login of this machine's
-        caller = {n: v for n, v in session.caller.items() if n not in ADDRESSES or "@" not in v}
-        session = replace(session, caller=caller)
+        session = replace(session, caller=without_logins(session.caller))
     with _clone(order.files, session, is_replay=bool(order.plan.replay)) as (worktree, received):
         plan = moved(order.plan, order.files.paths, machine.own_paths(worktree.project.root))
         if plan.replay is None and machine.usable_gpus():  # a replay has been fitted already

@@ -44,8 +44,8 @@ class Connection:
     def is_up(self) -> bool:
         return self._is_open and self._loss is None
 
-    def ask(self, request: Struct, kind: type[T], payload: bytes = b"") -> T:
-        return self.decoded(kind, self.send(request, payload).result()[0])
+    def ask(self, request: Struct, kind: type[T]) -> T:
+        return self.decoded(kind, self.send(request).result()[0])
 
     def decoded(self, kind: type[T], value: object) -> T:
         try:

@@ -80,10 +80,10 @@ class Transport:
             if not any(secrets_within(value))
         }
 
-    def attach(self, script: str) -> int:
+    def attach(self, script: str) -> None:
         """Runs a script there, on this process's own standard streams."""
         words = self._command_line("-t" if os.isatty(0) else "-T", "bash", "--norc", script)
-        return subprocess.run(words, env=self._environment(), check=False).returncode
+        subprocess.run(words, env=self._environment(), check=False)
 
     def greet(self) -> None:
         name = self._config.name
