@@ -32,6 +32,25 @@ jobs:
         run: ci/scripts/libtensorflow.sh
         timeout: 30m
     artifacts: ["*.tar.gz"]
+  device_tests:
+    description: Archive the tests of the platform's device, for a machine that has only its driver
+    steps:
+      - name: archive
+        run: ci/scripts/device_tests.sh
+        timeout: 30m
+    artifacts: ["*.tar.gz"]
+  device_tests_on_gpu:
+    description: Run the CUDA archive of device_tests on a GPU
+    needs: [device_tests]
+    steps:
+      - name: test
+        run: |
+          folder=$(mktemp --directory)
+          trap 'rm -rf "$folder"' EXIT
+          tar --extract --directory="$folder" --file "$TFCI_INPUT_DIR"/device_tests/*.tar.gz
+          "$folder"/*/run.sh --device GPU:0 --junit "$TFCI_OUTPUT_DIR/junit.xml"
+        timeout: 10m
+    reports: [junit.xml]
   code_check_full:
     description: Check the format and style of every file, and that Bazel can analyse every target
     tools: [buildifier, clang-format=21, ruff, shellcheck]
@@ -73,20 +92,22 @@ matrices:
     exclude:
       - {job: code_check_full, python: [py39, py310, py312, py313, py314]}
   nightly:
-    jobs: [wheel, libtensorflow, wheel_on_gpu]
+    jobs: [wheel, libtensorflow, device_tests, wheel_on_gpu, device_tests_on_gpu]
     isolate: true
     axes:
       python: [py39, py310, py311, py312, py313, py314]
       platform: [linux_x86, linux_x86_cuda, linux_x86_tpu]
     envs: [nightly_upload]
     exclude:
-      - {job: [libtensorflow, wheel_on_gpu], python: [py39, py310, py312, py313, py314]}
-      - {job: wheel_on_gpu, platform: [linux_x86, linux_x86_tpu]}
+      - job: [libtensorflow, device_tests, wheel_on_gpu, device_tests_on_gpu]
+        python: [py39, py310, py312, py313, py314]
+      - {job: device_tests, platform: linux_x86}
+      - {job: [wheel_on_gpu, device_tests_on_gpu], platform: [linux_x86, linux_x86_tpu]}
     runners:
-      gpu: [{job: wheel_on_gpu}]
-    optional: [{job: wheel_on_gpu}]
+      gpu: [{job: [wheel_on_gpu, device_tests_on_gpu]}]
+    optional: [{job: [wheel_on_gpu, device_tests_on_gpu]}]
   no_libtpu:
-    jobs: [pycpp, wheel]
+    jobs: [pycpp, wheel, device_tests]
     isolate: true
     axes:
       python: [py311]

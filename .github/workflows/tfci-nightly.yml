@@ -136,6 +136,44 @@ jobs:
         name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
         path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
         include-hidden-files: true
+  device_tests:
+    name: ${{ matrix.cell }}
+    needs:
+    - start
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+        - cell: device_tests-py311-linux_x86_cuda
+          runs: device_tests-py311-linux_x86_cuda-nightly_upload
+        - cell: device_tests-py311-linux_x86_tpu
+          runs: device_tests-py311-linux_x86_tpu-nightly_upload
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/packages
+        key: tfci-tools-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}
+    - uses: actions/cache@v5
+      with:
+        path: ~/.cache/tfci/bazel
+        key: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-${{ github.sha }}
+        restore-keys: tfci-bazel-${{ matrix.cell }}-${{ hashFiles('ci/tools.lock') }}-
+    - run: exec ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+      env:
+        CELL: ${{ matrix.cell }}
+        DATE: ${{ needs.start.outputs.date }}
+        RESPIN: ${{ inputs.respin || 0 }}
+    - if: ${{ always() }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
+        include-hidden-files: true
   wheel_on_gpu-gpu-optional:
     name: ${{ matrix.cell }}
     needs:
@@ -174,11 +212,50 @@ jobs:
         name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
         path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
         include-hidden-files: true
+  device_tests_on_gpu-gpu-optional:
+    name: ${{ matrix.cell }}
+    needs:
+    - start
+    - device_tests
+    if: ${{ !cancelled() && needs.start.result == 'success' }}
+    runs-on:
+    - self-hosted
+    - gpu
+    continue-on-error: true
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+        - cell: device_tests_on_gpu-py311-linux_x86_cuda
+          runs: device_tests_on_gpu-py311-linux_x86_cuda-nightly_upload
+          inputs: tfci-@(device_tests-py311-linux_x86_cuda).*
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - uses: actions/download-artifact@v8
+      with:
+        pattern: ${{ matrix.inputs }}
+        merge-multiple: true
+        path: ${{ runner.temp }}/staging
+    - run: exec ci/tfci matrix nightly --only "cell=$CELL" --logs --no-publish --runner gpu --staging "$RUNNER_TEMP/staging" --date "$DATE" --respin "$RESPIN"
+      env:
+        CELL: ${{ matrix.cell }}
+        DATE: ${{ needs.start.outputs.date }}
+        RESPIN: ${{ inputs.respin || 0 }}
+    - if: ${{ always() }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: tfci-${{ matrix.cell }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/staging/*/*/${{ matrix.runs }}
+        include-hidden-files: true
   publish:
     needs:
     - start
     - wheel
     - libtensorflow
+    - device_tests
     if: github.event_name != 'pull_request' && (github.ref_name == 'main' || github.ref_type == 'tag')
     runs-on: ubuntu-24.04
     concurrency: tfci-nightly
@@ -212,6 +289,7 @@ jobs:
     needs:
     - wheel
     - libtensorflow
+    - device_tests
     if: ${{ always() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
     runs-on: ubuntu-24.04
     concurrency: runs-dashboard
@@ -298,6 +376,7 @@ jobs:
     needs:
     - dashboard
     - wheel_on_gpu-gpu-optional
+    - device_tests_on_gpu-gpu-optional
     if: ${{ always() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
     runs-on: ubuntu-24.04
     concurrency: runs-dashboard

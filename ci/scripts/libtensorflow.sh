@@ -8,7 +8,7 @@ archive=$TFCI_OUTPUT_DIR/libtensorflow${TFCI_LIB_SUFFIX:--$device-linux-x86_64}.
 pack() {
   local root=$work/root header
   mkdir -p "$root/lib"
-  build_stripped runtime/c libtfci_runtime.so "$root/lib"
+  build_stripped "$root/lib" runtime/c:libtfci_runtime.so
   ln -s libtfci_runtime.so "$root/lib/libtensorflow.so"
   run_bazel cquery -c opt --output=files //runtime/c:header_files >"$work/headers"
   while read -r header; do
@@ -16,8 +16,7 @@ pack() {
   done <"$work/headers"
   cp LICENSE "$root"
   normalise_modes "$root"
-  LC_ALL=C tar --create --directory="$root" --format=ustar --sort=name --owner=0 --group=0 \
-    --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" LICENSE include lib | gzip -9 --no-name >"$archive"
+  make_archive "$archive" "$root" LICENSE include lib
 }
 
 test_unpacked() {
@@ -25,7 +24,7 @@ test_unpacked() {
   local compile=(gcc -std=c11 -pedantic -Wall -Wextra -Werror -I"$root/include")
   mkdir "$root"
   tar --extract --file="$archive" --directory="$root"
-  for header in "$root"/include/tensorflow/c/{,*/}*.h; do
+  for header in "$root"/include/tensorflow/c/{,*/,*/*/}*.h; do
     "${compile[@]}" -fsyntax-only -xc - <<<"#include \"$header\""
   done
   "${compile[@]}" runtime/c/conformance/*.c -L"$root/lib" -ltensorflow -o "$work/program"

@@ -1,4 +1,4 @@
-# What wheel.sh and libtensorflow.sh share. They source it in place of setup.sh.
+# What the scripts that make packages share. They source it in place of setup.sh.
 # shellcheck shell=bash source=ci/scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
@@ -15,10 +15,20 @@ umask 022
 # The time of every member. It is the commit's, or outside git the earliest that a zip can hold.
 export SOURCE_DATE_EPOCH=$((${SOURCE_DATE_EPOCH:-0} > 315532800 ? SOURCE_DATE_EPOCH : 315532800))
 
-# Usage: build_stripped PACKAGE NAME FOLDER
+# Usage: build_stripped FOLDER PACKAGE:NAME...
 build_stripped() {
-  run_bazel build -c opt "--define=release_version=${TFCI_RELEASE_VERSION-}" "//$1:$2"
-  strip --strip-unneeded -o "$3/$2" "$(run_bazel info -c opt bazel-bin)/$1/$2"
+  local built target
+  run_bazel build -c opt "--define=release_version=${TFCI_RELEASE_VERSION-}" "${@:2}"
+  built=$(run_bazel info -c opt bazel-bin)
+  for target in "${@:2}"; do
+    strip --strip-unneeded -o "$1/${target#*:}" "$built/${target/://}"
+  done
+}
+
+# Usage: make_archive FILE FOLDER MEMBERS...
+make_archive() {
+  LC_ALL=C tar --create --directory="$2" --format=ustar --sort=name --owner=0 --group=0 \
+    --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" "${@:3}" | gzip -9 --no-name >"$1"
 }
 
 # A checkout's modes depend on the umask of whoever made it.

@@ -15,7 +15,7 @@ pack() {
   local root=$work/root tag=cp${python_version/./}
   local info=$root/$name-$version.dist-info
   mkdir -p "$root/tfci_runtime" "$info/licenses"
-  build_stripped runtime/python _c_api.so "$root/tfci_runtime"
+  build_stripped "$root/tfci_runtime" runtime/python:_c_api.so
   cp runtime/python/tfci_runtime/{*.py,*.pyi,py.typed} "$root/tfci_runtime"
   cp LICENSE "$info/licenses"
   printf '%s\n' >"$info/METADATA" \

@@ -5,12 +5,16 @@ HEADERS = [
     "c_api_experimental.h",
     "eager/c_api.h",
     "eager/c_api_experimental.h",
+    "experimental/grappler/grappler.h",
+    "extensions/grappler_item.h",
     "extensions/parallel_device.h",
     "extensions/tape.h",
     "extensions/tpu.h",
+    "tf_buffer.h",
     "tf_datatype.h",
     "tf_status.h",
     "tf_tensor.h",
+    "tf_tstring.h",
 ]
 
 cc_library(
@@ -42,8 +46,16 @@ genrule(
 )
 
 cc_library(
+    name = "tf_tstring",
+    srcs = ["tf_tstring.cc"],
+    deps = [":headers"],
+    alwayslink = True,
+)
+
+cc_library(
     name = "api",
     srcs = [
+        "attributes.cc",
         "devices.cc",
         "devices.h",
         "eager/context.cc",
@@ -59,11 +71,16 @@ cc_library(
         "extensions/tpu.cc",
         "graph.cc",
         "graph.h",
+        "graph_properties.cc",
         "graph_to_function.cc",
         "infer_shapes.cc",
         "internal.h",
+        "protos.cc",
+        "protos.h",
+        "tf_buffer.cc",
         "tf_status.cc",
         "tf_tensor.cc",
+        "unimplemented.cc",
         ":version",
     ],
     deps = [

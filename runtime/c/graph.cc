@@ -2,13 +2,9 @@
 
 #include <algorithm>
 
-using namespace runtime;
+#include "runtime/c/protos.h"
 
-struct TF_OperationDescription {
-  TF_Graph* graph;
-  TF_Operation node{};
-  DeferredError error{};
-};
+using namespace runtime;
 
 TensorSpec& runtime::SpecOf(const TF_Graph* graph, TF_Output output) {
   TF_Operation& node = Required(output.oper, "the output's operation");
@@ -17,18 +13,6 @@ TensorSpec& runtime::SpecOf(const TF_Graph* graph, TF_Output output) {
   }
   return ItemAt(node.outputs, output.index, "output", TF_OUT_OF_RANGE);
 }
-
-namespace {
-
-template <typename Make>
-void SetAttribute(TF_OperationDescription* desc, const char* name, Make make) {
-  if (!desc) return;
-  desc->error.Try([&] {
-    desc->node.operation.attributes.insert_or_assign(RequiredText(name, "attr_name"), make());
-  });
-}
-
-}  // namespace
 
 TF_Graph* TF_NewGraph() {
   return Guarded(nullptr, nullptr, [] { return new TF_Graph; });
@@ -66,37 +50,6 @@ void TF_AddInputList(TF_OperationDescription* desc, const TF_Output* inputs, int
   });
 }
 
-void TF_SetAttrBool(TF_OperationDescription* desc, const char* attr_name, unsigned char value) {
-  SetAttribute(desc, attr_name, [&] { return value != 0; });
-}
-
-void TF_SetAttrInt(TF_OperationDescription* desc, const char* attr_name, int64_t value) {
-  SetAttribute(desc, attr_name, [&] { return value; });
-}
-
-void TF_SetAttrType(TF_OperationDescription* desc, const char* attr_name, TF_DataType value) {
-  SetAttribute(desc, attr_name, [&] { return value; });
-}
-
-void TF_SetAttrTypeList(TF_OperationDescription* desc, const char* attr_name,
-                        const TF_DataType* values, int num_values) {
-  SetAttribute(desc, attr_name, [&] { return ToVector(values, num_values, "values"); });
-}
-
-void TF_SetAttrShape(TF_OperationDescription* desc, const char* attr_name, const int64_t* dims,
-                     int num_dims) {
-  SetAttribute(desc, attr_name, [&] { return ToPartialShape(dims, num_dims); });
-}
-
-void TF_SetAttrTensor(TF_OperationDescription* desc, const char* attr_name, TF_Tensor* value,
-                      TF_Status* status) {
-  Guarded(status, [&] {
-    Required(desc, "desc")
-        .node.operation.attributes.insert_or_assign(RequiredText(attr_name, "attr_name"),
-                                                    Required(value, "value").value.Clone());
-  });
-}
-
 TF_Operation* TF_FinishOperation(TF_OperationDescription* desc, TF_Status* status) {
   const std::unique_ptr<TF_OperationDescription> owned(desc);
   return Guarded(status, nullptr, [&] {
@@ -109,7 +62,8 @@ TF_Operation* TF_FinishOperation(TF_OperationDescription* desc, TF_Status* statu
     Specs inputs;
     for (TF_Output input : node.inputs) inputs.push_back(SpecOf(&graph, input));
     node.outputs = node.operation.Outputs(inputs);
-    return graph.by_name[node.name] = &graph.operations.emplace_back(node);
+    node.operation.attributes.merge(node.operation.definition->InferredAttributes(TypesOf(inputs)));
+    return graph.Add(node);
   });
 }
 
@@ -125,6 +79,23 @@ TF_Operation* TF_GraphNextOperation(TF_Graph* graph, size_t* pos) {
 
 void TF_SetRequestedDevice(TF_Graph*, TF_Operation* op, const char* device) {
   if (op && device) Guarded(nullptr, [&] { op->device = device; });
+}
+
+void TF_SetFullType(TF_Graph*, TF_Operation* op, const TF_Buffer* full_type_proto) {
+  Guarded(nullptr, [&] {
+    const TF_Buffer& proto = Required(full_type_proto, "full_type_proto");
+    Required(op, "op").full_type = ToBytes(proto.data, proto.length);
+  });
+}
+
+void TF_OperationToNodeDef(TF_Operation* oper, TF_Buffer* output_node_def, TF_Status* status) {
+  Guarded(status, [&] {
+    std::vector<std::string> inputs;
+    for (const auto& [source, index] : Required(oper, "oper").inputs) {
+      inputs.push_back(source->name + (index > 0 ? ":" + std::to_string(index) : ""));
+    }
+    FillBuffer(output_node_def, NodeDefProto(*oper, inputs));
+  });
 }
 
 const char* TF_OperationName(TF_Operation* oper) { return oper ? oper->name.c_str() : nullptr; }

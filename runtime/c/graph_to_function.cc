@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "runtime/c/graph.h"
+#include "runtime/c/protos.h"
 
 using namespace runtime;
 
@@ -16,28 +17,13 @@ std::string Describe(const Numbers& numbers) {
   return ToString(Shape(numbers.begin(), numbers.end()));
 }
 
-std::string Describe(const Attribute& attribute) {
-  const auto describe = [](const auto& value) -> std::string {
-    using T = std::decay_t<decltype(value)>;
-    if constexpr (std::is_same_v<T, Tensor>) {
-      return ToString(value.shape()) + std::string(value.template data<char>(), value.byte_size());
-    } else if constexpr (std::is_same_v<T, PartialShape>) {
-      return ToString(value);
-    } else if constexpr (std::is_same_v<T, Types>) {
-      return Describe(value);
-    } else {
-      return std::to_string(value);
-    }
-  };
-  return std::visit(describe, attribute);
-}
-
 std::string Describe(const Function& function) {
   std::string text = Describe(function.input_types) + Describe(function.outputs);
   for (const Function::Step& step : function.steps) {
-    text += step.operation.definition->name + Describe(step.inputs) + step.device + "\n";
+    text += step.operation.definition->name + Describe(step.inputs) + step.device + "\n" +
+            step.full_type + "\n";
     for (const auto& [name, value] : step.operation.attributes) {
-      text += name + "=" + Describe(value) + "\n";
+      text += name + "=" + AttrValueProto(*value) + "\n";
     }
   }
   return text;
@@ -79,7 +65,7 @@ class Builder {
     }
     for (const TF_Operation& node : graph_.operations) {
       if (!needed_.count(&node)) continue;
-      function_.steps.push_back({node.operation, node.device, Numbers(node.inputs)});
+      function_.steps.push_back({node, Numbers(node.inputs), node.outputs.size()});
       // An output that is also an input keeps the argument's number.
       for (size_t i = 0; i < node.outputs.size(); ++i) numbers_.emplace(Key(&node, i), count_++);
     }
@@ -115,8 +101,8 @@ TF_Function* TF_GraphToFunction(const TF_Graph* fn_body, const char* fn_name,
                                 unsigned char append_hash_to_fn_name, int num_opers,
                                 const TF_Operation* const* opers, int ninputs,
                                 const TF_Output* inputs, int noutputs, const TF_Output* outputs,
-                                const char* const*, const TF_FunctionOptions*, const char*,
-                                TF_Status* status) {
+                                const char* const* output_names, const TF_FunctionOptions*,
+                                const char*, TF_Status* status) {
   return Guarded(status, nullptr, [&] {
     Builder builder(Required(fn_body, "fn_body"), ToVector(inputs, ninputs, "inputs"));
     if (num_opers == -1) {
@@ -126,6 +112,10 @@ TF_Function* TF_GraphToFunction(const TF_Graph* fn_body, const char* fn_name,
     }
     Function function = builder.Finish(ToVector(outputs, noutputs, "outputs"));
     function.name = RequiredText(fn_name, "fn_name");
+    for (int i = 0; i < noutputs; ++i) {
+      const char* name = output_names ? output_names[i] : nullptr;
+      function.output_names.push_back(name ? name : "output_" + std::to_string(i));
+    }
     function.definition = Describe(function);
     if (append_hash_to_fn_name) {
       function.name += "_" + std::to_string(std::hash<std::string>()(function.definition));
@@ -136,6 +126,11 @@ TF_Function* TF_GraphToFunction(const TF_Graph* fn_body, const char* fn_name,
 
 const char* TF_FunctionName(TF_Function* func) {
   return func ? func->function->name.c_str() : nullptr;
+}
+
+void TF_FunctionToFunctionDef(TF_Function* func, TF_Buffer* output_func_def, TF_Status* status) {
+  Guarded(status,
+          [&] { FillBuffer(output_func_def, FunctionDefProto(*Required(func, "func").function)); });
 }
 
 void TF_DeleteFunction(TF_Function* func) { delete func; }

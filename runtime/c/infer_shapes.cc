@@ -15,7 +15,7 @@ Specs InputSpecs(const TF_ShapeAndTypeList* shapes, TF_Tensor** tensors) {
   Specs specs;
   for (const PartialShape& shape : ShapesOf(shapes)) {
     const TF_Tensor* tensor = tensors ? tensors[specs.size()] : nullptr;
-    specs.push_back(tensor ? TensorSpec::WithValues(tensor->value) : TensorSpec{{}, shape});
+    specs.push_back(tensor ? TensorSpec::Of(tensor->value) : TensorSpec{{}, shape});
   }
   return specs;
 }

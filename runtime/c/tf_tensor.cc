@@ -1,5 +1,7 @@
 #include "runtime/c/tf_tensor.h"
 
+#include <algorithm>
+
 #include "runtime/c/internal.h"
 
 using runtime::Guarded;
@@ -17,7 +19,9 @@ Shape ShapeThatFits(TF_DataType dtype, const int64_t* dims, int num_dims, size_t
 
 }  // namespace
 
-size_t TF_DataTypeSize(TF_DataType dtype) { return runtime::SizeOf(dtype); }
+size_t TF_DataTypeSize(TF_DataType dtype) {
+  return dtype == TF_STRING ? 0 : runtime::SizeOf(dtype);
+}
 
 TF_Tensor* TF_NewTensor(TF_DataType dtype, const int64_t* dims, int num_dims, void* data,
                         size_t len, void (*deallocator)(void*, size_t, void*),
@@ -27,7 +31,8 @@ TF_Tensor* TF_NewTensor(TF_DataType dtype, const int64_t* dims, int num_dims, vo
       if (deallocator) deallocator(owned, len, deallocator_arg);
     });
     const Tensor given(dtype, ShapeThatFits(dtype, dims, num_dims, data ? len : 0), buffer);
-    const bool is_aligned = data && reinterpret_cast<uintptr_t>(data) % runtime::SizeOf(dtype) == 0;
+    const size_t alignment = std::min(runtime::SizeOf(dtype), sizeof(double));
+    const bool is_aligned = data && reinterpret_cast<uintptr_t>(data) % alignment == 0;
     return new TF_Tensor{is_aligned ? given : given.Clone()};
   });
 }

@@ -14,12 +14,18 @@
 namespace runtime::cc {
 
 using Dims = std::vector<int64_t>;
+using Bool = uint8_t;  // since a vector of bool packs its bits
 
 template <typename T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 template <typename T>
-inline constexpr TF_DataType kTypeOf = std::is_same_v<T, float> ? TF_FLOAT : TF_INT32;
+inline constexpr TF_DataType kTypeOf = std::is_same_v<T, float>     ? TF_FLOAT
+                                       : std::is_same_v<T, double>  ? TF_DOUBLE
+                                       : std::is_same_v<T, int32_t> ? TF_INT32
+                                       : std::is_same_v<T, int64_t> ? TF_INT64
+                                       : std::is_same_v<T, Bool>    ? TF_BOOL
+                                                                    : TF_DataType{};
 
 class Context {
  public:
@@ -142,6 +148,16 @@ class Op {
 
   Op& Attr(const char* name, int64_t value) {
     TFE_OpSetAttrInt(get(), name, value);
+    return *this;
+  }
+
+  Op& Attr(const char* name, TF_DataType value) {
+    TFE_OpSetAttrType(get(), name, value);
+    return *this;
+  }
+
+  Op& Attr(const char* name, const std::string& value) {
+    TFE_OpSetAttrString(get(), name, value.data(), value.size());
     return *this;
   }
 

@@ -15,19 +15,21 @@ cc_library(
 cc_library(
     name = "core",
     srcs = [
+        "data_type.cc",
         "device_name.cc",
         "executor.cc",
         "inference.cc",
-        "inference.h",
         "ops.cc",
         "shape.cc",
         "tensor.cc",
     ],
     hdrs = [
+        "data_type.h",
         "device.h",
         "device_name.h",
         "executor.h",
         "function.h",
+        "inference.h",
         "op_code.h",
         "ops.h",
         "shape.h",
@@ -36,6 +38,7 @@ cc_library(
     linkopts = ["-pthread"],
     deps = [
         ":error",
+        "//runtime/c:tf_tstring",
         "//runtime/ops:definitions",
     ],
 )

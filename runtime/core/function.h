@@ -7,17 +7,25 @@
 
 namespace runtime {
 
+// An operation as a graph has it, and as a function keeps it.
+struct Node {
+  std::string name;
+  Operation operation;
+  std::string device;     // as requested, or empty
+  std::string full_type;  // a serialized FullTypeDef, or empty
+};
+
 // A list of ops. Its values are numbered: the arguments, then each step's outputs in turn.
 struct Function {
-  struct Step {
-    Operation operation;
-    std::string device;  // as requested, or empty
+  struct Step : Node {
     std::vector<size_t> inputs;
+    size_t output_count;
   };
 
   std::string name;
   Types input_types;
   Types output_types;
+  std::vector<std::string> output_names;
   std::vector<Step> steps;
   std::vector<size_t> outputs;
   std::string definition;  // equal exactly for functions that do the same

@@ -27,10 +27,15 @@ int64_t IndexCount(const Operation& op, const TensorSpec& indices, bool may_be_s
   if (!indices.shape) return kUnknown;
   if (indices.shape->empty() && may_be_scalar) return 1;
   if (indices.shape->size() != 1 || indices.shape->front() > kMaxRank) {
-    throw op.Problem("its last input must be a vector of at most " + std::to_string(kMaxRank) +
+    throw op.Problem("its axes or sizes must be a vector of at most " + std::to_string(kMaxRank) +
                      " numbers, not " + ToString(indices.shape));
   }
   return indices.shape->front();
+}
+
+// What is known of a list of sizes whose value is not.
+PartialShape PartlyKnownSizes(const TensorSpec& sizes, int64_t count) {
+  return Merge(sizes.as_shape, count == kUnknown ? PartialShape() : Shape(count, kUnknown));
 }
 
 int64_t ProductOfPositive(const Shape& shape) {
@@ -57,6 +62,45 @@ Types EachType(const Operation& op, const Types& inputs) {
   const Types* declared = op.Find<Types>("T");
   if (declared && *declared != inputs) throw op.Problem("its inputs must have the types T");
   return inputs;
+}
+
+Types ComputedType(const Operation& op, const Types& inputs) {
+  return {Computed(SameType(op, inputs)[0])};
+}
+
+Types NumberType(const Operation& op, const Types& inputs) {
+  if (inputs[0] == TF_BOOL) throw op.Problem("it takes numbers, not TF_BOOL");
+  return ComputedType(op, inputs);
+}
+
+Types EqualType(const Operation& op, const Types& inputs) {
+  if (!op.GetOr("incompatible_shape_error", true)) {
+    throw Error(TF_UNIMPLEMENTED, "Equal: incompatible_shape_error must be true");
+  }
+  ComputedType(op, inputs);
+  return {TF_BOOL};
+}
+
+Types LessType(const Operation& op, const Types& inputs) {
+  NumberType(op, inputs);
+  return {TF_BOOL};
+}
+
+Types BoolType(const Operation& op, const Types& inputs) {
+  if (inputs != Types(inputs.size(), TF_BOOL)) throw op.Problem("every input must be TF_BOOL");
+  return {TF_BOOL};
+}
+
+Types IndexType(const Operation& op, const Types& inputs) {
+  SameType(op, inputs);
+  const TF_DataType dtype = op.GetOr("out_type", TF_INT32);
+  if (!IsIndexType(dtype)) throw op.Problem("out_type must be TF_INT32 or TF_INT64");
+  return {dtype};
+}
+
+Types StringType(const Operation& op, const Types& inputs) {
+  EachType(op, inputs);
+  return {TF_STRING};
 }
 
 Types DeclaredType(const Operation& op, const Types&) {
@@ -102,10 +146,10 @@ Shapes SumShape(const Operation& op, const Specs& inputs) {
   const bool keep_dims = op.Flag("keep_dims");
   IndexCount(op, inputs[1], /*may_be_scalar=*/true);
   if (!input) return {std::nullopt};
-  if (!inputs[1].values) {
+  if (!inputs[1].value) {
     return {keep_dims ? PartialShape(Shape(input->size(), kUnknown)) : std::nullopt};
   }
-  const std::vector<bool> summed = NamedAxes(*inputs[1].values, input->size());
+  const std::vector<bool> summed = NamedAxes(inputs[1].value->Indices(), input->size());
   Shape output;
   for (size_t i = 0; i < input->size(); ++i) {
     if (!summed[i] || keep_dims) output.push_back(summed[i] ? 1 : (*input)[i]);
@@ -115,11 +159,11 @@ Shapes SumShape(const Operation& op, const Specs& inputs) {
 
 Shapes ReshapeShape(const Operation& op, const Specs& inputs) {
   const int64_t rank = IndexCount(op, inputs[1], /*may_be_scalar=*/false);
-  if (!inputs[1].values) {
-    return {rank == kUnknown ? std::nullopt : PartialShape(Shape(rank, kUnknown))};
-  }
+  const PartialShape sizes =
+      inputs[1].value ? inputs[1].value->Indices() : PartlyKnownSizes(inputs[1], rank);
+  if (!sizes) return {std::nullopt};
   const PartialShape& input = inputs[0].shape;
-  const Shape& asked = *inputs[1].values;
+  const Shape& asked = *sizes;
   Shape output = *ToPartialShape(asked.data(), asked.size());
   std::vector<int64_t*> open;
   bool is_empty = false;
@@ -127,6 +171,7 @@ Shapes ReshapeShape(const Operation& op, const Specs& inputs) {
     if (size == kUnknown) open.push_back(&size);
     is_empty |= size == 0;
   }
+  if (!inputs[1].value && (open.size() > 1 || is_empty)) return {output};
   if (open.size() > 1) throw op.Problem("only one size may be -1");
   if (!IsFullyKnown(input)) return {output};
   if (!open.empty()) {
@@ -140,11 +185,42 @@ Shapes ReshapeShape(const Operation& op, const Specs& inputs) {
   return {output};
 }
 
+Shapes FillShape(const Operation& op, const Specs& inputs) {
+  const int64_t rank = IndexCount(op, inputs[0], /*may_be_scalar=*/true);
+  if (inputs[1].shape && !inputs[1].shape->empty()) throw op.Problem("its value must be a scalar");
+  if (!inputs[0].value) return {PartlyKnownSizes(inputs[0], rank)};
+  const Shape shape = inputs[0].value->Indices();
+  ElementCount(shape);  // throws if a size is negative
+  return {shape};
+}
+
+Shapes RankShape(const Operation&, const Specs& inputs) {
+  return {Shape{inputs[0].shape ? static_cast<int64_t>(inputs[0].shape->size()) : kUnknown}};
+}
+
+std::vector<std::string> TemplateParts(const Operation& op) {
+  const std::string text = op.GetOr<std::string>("template", "%s");
+  const std::string placeholder = op.GetOr<std::string>("placeholder", "%s");
+  if (placeholder.empty()) throw op.Problem("its placeholder is empty");
+  std::vector<std::string> parts;
+  for (size_t start = 0, end = 0; end != std::string::npos; start = end + placeholder.size()) {
+    end = text.find(placeholder, start);
+    parts.push_back(text.substr(start, end - start));
+  }
+  return parts;
+}
+
+Shapes FormatShape(const Operation& op, const Specs& inputs) {
+  if (TemplateParts(op).size() != inputs.size() + 1) {
+    throw op.Problem("its template needs one placeholder for each input");
+  }
+  return {Shape{}};
+}
+
 Shapes ConstShape(const Operation& op, const Specs&) { return {op.Get<Tensor>("value").shape()}; }
 
 Shapes DeclaredShape(const Operation& op, const Specs&) {
-  const PartialShape* declared = op.Find<PartialShape>("shape");
-  return {declared ? *declared : std::nullopt};
+  return {op.GetOr<PartialShape>("shape", std::nullopt)};
 }
 
 Shapes ReplicaShapes(const Operation& op, const Specs& inputs) {

@@ -6,11 +6,15 @@
 namespace runtime {
 
 using TypeRule = Types(const Operation& op, const Types& inputs);
-TypeRule SameType, EachType, DeclaredType, ReplicaTypes;
+TypeRule SameType, EachType, ComputedType, NumberType, EqualType, LessType, BoolType, IndexType,
+    StringType, DeclaredType, ReplicaTypes;
 
 using Shapes = std::vector<PartialShape>;
 using ShapeRule = Shapes(const Operation& op, const Specs& inputs);
-ShapeRule SameShapes, CommonShape, BroadcastShape, MatMulShape, SumShape, ReshapeShape, ConstShape,
-    DeclaredShape, ReplicaShapes;
+ShapeRule SameShapes, CommonShape, BroadcastShape, MatMulShape, SumShape, ReshapeShape, FillShape,
+    RankShape, FormatShape, ConstShape, DeclaredShape, ReplicaShapes;
+
+// A StringFormat's template, split at its placeholders.
+std::vector<std::string> TemplateParts(const Operation& op);
 
 }  // namespace runtime

@@ -14,11 +14,11 @@ constexpr OpDefinition kOps[] = {
 };
 
 void CheckInputCount(const Operation& op, size_t count) {
-  const OpDefinition& definition = *op.definition;
-  const size_t expected = definition.data_inputs + (definition.index_type ? 1 : 0);
-  if (definition.data_inputs == kList) {
-    if (count == 0) throw op.Problem("it needs at least one input");
-  } else if (count != expected) {
+  const int expected = op.definition->input_count;
+  if (expected == kList) {
+    const bool may_have_none = op.code() == OpCode::kStringFormat;
+    if (count == 0 && !may_have_none) throw op.Problem("it needs at least one input");
+  } else if (count != static_cast<size_t>(expected)) {
     throw op.Problem("it takes " + std::to_string(expected) + " inputs, not " +
                      std::to_string(count));
   }
@@ -26,12 +26,31 @@ void CheckInputCount(const Operation& op, size_t count) {
 
 }  // namespace
 
-TensorSpec TensorSpec::WithValues(const Tensor& tensor) {
-  TensorSpec spec{tensor.dtype(), tensor.shape()};
-  if (tensor.dtype() == TF_INT32 && tensor.element_count() <= kMaxRank) {
-    spec.values = Shape(tensor.data<int32_t>(), tensor.data<int32_t>() + tensor.element_count());
+TensorSpec TensorSpec::Of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape(), tensor}; }
+
+Types TypesOf(const Specs& specs) {
+  Types types;
+  for (const TensorSpec& spec : specs) types.push_back(spec.dtype);
+  return types;
+}
+
+std::shared_ptr<const Attribute> Shared(Attribute attribute) {
+  return std::make_shared<Attribute>(std::move(attribute));
+}
+
+Attributes OpDefinition::InferredAttributes(const Types& inputs) const {
+  Attributes inferred;
+  Types data;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (IsIndexInput(i)) inferred[index_type] = Shared(inputs[i]);
+    if (!IsIndexInput(i)) data.push_back(inputs[i]);
   }
-  return spec;
+  if (data.empty() || type_attribute == kNoT) return inferred;
+  inferred["T"] = type_attribute == kListT ? Shared(data) : Shared(data[0]);
+  if (type_attribute == kOneT && input_count == kList) {
+    inferred["N"] = Shared(static_cast<int64_t>(data.size()));
+  }
+  return inferred;
 }
 
 const OpDefinition* FindOp(const std::string& name) {
@@ -49,8 +68,7 @@ Specs Operation::InputSpecs(const std::vector<Tensor>& inputs) const {
   Specs specs;
   for (const Tensor& input : inputs) {
     const bool is_index = definition->IsIndexInput(specs.size());
-    specs.push_back(is_index ? TensorSpec::WithValues(input)
-                             : TensorSpec{input.dtype(), input.shape()});
+    specs.push_back(is_index ? TensorSpec::Of(input) : TensorSpec{input.dtype(), input.shape()});
   }
   return specs;
 }
@@ -59,13 +77,19 @@ Types Operation::OutputTypes(const Types& inputs) const {
   CheckInputCount(*this, inputs.size());
   Types data = inputs;
   if (definition->index_type) {
+    const auto indices = data.begin() + definition->index_input;
     const TF_DataType* declared = Find<TF_DataType>(definition->index_type);
-    if (data.back() != TF_INT32 || (declared && *declared != TF_INT32)) {
-      throw Problem("its last input must be TF_INT32");
+    if (!IsIndexType(*indices) || (declared && *declared != *indices)) {
+      throw Problem("its axes or sizes must be TF_INT32 or TF_INT64, and have the type " +
+                    std::string(definition->index_type));
     }
-    data.pop_back();
+    data.erase(indices);
   }
   return definition->types(*this, data);
+}
+
+TF_DataType Operation::OutputType(const std::vector<Tensor>& inputs) const {
+  return OutputTypes(TypesOf(InputSpecs(inputs)))[0];
 }
 
 std::vector<PartialShape> Operation::OutputShapes(const Specs& inputs) const {
@@ -78,14 +102,16 @@ std::vector<PartialShape> Operation::OutputShapes(const Specs& inputs) const {
 }
 
 Specs Operation::Outputs(const Specs& inputs) const {
-  Types input_types;
-  for (const TensorSpec& input : inputs) input_types.push_back(input.dtype);
-  const Types types = OutputTypes(input_types);
-  if (code() == OpCode::kConst) return {TensorSpec::WithValues(Get<Tensor>("value"))};
+  const Types types = OutputTypes(TypesOf(inputs));
+  if (code() == OpCode::kConst) return {TensorSpec::Of(Get<Tensor>("value"))};
   if (code() == OpCode::kIdentity || code() == OpCode::kIdentityN) return inputs;
   Specs outputs;
   for (const PartialShape& shape : OutputShapes(inputs)) {
     outputs.push_back({types[outputs.size()], shape});
+  }
+  if (code() == OpCode::kShape) {
+    const PartialShape& shape = outputs[0].as_shape = inputs[0].shape;
+    if (IsFullyKnown(shape)) outputs[0].value = Tensor::OfIndices(types[0], *shape);
   }
   return outputs;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,36 +14,49 @@
 namespace runtime {
 
 using Types = std::vector<TF_DataType>;
-using Attribute = std::variant<bool, int64_t, TF_DataType, Types, PartialShape, Tensor>;
-using Attributes = std::map<std::string, Attribute>;
+using Attribute = std::variant<bool, int64_t, float, TF_DataType, std::string, PartialShape, Tensor,
+                               std::vector<bool>, std::vector<int64_t>, std::vector<float>, Types,
+                               std::vector<std::string>, std::vector<PartialShape>>;
+
+// Shared, since copying so large a variant would be compiled again in each file that copies an op.
+using Attributes = std::map<std::string, std::shared_ptr<const Attribute>>;
+std::shared_ptr<const Attribute> Shared(Attribute attribute);
 
 // What is known of a tensor before it is computed.
 struct TensorSpec {
   TF_DataType dtype{};
   PartialShape shape{};
-  std::optional<Shape> values{};  // of an int32 that can serve as axes or as a shape
+  std::optional<Tensor> value{};
+  PartialShape as_shape{};  // of a Shape op's output, whose value can be partly known
 
   // `tensor` is in host memory.
-  static TensorSpec WithValues(const Tensor& tensor);
+  static TensorSpec Of(const Tensor& tensor);
 };
 using Specs = std::vector<TensorSpec>;
+
+Types TypesOf(const Specs& specs);
 
 struct Operation;
 
 // A row of runtime/ops/table.bzl.
 struct OpDefinition {
   static constexpr int kList = -1;
+  enum TypeAttribute { kNoT, kOneT, kListT };
 
   OpCode code;
   const char* name;
-  int data_inputs;
-  const char* index_type;  // if one more input follows, which the host reads: its type attribute
+  int input_count;
+  TypeAttribute type_attribute;
+  size_t index_input;      // the position of its axes or sizes, which the host reads
+  const char* index_type;  // their type attribute, or null if it has none
+  const char* output_name;
   Types (*types)(const Operation&, const Types& data_inputs);
   std::vector<PartialShape> (*shapes)(const Operation&, const Specs& inputs);
 
-  bool IsIndexInput(size_t position) const {
-    return index_type && position == static_cast<size_t>(data_inputs);
-  }
+  bool IsIndexInput(size_t position) const { return index_type && position == index_input; }
+
+  // Those that follow from the types of its first inputs.
+  Attributes InferredAttributes(const Types& inputs) const;
 };
 
 // Null if there is no such op.
@@ -62,7 +76,7 @@ struct Operation {
   const T* Find(const std::string& name) const {
     const auto found = attributes.find(name);
     if (found == attributes.end()) return nullptr;
-    if (const T* value = std::get_if<T>(&found->second)) return value;
+    if (const T* value = std::get_if<T>(found->second.get())) return value;
     throw Problem("its attribute " + name + " has the wrong kind of value");
   }
 
@@ -72,12 +86,18 @@ struct Operation {
     throw Problem("it needs the attribute " + name);
   }
 
-  bool Flag(const std::string& name) const { return Find<bool>(name) && Get<bool>(name); }
+  template <typename T>
+  T GetOr(const std::string& name, const T& otherwise) const {
+    return Find<T>(name) ? Get<T>(name) : otherwise;
+  }
+
+  bool Flag(const std::string& name) const { return GetOr(name, false); }
 
   // The index input, if there is one, is in host memory.
   Specs InputSpecs(const std::vector<Tensor>& inputs) const;
 
   Types OutputTypes(const Types& inputs) const;
+  TF_DataType OutputType(const std::vector<Tensor>& inputs) const;  // of the first
   std::vector<PartialShape> OutputShapes(const Specs& inputs) const;
   Specs Outputs(const Specs& inputs) const;
 

@@ -3,16 +3,10 @@
 #include <cstddef>
 #include <memory>
 
-#include "runtime/c/tf_datatype.h"
+#include "runtime/core/data_type.h"
 #include "runtime/core/shape.h"
 
 namespace runtime {
-
-// Zero for a type that the runtime does not have.
-size_t SizeOf(TF_DataType dtype);
-
-// Throws for a type that the runtime does not have.
-TF_DataType Supported(TF_DataType dtype);
 
 // Throws for an unknown type or an impossible shape.
 size_t ByteSize(TF_DataType dtype, const Shape& shape);
@@ -20,19 +14,25 @@ size_t ByteSize(TF_DataType dtype, const Shape& shape);
 // A dense, row-major array. Copies share their elements, which can be in a device's memory.
 class Tensor {
  public:
-  // In host memory, filled with zeros.
+  // In host memory, filled with zeros or empty strings.
   Tensor(TF_DataType dtype, Shape shape);
 
   // `buffer` holds ByteSize(dtype, shape) bytes, or is a device's own name for them.
   Tensor(TF_DataType dtype, Shape shape, std::shared_ptr<void> buffer);
+
+  // A vector of axes or sizes in host memory. Throws if one does not fit the type.
+  static Tensor OfIndices(TF_DataType dtype, const Shape& numbers);
 
   TF_DataType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t element_count() const { return ElementCount(shape_); }
   size_t byte_size() const { return ByteSize(dtype_, shape_); }
 
-  // Of a tensor in host memory, with elements of its own.
-  Tensor Clone() const;
+  // These are for a tensor in host memory.
+  Tensor Clone() const;  // with elements of its own
+  Shape Indices() const;
+  std::string StringAt(int64_t index) const;
+  void SetString(int64_t index, const std::string& text) const;
 
   Tensor WithShape(const Shape& shape) const { return {dtype_, shape, buffer_}; }
 

@@ -2,7 +2,11 @@ package(default_visibility = ["//runtime:__subpackages__"])
 
 cc_library(
     name = "cpu",
-    srcs = ["cpu_device.cc"],
+    srcs = [
+        "cpu_device.cc",
+        "string_format.cc",
+        "string_format.h",
+    ],
     hdrs = ["cpu_device.h"],
     deps = ["//runtime/kernels"],
 )
@@ -14,9 +18,15 @@ cc_library(
     alwayslink = True,
 )
 
+# The large cases are left to devices that have a grid.
 cc_test(
     name = "cpu_device_test",
     size = "small",
-    args = ["CPU:0"],
+    args = [
+        "CPU:0",
+        "values",
+        "empty",
+        "threads",
+    ],
     deps = ["//runtime/testing:op_tests"],
 )

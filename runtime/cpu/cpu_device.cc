@@ -1,11 +1,13 @@
 #include "runtime/cpu/cpu_device.h"
 
+#include "runtime/cpu/string_format.h"
 #include "runtime/kernels/dispatch.h"
 
 namespace runtime {
 
 Tensor CpuDevice::Compute(const Operation& op, const std::vector<Tensor>& inputs,
                           const Shape& output) const {
+  if (op.code() == OpCode::kStringFormat) return StringFormat(op, inputs);
   return kernels::Compute(
       op, inputs, output,
       [](TF_DataType dtype, const Shape& shape) { return Tensor(dtype, shape); },

@@ -31,7 +31,7 @@ cc_library(
 # `external` keeps it out of caches, since its result depends on the machine.
 cc_test(
     name = "gpu_device_test",
-    size = "small",
+    size = "medium",
     args = ["GPU:0"],
     tags = [
         "cuda",

@@ -5,8 +5,8 @@
 
 namespace runtime::cuda {
 
-constexpr int64_t kThreadsInBlock = 256;
-constexpr int64_t kMaxBlocks = 4096;
+using kernels::kMaxBlocks;
+using kernels::kThreadsInBlock;
 
 // Static, since nvcc names an anonymous namespace differently in each build.
 template <typename Kernel>
@@ -24,11 +24,15 @@ cudaError_t Launch(const Kernel& kernel, int64_t count) {
   return launched == cudaSuccess ? cudaDeviceSynchronize() : launched;
 }
 
-template cudaError_t Launch(const kernels::Elementwise<float>&, int64_t);
-template cudaError_t Launch(const kernels::Elementwise<uint32_t>&, int64_t);
-template cudaError_t Launch(const kernels::MatMul<float>&, int64_t);
-template cudaError_t Launch(const kernels::MatMul<uint32_t>&, int64_t);
-template cudaError_t Launch(const kernels::Sum<float>&, int64_t);
-template cudaError_t Launch(const kernels::Sum<uint32_t>&, int64_t);
+#define FOR_NUMBERS(T)                                                  \
+  template cudaError_t Launch(const kernels::Elementwise<T>&, int64_t); \
+  template cudaError_t Launch(const kernels::MatMul<T>&, int64_t);      \
+  template cudaError_t Launch(const kernels::Sum<T>&, int64_t)
+
+FOR_NUMBERS(float);
+FOR_NUMBERS(double);
+FOR_NUMBERS(uint32_t);
+FOR_NUMBERS(uint64_t);
+template cudaError_t Launch(const kernels::Elementwise<uint8_t>&, int64_t);
 
 }  // namespace runtime::cuda

@@ -1,5 +1,6 @@
 // Each kernel computes one element of its output. The CPU calls it in a loop, and a GPU in threads.
-// T is float or uint32_t, which has int32's bits and wraps where signed overflow is undefined.
+// T is float, double, uint8_t for a bool, or the unsigned type with an integer's bits, which wraps
+// where signed overflow is undefined.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +15,10 @@
 #endif
 
 namespace runtime::kernels {
+
+// A GPU's grid. With more elements than that, each thread computes several.
+constexpr int64_t kThreadsInBlock = 256;
+constexpr int64_t kMaxBlocks = 4096;
 
 // A row-major walk over some of a tensor's dimensions.
 struct Walk {
@@ -41,19 +46,29 @@ struct Walk {
 };
 
 template <typename T>
+using Signed = typename std::conditional_t<std::is_integral_v<T>, std::make_signed<T>,
+                                           std::common_type<T>>::type;
+
+template <typename T>
 struct Elementwise {
   OpCode code;
   const T* a;
   const T* b;  // a again, for an op with one input
   Walk over_a, over_b;
-  T* output;
+  void* output;  // of bools for a comparison, and else of T
 
   RUNTIME_ANYWHERE void operator()(int64_t i) const {
-    output[i] = Apply(a[over_a.Offset(i)], b[over_b.Offset(i)]);
+    const T x = a[over_a.Offset(i)], y = b[over_b.Offset(i)];
+    if (code == OpCode::kEqual) {
+      static_cast<uint8_t*>(output)[i] = x == y;
+    } else if (code == OpCode::kLess) {
+      static_cast<uint8_t*>(output)[i] = static_cast<Signed<T>>(x) < static_cast<Signed<T>>(y);
+    } else {
+      static_cast<T*>(output)[i] = Apply(x, y);
+    }
   }
 
   RUNTIME_ANYWHERE T Apply(T x, T y) const {
-    using Signed = std::conditional_t<std::is_same_v<T, float>, float, int32_t>;
     switch (code) {
       case OpCode::kSub:
         return x - y;
@@ -62,9 +77,17 @@ struct Elementwise {
       case OpCode::kNeg:
         return -x;
       case OpCode::kRelu:
-        return static_cast<Signed>(x) < 0 ? 0 : x;  // this way round, NaN stays
+        return static_cast<Signed<T>>(x) < 0 ? 0 : x;  // this way round, NaN stays
       case OpCode::kReluGrad:
-        return static_cast<Signed>(y) > 0 ? x : 0;
+        return static_cast<Signed<T>>(y) > 0 ? x : 0;
+      case OpCode::kLogicalAnd:
+        return x && y;
+      case OpCode::kLogicalOr:
+        return x || y;
+      case OpCode::kLogicalNot:
+        return !x;
+      case OpCode::kFill:
+        return x;
       default:
         return x + y;
     }

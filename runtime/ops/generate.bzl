@@ -19,27 +19,34 @@ inline {result} {name}({parameters}) {{
 }}
 """
 
-_ATTRIBUTES = {"bool": "bool {} = false", "int": "int64_t {}"}
+_ATTRIBUTES = {
+    "bool": "bool {} = false",
+    "int": "int64_t {}",
+    "string": "const std::string& {}",
+    "type": "TF_DataType {}",
+}
 
 def _is_list(name):
     return name.endswith("[]")
 
 def _definition(op):
     count = "kList" if op.inputs and _is_list(op.inputs[0]) else len(op.inputs)
-    index_type = '"%s"' % op.indices[1] if op.indices else "nullptr"
-    return "RUNTIME_OP(%s, %s, %s, %s, %s)\n" % (op.name, count, index_type, op.types, op.shapes)
+    indices = '%s, "%s"' % (op.inputs.index(op.indices[0]), op.indices[1]) if op.indices else "0, nullptr"
+    columns = (op.name, count, op.type_attribute, indices, op.output, op.types, op.shapes)
+    return 'RUNTIME_OP(%s, %s, OpDefinition::%s, %s, "%s", %s, %s)\n' % columns
 
 def _wrapper(op):
     parameters = ["const Scope& scope"]
     settings = []
-    for declared in op.inputs + ([op.indices[0]] if op.indices else []):
+    for declared in op.inputs:
         name = declared.removesuffix("[]")
         kind = "std::vector<Handle>" if _is_list(declared) else "Handle"
         parameters.append("const %s& %s" % (kind, name))
         settings.append(".Input(%s)" % name)
     for name, kind in op.attrs.items():
-        parameters.append(_ATTRIBUTES[kind].format(name))
-        settings.append('.Attr("%s", %s)' % (name, name))
+        variable = "text" if name == "template" else name  # which C++ reserves
+        parameters.append(_ATTRIBUTES[kind].format(variable))
+        settings.append('.Attr("%s", %s)' % (name, variable))
     return _WRAPPER.format(
         result = "Handle" if op.outputs == "1" else "std::vector<Handle>",
         name = op.name,

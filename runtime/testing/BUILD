@@ -28,11 +28,18 @@ cc_library(
 
 cc_library(
     name = "op_tests",
-    srcs = ["op_tests.cc"],
+    srcs = [
+        "against_cpu.cc",
+        "known_values.cc",
+        "op_tests.cc",
+        "op_tests.h",
+    ],
+    linkopts = ["-pthread"],
     deps = [
         ":eager",
         ":skip",
         "//runtime/c:shared",
+        "//runtime/kernels:header",
     ],
 )
 

@@ -44,6 +44,8 @@ inline bool Contains(const std::string& text, const std::string& part) {
 // Builds a function through a graph.
 class Graph {
  public:
+  TF_Graph* get() const { return graph_.get(); }
+
   TF_Output Input(TF_DataType dtype) {
     TF_OperationDescription* description = Describe("Placeholder");
     TF_SetAttrType(description, "dtype", dtype);

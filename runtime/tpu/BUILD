@@ -43,7 +43,10 @@ TEST_DEPS = [
 cc_test(
     name = "compiler_test",
     size = "medium",
-    srcs = ["compiler_test.cc"],
+    srcs = [
+        "compiler_test.cc",
+        "every_op.h",
+    ],
     data = ["@pjrt//:libtpu.so"],
     env = {
         "TPU_LIBRARY_PATH": "$(rootpath @pjrt//:libtpu.so)",
@@ -80,6 +83,24 @@ cc_test(
     env = CPU_PLUGIN,
     tags = ["tpu"],
     deps = TEST_DEPS,
+)
+
+cc_test(
+    name = "lowering_test",
+    size = "medium",
+    srcs = [
+        "every_op.h",
+        "lowering_test.cc",
+    ],
+    copts = ["-fpermissive"],
+    data = ["@pjrt//:cpu_plugin.so"],
+    env = CPU_PLUGIN,
+    tags = ["tpu"],
+    deps = [
+        ":tpu",
+        "//runtime/c:api",
+        "//runtime/testing:eager",
+    ],
 )
 
 cc_test(

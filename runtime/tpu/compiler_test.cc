@@ -2,8 +2,8 @@
 #include <filesystem>
 
 #include "runtime/c/extensions/tpu.h"
-#include "runtime/testing/eager.h"
 #include "runtime/testing/skip.h"
+#include "runtime/tpu/every_op.h"
 
 namespace runtime::cc {
 namespace {
@@ -16,18 +16,6 @@ Owned<TF_TpuProgram> Compile(const char* topology, const Owned<TF_Function>& fun
     TF_ShapeAndTypeListSetShape(list.get(), i, shapes[i].data(), shapes[i].size());
   }
   return {Checked(TF_TpuCompile, topology, function.get(), list.get()), TF_DeleteTpuProgram};
-}
-
-Owned<TF_Function> EveryOp(TF_DataType dtype) {
-  Graph graph;
-  const TF_Output x = graph.Input(dtype);
-  const TF_Output bias = graph.Constant(dtype == TF_FLOAT ? Floats({1}, {0.1f}) : Vector({3}));
-  TF_Output y = graph.Apply("MatMul", {x, graph.Input(dtype)});
-  for (const char* op : {"Add", "AddV2", "Sub", "Mul"}) y = graph.Apply(op, {y, bias});
-  for (const char* op : {"Neg", "Identity", "IdentityN", "Relu"}) y = graph.Apply(op, {y});
-  y = graph.Apply("ReluGrad", {y, y});
-  y = graph.Apply("Reshape", {y, graph.Constant(Vector({2, -1}))});
-  return graph.ToFunction("EveryOp", {graph.Apply("Sum", {y, graph.Constant(Vector({1}))}), x});
 }
 
 void CompilesEveryOp() {

@@ -115,7 +115,7 @@ class PjrtDevice : public Device {
       args.output_lists = &results;
       args.device_complete_events = &done;
     });
-    const Tensor tensor = Owning(inputs[0].dtype(), output, result);
+    const Tensor tensor = Owning(op.OutputType(inputs), output, result);
     Await(done);
     return tensor;
   }

@@ -62,7 +62,9 @@ const PJRT_Api& Plugin() {
 void Check(PJRT_Error* error) { Check(Plugin(), error); }
 
 PJRT_Buffer_Type ElementType(TF_DataType dtype) {
-  return dtype == TF_FLOAT ? PJRT_Buffer_Type_F32 : PJRT_Buffer_Type_S32;
+  if (Computed(dtype) == TF_BOOL) return PJRT_Buffer_Type_PRED;
+  if (IsFloating(dtype)) return dtype == TF_FLOAT ? PJRT_Buffer_Type_F32 : PJRT_Buffer_Type_F64;
+  return dtype == TF_INT32 ? PJRT_Buffer_Type_S32 : PJRT_Buffer_Type_S64;
 }
 
 PJRT_Program AsProgram(const std::string& stablehlo) {

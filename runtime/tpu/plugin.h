@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/c/tf_datatype.h"
+#include "runtime/core/data_type.h"
 #include "runtime/core/status.h"
 
 namespace runtime::tpu {

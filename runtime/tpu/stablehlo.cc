@@ -11,14 +11,11 @@ struct Value {
 };
 using Values = std::vector<Value>;
 
-std::string TypeOf(const Shape& shape, const char* element) {
-  std::string type = "tensor<";
-  for (int64_t size : shape) type += std::to_string(size) + "x";
-  return type + element + ">";
-}
-
 std::string TypeOf(const TensorSpec& spec) {
-  return TypeOf(*spec.shape, spec.dtype == TF_FLOAT ? "f32" : "i32");
+  const size_t bits = Computed(spec.dtype) == TF_BOOL ? 1 : 8 * SizeOf(spec.dtype);
+  std::string type = "tensor<";
+  for (int64_t size : *spec.shape) type += std::to_string(size) + "x";
+  return type + (IsFloating(spec.dtype) ? "f" : "i") + std::to_string(bits) + ">";
 }
 
 template <typename Items, typename Text>
@@ -48,8 +45,8 @@ class Module {
     Specs specs;
     for (const Value& input : inputs) specs.push_back(input.spec);
     const TensorSpec output = op.Outputs(specs)[0];
-    if (op.definition->index_type && !specs.back().values) {
-      throw op.Problem("to compile it, its last input must be a constant");
+    if (op.definition->index_type && !specs[op.definition->index_input].value) {
+      throw op.Problem("to compile it, its list of axes or sizes must be a constant");
     }
     if (op.code() == OpCode::kPlaceholder) throw op.Problem("it must be one of the inputs");
     ByteSize(output.dtype, *output.shape);
@@ -79,14 +76,27 @@ class Module {
         return Elementwise("maximum", {inputs[0], Zeros(output)}, output);
       case OpCode::kReluGrad:
         return ReluGrad(inputs[0], inputs[1]);
+      case OpCode::kEqual:
+        return Elementwise("compare EQ,", inputs, output);
+      case OpCode::kLess:
+        return Elementwise("compare LT,", inputs, output);
+      case OpCode::kLogicalAnd:
+        return Elementwise("and", inputs, output);
+      case OpCode::kLogicalOr:
+        return Elementwise("or", inputs, output);
+      case OpCode::kLogicalNot:
+        return Elementwise("not", inputs, output);
+      case OpCode::kFill:
+        return BroadcastTo(inputs[1], *output.shape);
       case OpCode::kMatMul:
         return MatMul(op, inputs, output);
       case OpCode::kSum:
-        return Reshape(Sum(inputs[0], *inputs[1].spec.values), output);
+        return Reshape(Sum(inputs[0], inputs[1].spec.value->Indices()), output);
       case OpCode::kReshape:
         return Reshape(inputs[0], output);
       case OpCode::kConst:
-        return Constant(op.Get<Tensor>("value"), output);
+      case OpCode::kShape:
+        return Constant(*output.value, output);
       default:
         throw Error(TF_UNIMPLEMENTED, std::string(op.definition->name) + " cannot be compiled");
     }
@@ -103,41 +113,50 @@ class Module {
   }
 
   Value Zeros(const TensorSpec& spec) {
-    const std::string zero = spec.dtype == TF_FLOAT ? "0.0" : "0";
+    const std::string zero = IsFloating(spec.dtype) ? "0.0" : spec.dtype == TF_BOOL ? "false" : "0";
     return {Line("constant dense<" + zero + "> : " + TypeOf(spec)), spec};
   }
 
   // In hexadecimal, which keeps every bit of a float.
   Value Constant(const Tensor& tensor, const TensorSpec& spec) {
     if (tensor.byte_size() == 0) return Zeros(spec);
+    if (spec.dtype == TF_BOOL) return Bools(tensor, spec);
     const std::string digits = Hexadecimal({tensor.data<char>(), tensor.byte_size()});
     return {Line("constant dense<\"0x" + digits + "\"> : " + TypeOf(spec)), spec};
+  }
+
+  // In words, since MLIR's releases differ in how they pack bits.
+  Value Bools(const Tensor& tensor, const TensorSpec& spec) {
+    const std::string_view bytes(tensor.data<char>(), tensor.byte_size());
+    const std::string words =
+        Join(bytes, [](char is_set) { return std::string(is_set ? "true" : "false"); });
+    const TensorSpec flat{TF_BOOL, Shape{tensor.element_count()}};
+    return Reshape({Line("constant dense<[" + words + "]> : " + TypeOf(flat)), flat}, spec);
   }
 
   Value Reshape(const Value& input, const TensorSpec& output) {
     return Emit("reshape " + input.name, {input}, output);
   }
 
+  Value BroadcastTo(const Value& input, const Shape& shape) {
+    if (input.shape() == shape) return {input.name, {input.spec.dtype, shape}};
+    Shape dims;
+    for (size_t i = shape.size() - input.shape().size(); i < shape.size(); ++i) dims.push_back(i);
+    return Emit("broadcast_in_dim " + input.name + ", dims = " + ToString(dims), {input},
+                {input.spec.dtype, shape});
+  }
+
   Value Elementwise(const std::string& name, Values operands, const TensorSpec& output) {
-    for (Value& operand : operands) {
-      if (operand.shape() == *output.shape) continue;
-      Shape dims;
-      const size_t rank = output.shape->size();
-      for (size_t i = rank - operand.shape().size(); i < rank; ++i) dims.push_back(i);
-      operand = Emit("broadcast_in_dim " + operand.name + ", dims = " + ToString(dims), {operand},
-                     output);
-    }
+    for (Value& operand : operands) operand = BroadcastTo(operand, *output.shape);
     return Emit(name + " " + Names(operands), operands, output);
   }
 
   Value ReluGrad(const Value& gradients, const Value& features) {
     const TensorSpec spec{features.spec.dtype, features.shape()};
     const Value zeros = Zeros(spec);
-    const std::string flags = TypeOf(features.shape(), "i1");
-    const std::string is_positive = Line("compare GT, " + Names({features, zeros}) + " : (" +
-                                         TypesOf({features, zeros}) + ") -> " + flags);
-    return {Line("select " + is_positive + ", " + Names({gradients, zeros}) + " : " + flags + ", " +
-                 TypeOf(spec)),
+    const Value is_positive = Elementwise("compare GT,", {features, zeros}, {TF_BOOL, spec.shape});
+    return {Line("select " + Names({is_positive, gradients, zeros}) + " : " +
+                 TypesOf({is_positive, zeros})),
             spec};
   }
 

@@ -13,7 +13,13 @@ from support.project import REPOSITORY, remove_sandboxes
 pytestmark = pytest.mark.tensorflow
 
 RELEASE = "tensorflow-cpu==2.22.0"
-HEADERS = ["c_api.h", "c_api_experimental.h", "eager/c_api.h", "eager/c_api_experimental.h"]
+HEADERS = [
+    "c_api.h",
+    "c_api_experimental.h",
+    "eager/c_api.h",
+    "eager/c_api_experimental.h",
+    "experimental/grappler/grappler.h",
+]
 
 
 @pytest.fixture(scope="module")
@@ -37,24 +43,28 @@ def ours(toolchain_cache, tmp_path_factory):
 
 
 def test_one_c_program_sees_the_same_values_and_codes_with_both(ours, theirs, tmp_path):
-    def output_with(*libraries):
+    def output_with(*libraries, objects=()):
         sources = (REPOSITORY / "runtime/c/conformance").glob("*.c")
-        command = [need_program("gcc"), f"-I{ours}/include", *sources, *libraries]
+        command = [need_program("gcc"), f"-I{ours}/include", *sources, *objects, *libraries]
         command += [f"-Wl,-rpath,{libraries[0].parent}", "-o", tmp_path / "program"]
         subprocess.run(command, check=True)
         return subprocess.run(tmp_path / "program", stdout=subprocess.PIPE, text=True).stdout
 
-    seen = output_with(theirs / "libtensorflow_cc.so.2", theirs / "libtensorflow_framework.so.2")
+    item, source = tmp_path / "item.o", REPOSITORY / "tests/runtime/tensorflow_grappler_item.cc"
+    compiler = [need_program("g++"), "-std=c++17", "-DNDEBUG", f"-isystem{theirs}/include"]
+    subprocess.run([*compiler, "-c", source, "-o", item], check=True)
+    libraries = (theirs / "libtensorflow_cc.so.2", theirs / "libtensorflow_framework.so.2")
+    seen = output_with(*libraries, "-lstdc++", objects=[item])
     assert output_with(ours / "lib/libtensorflow.so") == seen
     assert seen.endswith("\n0 failed\n")
 
 
 def test_tensorflow_declares_each_function_with_the_same_signature(ours, theirs):
     folder = ours / "include/tensorflow/c"
-    paths = [*folder.glob("*.h"), *folder.glob("eager/*.h")]
+    paths = [*folder.glob("*.h"), *folder.glob("eager/*.h"), *folder.glob("experimental/*/*.h")]
     text = "".join(path.read_text() for path in paths)
     declared = re.findall(r"(?m)^(\w[\w *]* (TFE?_\w+)\([^;{]*\);)", text)
-    assert len(declared) > 90
+    assert len(declared) > 130
     lines = [f'#include "tensorflow/c/{name}"' for name in HEADERS]
     for line, name in declared:
         lines.append(f"namespace ours {{ {line} decltype(&{name}) to_{name} = &::{name}; }}")

@@ -7,9 +7,17 @@ typedef struct {
   int ops, deletions;
 } Counts;
 
-static int NumDims(void* data, TF_Status* s) { return TFE_TensorHandleNumDims(data, s); }
+static int ranks_asked, dims_asked;
 
-static int64_t Dim(void* data, int i, TF_Status* s) { return TFE_TensorHandleDim(data, i, s); }
+static int NumDims(void* data, TF_Status* s) {
+  ++ranks_asked;
+  return TFE_TensorHandleNumDims(data, s);
+}
+
+static int64_t Dim(void* data, int i, TF_Status* s) {
+  ++dims_asked;
+  return TFE_TensorHandleDim(data, i, s);
+}
 
 static void Deallocate(void* data) { TFE_DeleteTensorHandle(data); }
 
@@ -81,12 +89,16 @@ void TestCustomDevices(void) {
   TFE_TensorHandle* plain = NewHandle("float[1,2] 1 2");
   TFE_TensorHandle* wrapped = TFE_TensorHandleCopyToDevice(plain, context, COUNTER, status);
   Expect("a copy's device", TFE_TensorHandleDeviceName(wrapped, status), COUNTER);
-  ExpectNumber("its columns", TFE_TensorHandleDim(wrapped, 1, status), 2);
   ExpectValue("an op that asks for it", Square(plain, COUNTER, "transpose_b"), "float[1,1] 5");
   ExpectValue("an op that follows its input", Square(wrapped, "", "transpose_a"),
               "float[2,2] 1 2 2 4");
   ExpectValue("an op that fails on it", Square(wrapped, "", NULL), "code 3");
   ExpectNumber("the ops that it ran", counts.ops, 3);
+  ExpectNumber("what was asked of shapes so far", ranks_asked + dims_asked, 0);
+  ExpectNumber("a handle's rank", TFE_TensorHandleNumDims(wrapped, status), 2);
+  ExpectNumber("the dimensions asked for that", dims_asked, 0);
+  ExpectNumber("its columns", TFE_TensorHandleDim(wrapped, 1, status), 2);
+  ExpectNumber("the dimensions asked for that", dims_asked, 1);
   ExpectValue("a copy from it", TFE_TensorHandleCopyToDevice(wrapped, context, CPU, status),
               "float[1,2] 1 2");
   TFE_DeleteTensorHandle(plain);

@@ -1,3 +1,6 @@
+#include <stdio.h>
+#include <string.h>
+
 #include "support.h"
 
 static void CountCall(void* data, size_t len, void* calls) {
@@ -22,6 +25,17 @@ void TestTensors(void) {
   tensor = TF_NewTensor(TF_INT32, dims, 1, values, sizeof values, CountCall, &calls);
   ExpectNumber("a tensor from too few bytes", tensor != NULL, 0);
   ExpectNumber("deallocations after that", calls, 2);
+
+  char sizes[64] = "";
+  for (TF_DataType dtype = TF_FLOAT; dtype <= TF_UINT64; ++dtype) {
+    sprintf(sizes + strlen(sizes), "%zu ", TF_DataTypeSize(dtype));
+  }
+  Expect("the types' sizes", sizes, "4 8 4 1 2 1 0 8 8 1 1 1 4 2 2 2 2 16 2 0 0 4 8 ");
+
+  TF_Buffer* buffer = TF_NewBufferFromString("bytes and more", 5);
+  const TF_Buffer contents = TF_GetBuffer(buffer);
+  Expect("a buffer", TextOf(Whole(&contents)), "bytes");
+  TF_DeleteBuffer(buffer);
 }
 
 static void TestPlacement(const char* device, const char* expected) {

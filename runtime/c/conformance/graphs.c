@@ -2,14 +2,14 @@
 
 #include "support.h"
 
-static TF_Graph* graph;
-static const TF_Output kNone;
+TF_Graph* graph;
+const TF_Output kNone = {NULL, 0};
 
 static TF_Output Finish(TF_OperationDescription* description) {
   return (TF_Output){TF_FinishOperation(description, status), 0};
 }
 
-static TF_Output Placeholder(const char* name, TF_DataType dtype, const char* shape) {
+TF_Output Placeholder(const char* name, TF_DataType dtype, const char* shape) {
   TF_OperationDescription* description = TF_NewOperation(graph, "Placeholder", name);
   int64_t dims[8];
   const int rank = ParseShape(shape, dims);
@@ -18,7 +18,7 @@ static TF_Output Placeholder(const char* name, TF_DataType dtype, const char* sh
   return Finish(description);
 }
 
-static TF_Output Constant(const char* name, const char* text) {
+TF_Output Constant(const char* name, const char* text) {
   TF_OperationDescription* description = TF_NewOperation(graph, "Const", name);
   TF_Tensor* value = NewTensor(text);
   TF_SetAttrType(description, "dtype", TF_TensorType(value));
@@ -27,7 +27,7 @@ static TF_Output Constant(const char* name, const char* text) {
   return Finish(description);
 }
 
-static TF_Output Apply(const char* op, const char* name, TF_Output a, TF_Output b) {
+TF_Output Apply(const char* op, const char* name, TF_Output a, TF_Output b) {
   TF_OperationDescription* description = TF_NewOperation(graph, op, name);
   TF_SetDevice(description, "/device:CPU:0");
   TF_AddInput(description, a);
@@ -75,8 +75,26 @@ static void TestKnowingMore(void) {
   TF_GraphSetTensorShape(graph, vague, (int64_t[]){2, -1}, 2, status);
   TF_GraphSetTensorShape(graph, vague, (int64_t[]){-1, 3}, 2, status);
   ExpectShape(Apply("Reshape", "flat", vague, Constant("rest", "int32[1] -1")), "[6]");
+  const TF_Output sizes = Apply("Shape", "sizes", Placeholder("like", TF_BOOL, "[?,2]"), kNone);
+  ExpectShape(Apply("Reshape", "alike", vague, sizes), "[3,2]");
+  ExpectShape(Apply("Fill", "filled", sizes, Constant("half", "double[] 0.5")), "[?,2]");
   TF_GraphSetTensorShape(graph, vague, (int64_t[]){2, 4}, 2, status);
   ExpectCode("a shape that contradicts", TF_INVALID_ARGUMENT);
+}
+
+static void TestRequestedDevice(TF_Output x) {
+  const TF_Output negated = Apply("Neg", "negated", x, kNone);
+  const char* devices[] = {"/job:localhost", "/device:GPU:99"};
+  for (int i = 0; i < 2; ++i) {
+    TF_SetRequestedDevice(graph, negated.oper, devices[i]);
+    TF_Function* function =
+        TF_GraphToFunction(graph, "Placed", 1, 1, (const TF_Operation*[]){negated.oper}, 1, &x, 1,
+                           &negated, NULL, NULL, NULL, status);
+    TFE_ContextAddFunction(context, function, status);
+    ExpectValue(devices[i], Run(NewOp(TF_FunctionName(function), "float[1,2] 1 2", NULL, NULL)),
+                i == 0 ? "float[1,2] -1 -2" : "code 3");
+    TF_DeleteFunction(function);
+  }
 }
 
 static void TestCalls(TF_Function* layer, TF_Function* other) {
@@ -136,6 +154,7 @@ void TestGraphs(void) {
   ExpectNumber("a hash follows it", strncmp(TF_FunctionName(hashed), "Layer_", 6), 0);
   TestFaults(x, weights);
   TestKnowingMore();
+  TestRequestedDevice(x);
   TF_DeleteGraph(graph);
   TestCalls(layer, other);
   TF_DeleteFunction(layer);

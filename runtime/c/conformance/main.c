@@ -40,20 +40,39 @@ const char* ShapeText(const int64_t* dims, int num_dims) {
   return text;
 }
 
+static const char* const kTypeNames[] = {
+    [TF_FLOAT] = "float", [TF_DOUBLE] = "double", [TF_INT32] = "int32",   [TF_INT64] = "int64",
+    [TF_UINT8] = "uint8", [TF_BOOL] = "bool",     [TF_STRING] = "string",
+};
+
+static int PrintElement(char* text, const TF_Tensor* tensor, int64_t i) {
+  const void* data = TF_TensorData(tensor);
+  switch (TF_TensorType(tensor)) {
+    case TF_FLOAT:
+      return sprintf(text, " %g", ((const float*)data)[i]);
+    case TF_DOUBLE:
+      return sprintf(text, " %.17g", ((const double*)data)[i]);
+    case TF_INT32:
+      return sprintf(text, " %d", ((const int32_t*)data)[i]);
+    case TF_INT64:
+      return sprintf(text, " %" PRId64, ((const int64_t*)data)[i]);
+    case TF_STRING:
+      return sprintf(text, " %s", TF_StringGetDataPointer((const TF_TString*)data + i));
+    default:
+      return sprintf(text, " %d", ((const uint8_t*)data)[i]);
+  }
+}
+
 void ExpectValue(const char* what, TFE_TensorHandle* handle, const char* expected) {
   char text[512];
   TF_Tensor* tensor = handle ? TFE_TensorHandleResolve(handle, status) : NULL;
   sprintf(text, "code %d", TF_GetCode(status));
   if (TF_GetCode(status) == TF_OK) {
-    const int is_float = TF_TensorType(tensor) == TF_FLOAT;
     int64_t dims[8];
     for (int i = 0; i < TF_NumDims(tensor); ++i) dims[i] = TF_Dim(tensor, i);
     const char* shape = ShapeText(dims, TF_NumDims(tensor));
-    char* end = text + sprintf(text, "%s%s", is_float ? "float" : "int32", shape);
-    for (int64_t i = 0; i < TF_TensorElementCount(tensor); ++i) {
-      end += is_float ? sprintf(end, " %g", ((float*)TF_TensorData(tensor))[i])
-                      : sprintf(end, " %d", ((int32_t*)TF_TensorData(tensor))[i]);
-    }
+    char* end = text + sprintf(text, "%s%s", kTypeNames[TF_TensorType(tensor)], shape);
+    for (int64_t i = 0; i < TF_TensorElementCount(tensor); ++i) end += PrintElement(end, tensor, i);
   }
   Expect(what, text, expected);
   TF_DeleteTensor(tensor);
@@ -69,17 +88,31 @@ int ParseShape(const char* text, int64_t* dims) {
   return rank;
 }
 
+static void ParseElement(const char* word, TF_Tensor* tensor, int64_t i) {
+  const TF_DataType dtype = TF_TensorType(tensor);
+  void* data = TF_TensorData(tensor);
+  if (dtype == TF_FLOAT) ((float*)data)[i] = atof(word);
+  if (dtype == TF_DOUBLE) ((double*)data)[i] = atof(word);
+  if (dtype == TF_INT32) ((int32_t*)data)[i] = atoi(word);
+  if (dtype == TF_INT64) ((int64_t*)data)[i] = atoll(word);
+  if (dtype == TF_BOOL || dtype == TF_UINT8) ((uint8_t*)data)[i] = atoi(word);
+  if (dtype == TF_STRING) {
+    TF_StringInit((TF_TString*)data + i);
+    TF_StringCopy((TF_TString*)data + i, word, strcspn(word, " "));
+  }
+}
+
 TF_Tensor* NewTensor(const char* text) {
-  const TF_DataType dtype = *text == 'f' ? TF_FLOAT : TF_INT32;
+  TF_DataType dtype = TF_FLOAT;
+  while (!kTypeNames[dtype] || strncmp(text, kTypeNames[dtype], strcspn(text, "[")) != 0) ++dtype;
   int64_t dims[8], count = 1;
   const int rank = ParseShape(strchr(text, '['), dims);
   for (int i = 0; i < rank; ++i) count *= dims[i];
-  TF_Tensor* tensor = TF_AllocateTensor(dtype, dims, rank, count * TF_DataTypeSize(dtype));
-  char* rest = strchr(text, ']') + 1;
+  const size_t size = dtype == TF_STRING ? sizeof(TF_TString) : TF_DataTypeSize(dtype);
+  TF_Tensor* tensor = TF_AllocateTensor(dtype, dims, rank, count * size);
   for (int64_t i = 0; i < count; ++i) {
-    const double value = strtod(rest, &rest);
-    if (dtype == TF_FLOAT) ((float*)TF_TensorData(tensor))[i] = value;
-    if (dtype == TF_INT32) ((int32_t*)TF_TensorData(tensor))[i] = value;
+    text = strchr(text, ' ') + 1;
+    ParseElement(text, tensor, i);
   }
   return tensor;
 }
@@ -122,8 +155,9 @@ TFE_Context* NewContext(unsigned char is_async) {
 
 int main(void) {
   void (*const tests[])(void) = {
-      TestTensors,        TestOps,    TestHandlesAndDevices, TestAsync,
-      TestShapeInference, TestGraphs, TestCustomDevices,
+      TestTensors, TestOps,           TestHandlesAndDevices, TestAsync,      TestShapeInference,
+      TestGraphs,  TestCustomDevices, TestStrings,           TestAttributes, TestGraphProperties,
+      TestTracing,
   };
   setvbuf(stdout, NULL, _IOLBF, 0);
   status = TF_NewStatus();

@@ -29,6 +29,9 @@ static const struct {
     {"Reshape", "?", "[3]", NULL, "[?,?,?]"},
     {"Reshape", "[2]", "[?]", NULL, "?"},
     {"Reshape", "[2,6]", "int32[1] 5", NULL, "code 3"},
+    {"Shape", "[?,6]", NULL, NULL, "[2]"},
+    {"Shape", "?", NULL, NULL, "[?]"},
+    {"Less", "[?,1]", "[3]", NULL, "[?,3]"},
 };
 
 static void SetShape(TF_ShapeAndTypeList* list, int index, const char* text) {

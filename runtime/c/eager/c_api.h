@@ -70,7 +70,8 @@ const char* TFE_OpGetName(const TFE_Op* op, TF_Status* status);
 TFE_Context* TFE_OpGetContext(const TFE_Op* op, TF_Status* status);
 
 /* A whole name, or a part such as "GPU:0". With none, an op goes to the custom device of its
- * inputs, else to the first accelerator, else to the CPU. */
+ * inputs, else to the first accelerator, else to the CPU. Only the CPU takes an op with a type that
+ * has no kernels, such as TF_STRING. */
 void TFE_OpSetDevice(TFE_Op* op, const char* device_name, TF_Status* status);
 const char* TFE_OpGetDevice(const TFE_Op* op, TF_Status* status);
 
@@ -81,13 +82,26 @@ int TFE_OpGetFlatInputCount(const TFE_Op* op, TF_Status* status);
 /* The op owns the result. */
 TFE_TensorHandle* TFE_OpGetFlatInput(const TFE_Op* op, int index, TF_Status* status);
 
-/* An attribute that the op does not have is ignored. TFE_Execute reports any other fault. */
+/* An attribute that the op does not have is ignored, and so is the type of an input that has been
+ * added already. Where there is no status, TFE_Execute reports any fault. */
 void TFE_OpSetAttrBool(TFE_Op* op, const char* attr_name, unsigned char value);
 void TFE_OpSetAttrInt(TFE_Op* op, const char* attr_name, int64_t value);
+void TFE_OpSetAttrFloat(TFE_Op* op, const char* attr_name, float value);
 void TFE_OpSetAttrType(TFE_Op* op, const char* attr_name, TF_DataType value);
+void TFE_OpSetAttrString(TFE_Op* op, const char* attr_name, const void* value, size_t length);
+void TFE_OpSetAttrShape(TFE_Op* op, const char* attr_name, const int64_t* dims, int num_dims,
+                        TF_Status* status);
+void TFE_OpSetAttrTensor(TFE_Op* op, const char* attr_name, TF_Tensor* value, TF_Status* status);
+void TFE_OpSetAttrBoolList(TFE_Op* op, const char* attr_name, const unsigned char* values,
+                           int num_values);
+void TFE_OpSetAttrIntList(TFE_Op* op, const char* attr_name, const int64_t* values, int num_values);
+void TFE_OpSetAttrFloatList(TFE_Op* op, const char* attr_name, const float* values, int num_values);
 void TFE_OpSetAttrTypeList(TFE_Op* op, const char* attr_name, const TF_DataType* values,
                            int num_values);
-void TFE_OpSetAttrTensor(TFE_Op* op, const char* attr_name, TF_Tensor* tensor, TF_Status* status);
+void TFE_OpSetAttrStringList(TFE_Op* op, const char* attr_name, const void* const* values,
+                             const size_t* lengths, int num_values);
+void TFE_OpSetAttrShapeList(TFE_Op* op, const char* attr_name, const int64_t** dims,
+                            const int* num_dims, int num_values, TF_Status* status);
 
 /* `*num_retvals` is the room in `retvals` before the call, and the number of outputs after it. */
 void TFE_Execute(TFE_Op* op, TFE_TensorHandle** retvals, int* num_retvals, TF_Status* status);

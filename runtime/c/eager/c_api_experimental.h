@@ -62,8 +62,7 @@ void TFE_RegisterCustomDevice(TFE_Context* context, TFE_CustomDevice device,
                               const char* device_name, void* device_info, TF_Status* status);
 bool TFE_IsCustomDevice(TFE_Context* context, const char* device_name);
 
-typedef struct TF_Buffer TF_Buffer;
-
+/* `num_dims` and `dim` are called only when a caller asks for what they give, so they may wait. */
 typedef struct TFE_CustomDeviceTensorHandleMethods {
   int version TFE_DEFAULT_(TFE_CUSTOM_DEVICE_VERSION);
   int (*num_dims)(void* data, TF_Status* status);

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <cstdio>
 
 #include "runtime/c/devices.h"
 #include "runtime/c/eager/internal.h"
+#include "runtime/core/device_name.h"
 #include "runtime/cpu/cpu_device.h"
 
 namespace runtime {
@@ -15,14 +17,17 @@ void CheckNotCancelled(const std::shared_ptr<const std::atomic<bool>>& is_cancel
 }
 
 Types OutputTypes(const TFE_Op& op) {
-  Types inputs;
-  for (const TFE_TensorHandle& input : op.inputs) inputs.push_back(input.dtype);
+  const Types inputs = op.input_types();
   if (op.definition) return op.operation().OutputTypes(inputs);
   op.function->CheckArguments(inputs);
   return op.function->output_types;
 }
 
 std::vector<Tensor> Compute(const Operation& op, const Device& device, const Values& values) {
+  if (op.code() == OpCode::kShape) {
+    const Tensor& input = values[0]->Wait();
+    return {device.FromHost(Tensor::OfIndices(op.OutputType({input}), input.shape()))};
+  }
   std::vector<Tensor> inputs;
   for (const auto& value : values) {
     const bool is_index = op.definition->IsIndexInput(inputs.size());
@@ -56,8 +61,23 @@ void CheckCopyIsAllowed(const TFE_Op& op, const TFE_TensorHandle& input, const D
   }
 }
 
+// Whether it has a type that only the CPU holds.
+bool NeedsCpu(const TFE_Op& op, const Types& output_types) {
+  const Types inputs = op.input_types();
+  return !std::all_of(inputs.begin(), inputs.end(), IsComputed) ||
+         !std::all_of(output_types.begin(), output_types.end(), IsComputed);
+}
+
+const Device& Place(const TFE_Op& op, const Types& output_types) {
+  const Device& asked = PlaceOn(op.device);
+  if (!NeedsCpu(op, output_types)) return asked;
+  if (DeviceName(op.device).Matches(DeviceName(HostCpu().name()))) return HostCpu();
+  throw Error(TF_UNIMPLEMENTED,
+              "with these types, " + op.name + " runs only on the CPU, not on " + asked.name());
+}
+
 Handles ExecuteOp(const TFE_Op& op, const Types& types, Policy policy) {
-  const Device& device = PlaceOn(op.device);
+  const Device& device = Place(op, types);
   Values values;
   for (const TFE_TensorHandle& input : op.inputs) {
     if (!op.definition->IsIndexInput(values.size())) CheckCopyIsAllowed(op, input, device, policy);
@@ -83,11 +103,13 @@ Handles CallFunction(const TFE_Op& call) {
   const std::string& device = PlaceOn(call.device).name();
   const auto run = [&](const Function::Step& step, const Handles& inputs) {
     TFE_Op op{call.context, step.operation.definition->name, step.operation.definition};
-    op.device = step.device.empty() ? device : step.device;
     op.inputs.assign(inputs.begin(), inputs.end());
     op.attributes.values = step.operation.attributes;
     op.is_cancelled = call.is_cancelled;
-    return Execute(op, OutputTypes(op), TFE_DEVICE_PLACEMENT_SILENT);
+    const Types types = OutputTypes(op);
+    const std::string& preferred = NeedsCpu(op, types) ? HostCpu().name() : device;
+    op.device = DeviceName(step.device).Matches(DeviceName(preferred)) ? preferred : step.device;
+    return Execute(op, types, TFE_DEVICE_PLACEMENT_SILENT);
   };
   Handles outputs = call.function->Evaluate(Handles(call.inputs.begin(), call.inputs.end()), run);
   for (TFE_TensorHandle& output : outputs) {

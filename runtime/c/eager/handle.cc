@@ -5,14 +5,19 @@
 namespace runtime {
 namespace {
 
-Shape ShapeOf(const TFE_TensorHandle* handle) {
-  if (Required(handle, "handle").physical) return handle->physical->Wait().shape();
+// A custom device can have to wait for each answer, so it is asked for no more than is needed.
+int RankOf(const TFE_TensorHandle* handle) {
+  if (Required(handle, "handle").physical) return handle->physical->Wait().shape().size();
   const CustomValue& value = *handle->custom;
   const int rank = Checked(value.methods.num_dims, value.data.get());
   if (rank < 0 || rank > kMaxRank) throw Error(TF_INTERNAL, "a custom device gave a bad rank");
-  Shape shape;
-  for (int i = 0; i < rank; ++i) shape.push_back(Checked(value.methods.dim, value.data.get(), i));
-  return shape;
+  return rank;
+}
+
+// The handle has that dimension.
+int64_t DimOf(const TFE_TensorHandle& handle, int index) {
+  if (handle.physical) return handle.physical->Wait().shape()[index];
+  return Checked(handle.custom->methods.dim, handle.custom->data.get(), index);
 }
 
 // One of the device's callbacks, which take a status before the device's own data.
@@ -52,6 +57,7 @@ TFE_TensorHandle CopyToDevice(TFE_TensorHandle handle, TFE_Context& context,
   }
   const Device& target = PlaceOn(device.empty() ? HostCpu().name() : device);
   if (handle.custom) return CopyFromCustomDevice(handle, target.name());
+  if (&target != &HostCpu()) Computed(handle.dtype);  // throws for a type that stays on the CPU
   const auto copy = [value = handle.physical, &target] { return std::vector{value->On(target)}; };
   return HandleOn(target, handle.dtype, context.executor.Submit(copy), 0);
 }
@@ -74,18 +80,22 @@ TF_DataType TFE_TensorHandleDataType(TFE_TensorHandle* handle) {
 }
 
 int TFE_TensorHandleNumDims(TFE_TensorHandle* handle, TF_Status* status) {
-  return Guarded(status, -1, [&] { return static_cast<int>(ShapeOf(handle).size()); });
+  return Guarded(status, -1, [&] { return RankOf(handle); });
 }
 
 int64_t TFE_TensorHandleDim(TFE_TensorHandle* handle, int dim_index, TF_Status* status) {
   return Guarded(status, -1, [&] {
-    const Shape shape = ShapeOf(handle);
-    return ItemAt(shape, dim_index, "dimension");
+    CheckIndex(dim_index, RankOf(handle), "dimension");
+    return DimOf(*handle, dim_index);
   });
 }
 
 int64_t TFE_TensorHandleNumElements(TFE_TensorHandle* handle, TF_Status* status) {
-  return Guarded(status, -1, [&] { return ElementCount(ShapeOf(handle)); });
+  return Guarded(status, -1, [&] {
+    Shape shape(RankOf(handle));
+    for (size_t i = 0; i < shape.size(); ++i) shape[i] = DimOf(*handle, i);
+    return ElementCount(shape);
+  });
 }
 
 const char* TFE_TensorHandleDeviceName(TFE_TensorHandle* handle, TF_Status* status) {

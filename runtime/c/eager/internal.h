@@ -102,6 +102,12 @@ struct TFE_Op {
   runtime::DeferredError error{};
 
   runtime::Operation operation() const { return {definition, attributes.values}; }
+
+  runtime::Types input_types() const {
+    runtime::Types types;
+    for (const TFE_TensorHandle& input : inputs) types.push_back(input.dtype);
+    return types;
+  }
 };
 
 namespace runtime {

@@ -7,17 +7,6 @@ struct TFE_CancellationManager {
   std::shared_ptr<std::atomic<bool>> is_cancelled = std::make_shared<std::atomic<bool>>(false);
 };
 
-namespace {
-
-template <typename Make>
-void SetAttribute(TFE_Op* op, const char* name, Make make) {
-  if (!op) return;
-  op->error.Try(
-      [&] { op->attributes.values.insert_or_assign(RequiredText(name, "attr_name"), make()); });
-}
-
-}  // namespace
-
 TFE_Op* TFE_NewOp(TFE_Context* context, const char* op_or_function_name, TF_Status* status) {
   return Guarded(status, nullptr, [&] {
     TFE_Op op{Required(context, "context").shared_from_this(),
@@ -71,30 +60,6 @@ int TFE_OpGetFlatInputCount(const TFE_Op* op, TF_Status* status) {
 TFE_TensorHandle* TFE_OpGetFlatInput(const TFE_Op* op, int index, TF_Status* status) {
   return Guarded(status, nullptr, [&] {
     return const_cast<TFE_TensorHandle*>(&ItemAt(Required(op, "op").inputs, index, "input"));
-  });
-}
-
-void TFE_OpSetAttrBool(TFE_Op* op, const char* attr_name, unsigned char value) {
-  SetAttribute(op, attr_name, [&] { return value != 0; });
-}
-
-void TFE_OpSetAttrInt(TFE_Op* op, const char* attr_name, int64_t value) {
-  SetAttribute(op, attr_name, [&] { return value; });
-}
-
-void TFE_OpSetAttrType(TFE_Op* op, const char* attr_name, TF_DataType value) {
-  SetAttribute(op, attr_name, [&] { return value; });
-}
-
-void TFE_OpSetAttrTypeList(TFE_Op* op, const char* attr_name, const TF_DataType* values,
-                           int num_values) {
-  SetAttribute(op, attr_name, [&] { return ToVector(values, num_values, "values"); });
-}
-
-void TFE_OpSetAttrTensor(TFE_Op* op, const char* attr_name, TF_Tensor* tensor, TF_Status* status) {
-  Guarded(status, [&] {
-    Required(op, "op").attributes.values.insert_or_assign(RequiredText(attr_name, "attr_name"),
-                                                          Required(tensor, "tensor").value.Clone());
   });
 }
 

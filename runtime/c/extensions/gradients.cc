@@ -6,11 +6,13 @@ namespace runtime::cc {
 namespace {
 
 Handle Indices(const Dims& numbers) {
-  for (int64_t number : numbers) {
-    if (number > INT32_MAX) throw InvalidArgument("a dimension is too large for a gradient");
-  }
-  return Handle::Of<int32_t>({static_cast<int64_t>(numbers.size())},
-                             {numbers.begin(), numbers.end()});
+  return Handle::Of({static_cast<int64_t>(numbers.size())}, numbers);
+}
+
+Dims NumbersIn(const Handle& indices) {
+  if (indices.dtype() == TF_INT64) return indices.values<int64_t>();
+  const std::vector<int32_t> numbers = indices.values<int32_t>();
+  return {numbers.begin(), numbers.end()};
 }
 
 // Sums over each dimension along which `input` was repeated.
@@ -41,7 +43,7 @@ Handle MatMulGradient(const GradientQuery& query) {
 Handle SumGradient(const GradientQuery& query) {
   const auto& [scope, op, inputs, input, upstream] = query;
   Dims kept = inputs[0].dims();
-  for (int32_t axis : inputs[1].values<int32_t>()) {
+  for (int64_t axis : NumbersIn(inputs[1])) {
     kept.at(axis < 0 ? axis + kept.size() : axis) = 1;
   }
   return Mul(scope, Reshape(scope, upstream, Indices(kept)), FilledLike(scope, inputs[0], 1));
@@ -50,7 +52,9 @@ Handle SumGradient(const GradientQuery& query) {
 }  // namespace
 
 Handle FilledLike(const Scope& scope, const Handle& like, float value) {
-  return Handle::Of(like.dims(), std::vector<float>(like.size(), value)).To(scope);
+  const Handle scalar =
+      like.dtype() == TF_FLOAT ? Handle::Of<float>({}, {value}) : Handle::Of<double>({}, {value});
+  return Fill(scope, Indices(like.dims()), scalar.To(scope));
 }
 
 Handle Gradient(const GradientQuery& query) {
@@ -63,6 +67,7 @@ Handle Gradient(const GradientQuery& query) {
       return upstream.To({scope.context, x.device()});
     case OpCode::kAdd:
     case OpCode::kAddV2:
+    case OpCode::kFill:
       return Unbroadcast(scope, upstream, x);
     case OpCode::kSub:
       return Unbroadcast(scope, input == 0 ? upstream : Neg(scope, upstream), x);

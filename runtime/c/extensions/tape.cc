@@ -28,8 +28,8 @@ bool UsesAny(const Entry& entry, const std::set<Id>& ids) {
 }
 
 void RequireFloat(const TFE_TensorHandle* handle, const char* what) {
-  if (Required(handle, what).dtype != TF_FLOAT) {
-    throw InvalidArgument(std::string(what) + " must be TF_FLOAT");
+  if (!IsFloating(Required(handle, what).dtype)) {
+    throw InvalidArgument(std::string(what) + " must be TF_FLOAT or TF_DOUBLE");
   }
 }
 
@@ -64,6 +64,7 @@ struct TFE_Tape : Recorder {
   void Record(const Operation& op, const Handles& inputs, const Handles& outputs) override {
     const bool is_pairwise = op.definition && op.code() == OpCode::kIdentityN;
     for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!IsFloating(outputs[i].dtype)) continue;  // a shape or a comparison has no gradient
       const Entry entry{op, is_pairwise ? Handles{inputs[i]} : inputs, outputs[i]};
       // A custom device can return a tensor that is on the tape already.
       if (UsesAny(entry, tracked) && tracked.insert(entry.output.id()).second) {
@@ -111,7 +112,9 @@ void TFE_TapeGradient(TFE_Tape* tape, TFE_TensorHandle* target, TFE_TensorHandle
   Guarded(status, [&] {
     TFE_Context* context = Required(tape, "tape").context.get();
     RequireFloat(target, "target");
-    if (weights) RequireFloat(weights, "weights");
+    if (weights && weights->dtype != target->dtype) {
+      throw InvalidArgument("weights need target's type");
+    }
     const cc::Scope scope{context, target->backing_device};
     const cc::Handle seed =
         weights ? Wrap(*weights).To(scope) : cc::FilledLike(scope, Wrap(*target), 1);

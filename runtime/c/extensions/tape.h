@@ -14,11 +14,11 @@ typedef struct TFE_Tape TFE_Tape;
 TFE_Tape* TFE_NewTape(TFE_Context* context, TF_Status* status);
 void TFE_DeleteTape(TFE_Tape* tape);
 
-/* The handle must be TF_FLOAT. */
+/* The handle must be TF_FLOAT or TF_DOUBLE. */
 void TFE_TapeWatch(TFE_Tape* tape, TFE_TensorHandle* handle, TF_Status* status);
 
 /* For each source, the gradient of the sum of `target` times `weights`, or NULL if the target does
- * not depend on it. `weights` has the target's shape, and NULL means ones. */
+ * not depend on it. `weights` has the target's type and shape, and NULL means ones. */
 void TFE_TapeGradient(TFE_Tape* tape, TFE_TensorHandle* target, TFE_TensorHandle* weights,
                       TFE_TensorHandle** sources, int num_sources, TFE_TensorHandle** gradients,
                       TF_Status* status);

@@ -16,7 +16,8 @@ bool TF_TpuIsCompilationEnabled(void);
 typedef struct TF_TpuProgram TF_TpuProgram;
 
 /* For one core. Each input needs its whole shape, and its type is the function's. The axes of a
- * Sum and the shape of a Reshape must be constants. */
+ * Sum and the sizes of a Reshape or a Fill must be constants, or come from a Shape. A device that
+ * an operation requests has no effect. */
 TF_TpuProgram* TF_TpuCompile(const char* topology, TF_Function* function,
                              const TF_ShapeAndTypeList* input_shapes, TF_Status* status);
 void TF_DeleteTpuProgram(TF_TpuProgram* program);

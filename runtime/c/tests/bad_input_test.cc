@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "runtime/c/c_api_experimental.h"
+#include "runtime/c/extensions/grappler_item.h"
 #include "runtime/testing/eager.h"
 
 namespace runtime::cc {
@@ -16,7 +17,7 @@ void RefusesImpossibleTensors() {
   CHECK(refused(TF_FLOAT, {-1}) && refused(TF_FLOAT, {kHuge, kHuge}));
   CHECK(refused(TF_FLOAT, {0, kHuge, kHuge}) && refused(TF_FLOAT, {int64_t{1} << 62}));
   CHECK(refused(TF_FLOAT, {int64_t{1} << 58}) && refused(TF_FLOAT, Dims(255, 1)));
-  CHECK(refused(static_cast<TF_DataType>(7), {1}));
+  CHECK(refused(static_cast<TF_DataType>(77), {1}) && refused(TF_VARIANT, {1}));
   CHECK(!TF_AllocateTensor(TF_FLOAT, &kHuge, INT_MAX, 4));
 }
 
@@ -30,10 +31,27 @@ void RefusesImpossibleResults(const Scope& on) {
   CHECK_THROWS(Reshape(on, one, Vector({INT_MAX, INT_MAX, INT_MAX, -1})), TF_INVALID_ARGUMENT);
   CHECK_THROWS(Reshape(on, one, Vector(std::vector(255, 1))), TF_INVALID_ARGUMENT);
   CHECK_THROWS(Sum(on, one, Vector({INT_MIN})), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(Sum(on, one, Handle::Of<int64_t>({}, {INT64_MIN})), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(Fill(on, Handle::Of<int64_t>({2}, {kHuge, kHuge}), one), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(Shape(on, Floats({0, kHuge}, {}), TF_INT32), TF_INVALID_ARGUMENT);
   const Handle deep = Reshape(on, one, Vector(std::vector(254, 1)));
   CHECK(Holds(AddV2(on, deep, deep), Dims(254, 1), {2}));
   CHECK(Neg(on, Floats(Dims(254, 0), {})).size() == 0);
   CHECK_THROWS(Checked(TFE_TensorHandleDim, one.get(), 0), TF_INVALID_ARGUMENT);
+}
+
+void SaysWhatItLacks(const Scope& on) {
+  CHECK(Contains(MessageOf([&] { Op(on, "Conv2D"); }), "'Conv2D'"));
+  const Handle half = Handle::Of(TF_HALF, {}, "\0\0", 2);
+  CHECK(Reshape(on, half, Vector({1})).dtype() == TF_HALF);
+  CHECK_THROWS(Neg(on, half), TF_UNIMPLEMENTED);
+  CHECK_THROWS(Fill(on, Vector({1}), half), TF_UNIMPLEMENTED);
+  CHECK_THROWS(StringFormat(on, {half}, "%s", 3), TF_UNIMPLEMENTED);
+  const Handle x = Floats({}, {1});
+  CHECK_THROWS(Op(on, "Equal").Input({x, x}).Attr("incompatible_shape_error", false).Run(1),
+               TF_UNIMPLEMENTED);
+  CHECK_THROWS(Checked(TF_NewSession, nullptr, nullptr), TF_UNIMPLEMENTED);
+  CHECK_THROWS(Checked(TF_GraphImportGraphDef, nullptr, nullptr, nullptr), TF_UNIMPLEMENTED);
 }
 
 void RefusesWrongAttributes(const Scope& on) {
@@ -42,6 +60,9 @@ void RefusesWrongAttributes(const Scope& on) {
                TF_INVALID_ARGUMENT);
   CHECK_THROWS(Op(on, "Neg").Input(x).Attr(nullptr, true).Run(1), TF_INVALID_ARGUMENT);
   CHECK_THROWS(Op(on, "TPUReplicatedOutput").Input(x).Attr("num_replicas", kHuge).Run(1),
+               TF_INVALID_ARGUMENT);
+  CHECK_THROWS(Shape(on, x, TF_FLOAT), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(Op(on, "StringFormat").Input(x).Attr("placeholder", std::string()).Run(1),
                TF_INVALID_ARGUMENT);
   CHECK_THROWS(Op(on, "Const").Run(1), TF_INVALID_ARGUMENT);
   CHECK_THROWS(Op(on, "IdentityN").Run(1), TF_INVALID_ARGUMENT);
@@ -70,7 +91,8 @@ void RefusesWrongShapeLists(const Scope& on) {
 void RefusesWrongGraphs(const Scope& on) {
   Graph graph, other;
   const TF_Output x = graph.Input(TF_FLOAT);
-  CHECK_THROWS(graph.Input(static_cast<TF_DataType>(7)), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(graph.Input(static_cast<TF_DataType>(77)), TF_INVALID_ARGUMENT);
+  CHECK_THROWS(graph.Input(TF_RESOURCE), TF_UNIMPLEMENTED);
   CHECK_THROWS(other.Apply("Neg", {x}), TF_INVALID_ARGUMENT);
   CHECK_THROWS(graph.Apply("Neg", {{x.oper, 1}}), TF_OUT_OF_RANGE);
   CHECK_THROWS(graph.Apply("Neg", {{nullptr, 0}}), TF_INVALID_ARGUMENT);
@@ -80,6 +102,25 @@ void RefusesWrongGraphs(const Scope& on) {
   const TF_Output lost = graph.Apply("Neg", {x}, "GPU:99");
   Checked(TFE_ContextAddFunction, on.context, graph.ToFunction("Lost", {lost}).get());
   CHECK_THROWS(Op(on, "Lost").Input(Floats({}, {1})).Run(1), TF_INVALID_ARGUMENT);
+}
+
+// A shape that is set late reaches the whole graph, and so can contradict what was built on it.
+void NamesTheNodeThatAShapeContradicts() {
+  Graph graph;
+  const TF_Output x = graph.Input(TF_FLOAT);
+  const TF_Output sum = graph.Apply("AddV2", {x, graph.Constant(Floats({2}, {1, 2}))});
+  const auto infer = [&](const Dims& dims, bool is_aggressive) {
+    Checked(TF_GraphSetTensorShape, graph.get(), x, dims.data(), dims.size());
+    const Owned<TF_GrapplerItem> item(Checked(TF_NewGrapplerItem, graph.get()),
+                                      TF_DeleteGrapplerItem);
+    const Owned<TF_GraphProperties> all(TF_NewGraphProperties(item.get()),
+                                        TF_DeleteGraphProperties);
+    Checked(TF_InferStatically, all.get(), false, is_aggressive, false, false);
+  };
+  infer({-1}, false);
+  CHECK_THROWS(infer({-1}, true), TF_UNIMPLEMENTED);
+  CHECK(MessageOf([&] { infer({3}, false); }) ==
+        TF_OperationName(sum.oper) + std::string(": incompatible shapes [3] and [2]"));
 }
 
 void DistrustsCustomDevices(TFE_Context* context) {
@@ -110,8 +151,10 @@ int main() {
   const Scope on{context, "CPU:0"};
   RefusesImpossibleTensors();
   RefusesImpossibleResults(on);
+  SaysWhatItLacks(on);
   RefusesWrongAttributes(on);
   RefusesWrongShapeLists(on);
   RefusesWrongGraphs(on);
+  NamesTheNodeThatAShapeContradicts();
   DistrustsCustomDevices(context);
 }

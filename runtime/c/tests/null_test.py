@@ -7,9 +7,11 @@ from ctypes import c_char_p, c_int, c_int64, c_void_p
 from declarations import LIBRARY, declarations
 
 library = ctypes.CDLL(LIBRARY)
+ONES = (c_int64 * 1)(1)
 
 # Null has a meaning for these.
 OPTIONAL = {
+    "TF_DeleteSession": {0},
     "TFE_OpSetDevice": {1},
     "TFE_InferShapes": {2, 3, 4, 6},
     "TFE_TapeGradient": {2},
@@ -25,6 +27,10 @@ class Callbacks(ctypes.Structure):
     _fields_ = (("version", c_int), ("pointers", c_void_p * 6))
 
 
+class Buffer(ctypes.Structure):
+    _fields_ = (("words", c_void_p * 3),)
+
+
 def new(name, *arguments):
     function = library[name]
     function.restype = c_void_p
@@ -33,8 +39,7 @@ def new(name, *arguments):
 
 def fresh_arguments():
     """A valid value of each type."""
-    ones = (c_int64 * 1)(1)
-    tensor = new("TF_AllocateTensor", 1, ones, 1, c_int64(4))
+    tensor = new("TF_AllocateTensor", 1, ONES, 1, c_int64(4))
     options = new("TFE_NewContextOptions")
     context = new("TFE_NewContext", options, None)
     handle = new("TFE_NewTensorHandle", tensor, None)
@@ -46,10 +51,11 @@ def fresh_arguments():
     descriptions = [new("TF_NewOperation", graph, b"Placeholder", name) for name in (b"a", b"b")]
     for description in descriptions:
         library.TF_SetAttrType(description, b"dtype", 1)
-        library.TF_SetAttrShape(description, b"shape", ones, 1)
+        library.TF_SetAttrShape(description, b"shape", ONES, 1)
     node = new("TF_FinishOperation", descriptions[0], None)
     outputs = (Output * 1)((node, 0))
     ends = (1, outputs, 1, outputs, None, None, None, None)
+    item = new("TF_NewGrapplerItem", graph, None)
     return {
         "TF_Tensor*": tensor,
         "TFE_ContextOptions*": options,
@@ -73,13 +79,20 @@ def fresh_arguments():
         "TF_ShapeAndTypeList**": (c_void_p * 1)(),
         "TFE_CustomDevice": Callbacks(4),
         "TFE_CustomDeviceTensorHandle": Callbacks(4),
+        "TF_GrapplerItem*": item,
+        "TF_GraphProperties*": new("TF_NewGraphProperties", item),
+        "TF_Buffer*": new("TF_NewBuffer"),
+        "TF_Buffer**": (c_void_p * 1)(new("TF_NewBuffer")),
+        "TF_TString*": (c_int64 * 3)(),
         "char*": b"CPU:0",
+        **dict.fromkeys(["int64_t**", "void**"], (c_void_p * 1)(ctypes.addressof(ONES))),
         "char**": (c_char_p * 1)(b"CPU:0"),
         "int*": (c_int * 1)(1),
-        "TF_DataType*": (c_int * 1)(1),
+        **dict.fromkeys(["TF_DataType*", "float*", "unsignedchar*"], ONES),
         **{kind: (c_int64 * 1)(1) for kind in ("int64_t*", "size_t*", "void*")},
         **dict.fromkeys(["callback", "TF_Tensor**", "TF_ShapeAndTypeList***"]),
-        **dict.fromkeys(["TF_FunctionOptions*", "TF_TpuProgram*"]),
+        **dict.fromkeys(["TF_FunctionOptions*", "TF_TpuProgram*", "TF_Session*"]),
+        **dict.fromkeys(["TF_SessionOptions*", "TF_ImportGraphDefOptions*"]),
     }
 
 
@@ -96,7 +109,10 @@ def code_of_call(name, types, nulls):
         else c_int64(1)
         for position, kind in enumerate(types)
     ]
-    library[name](*arguments)
+    function = library[name]
+    if name == "TF_GetBuffer":
+        function.restype = Buffer  # which is returned through a hidden first argument
+    function(*arguments)
     return library.TF_GetCode(status) if "TF_Status*" in types[1:] else None
 
 

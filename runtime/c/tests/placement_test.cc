@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "runtime/c/extensions/parallel_device.h"
 #include "runtime/cpu/cpu_device.h"
 #include "runtime/testing/eager.h"
 
@@ -56,6 +57,50 @@ void FollowsThePolicy() {
   CHECK_THROWS(Neg({for_ints, "SLOW:1"}, x), TF_INVALID_ARGUMENT);
   CHECK(Holds<int>(Neg({for_ints, "SLOW:1"}, Vector({1})), {1}, {-1}));
   CHECK(Holds(Neg({Context(false, TFE_DEVICE_PLACEMENT_WARN), ""}, x), {2}, {-1, -2}));
+}
+
+void FunctionsHonourRequestedDevices() {
+  const Context context;
+  Graph graph;
+  const TF_Output x = graph.Input(TF_FLOAT);
+  std::vector<TF_Output> outputs;
+  for (const char* device : {"", "SLOW:0", "/device:SLOW", "/job:localhost", "CPU:0"}) {
+    outputs.push_back(graph.Apply("Neg", {x}, device));
+  }
+  outputs.push_back(graph.Apply("Neg", {x}, "SLOW:0"));
+  TF_SetRequestedDevice(graph.get(), outputs.back().oper, "/cpu:0");
+  outputs.push_back(graph.Apply("StringFormat", {x}));
+  Checked(TFE_ContextAddFunction, context, graph.ToFunction("Spread", outputs).get());
+
+  const auto ran_on = [&](const char* device) {
+    std::string names;
+    for (const Handle& output : Op({context, device}, "Spread").Input(Floats({}, {1})).Run(7)) {
+      names += Checked(TFE_TensorHandleBackingDeviceName, output.get()) + WholeName("").size();
+      names += " ";
+    }
+    return names;
+  };
+  CHECK(ran_on("SLOW:1") == "SLOW:1 SLOW:0 SLOW:1 SLOW:1 CPU:0 CPU:0 CPU:0 ");
+  CHECK(ran_on("CPU:0") == "CPU:0 SLOW:0 SLOW:0 CPU:0 CPU:0 CPU:0 CPU:0 ");
+}
+
+// If anything asked for a shape before the release, this would never end.
+void QueuesOnACustomDeviceWithoutWaitingForShapes() {
+  const Context context(/*is_async=*/true);
+  const Scope on{context, WholeName("PARALLEL:0")};
+  const char* components[] = {"SLOW:0", "SLOW:1"};
+  Checked(TFE_RegisterParallelDevice, context, on.device.c_str(), components, 2);
+  std::promise<void> released;
+  before_computing = [release = released.get_future().share()] { release.wait(); };
+  computed = 0;
+
+  const Handle x = Neg(on, Floats({2}, {1, 2}));
+  const Handle y = Reshape(on, Mul(on, x, x), Shape(on, x, TF_INT32));
+  const Handle part = TPUReplicatedOutput(on, y, 2)[1];
+  CHECK(computed == 0 && y.dtype() == TF_FLOAT && y.device() == on.device);
+  released.set_value();
+  CHECK(y.dims() == Dims{2} && Holds(part, {2}, {1, 4}));
+  before_computing = [] {};
 }
 
 void CancelsWhatHasNotStarted() {
@@ -112,6 +157,8 @@ int main() {
   using namespace runtime::cc;
   PrefersAccelerators();
   FollowsThePolicy();
+  FunctionsHonourRequestedDevices();
+  QueuesOnACustomDeviceWithoutWaitingForShapes();
   CancelsWhatHasNotStarted();
   ServesSeveralThreads(false);
   ServesSeveralThreads(true);

@@ -95,6 +95,8 @@ void DifferentiatesEachOp(const Scope& on) {
     check({{2, 3, 2}}, [&](const Inputs& x) { return Sum(on, x[0], Vector({-1, 0}), keep_dims); });
   }
   check({{2, 3}}, [&](const Inputs& x) { return Reshape(on, x[0], Vector({3, -1})); });
+  check({{}}, [&](const Inputs& x) { return Fill(on, Vector({2, 3}), x[0]); });
+  check({{2, 3}}, [&](const Inputs& x) { return Reshape(on, x[0], Shape(on, x[0], TF_INT64)); });
   check({{3}, {3}}, [&](const Inputs& x) { return ReluGrad(on, x[0], x[1]); });
   check({{2}, {2}}, [&](const Inputs& x) {
     const Inputs copies = IdentityN(on, {x[0], Vector({1}), x[1].To(on)});
@@ -113,6 +115,14 @@ void DifferentiatesTwice(const Scope& on) {
   const Tape tape(on.context, {x});
   const Handle slope = *tape.Gradient(Mul(on, Mul(on, x, x), x), x);
   CHECK(Holds(slope, {}, {75}) && Holds(*tape.Gradient(slope, x), {}, {30}));
+}
+
+void DifferentiatesDoubles(const Scope& on) {
+  const Handle x = Handle::Of<double>({2}, {3, 0x1p30 + 1});
+  const Tape tape(on.context, {x});
+  const Handle total = Sum(on, Mul(on, x, x), Handle::Of<int64_t>({}, {0}));
+  CHECK(Holds<double>(*tape.Gradient(total, x), {2}, {6, 0x1p31 + 2}));
+  CHECK_THROWS(tape.Gradient(total, x, Floats({}, {1}).get()), TF_INVALID_ARGUMENT);
 }
 
 void WorksOnAParallelDevice(TFE_Context* context) {
@@ -141,13 +151,15 @@ void TellsWhatItCannotKnow(const Scope& on) {
 }  // namespace
 }  // namespace runtime::cc
 
-int main() {
+// Its optional argument is the device.
+int main(int argc, char** argv) {
   using namespace runtime::cc;
   for (bool is_async : {false, true}) {
     const Context context(is_async);
-    const Scope on{context, ""};
+    const Scope on{context, argc > 1 ? argv[1] : ""};
     DifferentiatesEachOp(on);
     DifferentiatesTwice(on);
+    DifferentiatesDoubles(on);
     WorksOnAParallelDevice(context);
     TellsWhatItCannotKnow(on);
   }
