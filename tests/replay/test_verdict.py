@@ -59,6 +59,12 @@ CLEANING = "".join(f"tidy file {n}\n" for n in range(100))
             "E  assert <Job id=140234567890123> is None",
             "E  assert <Job id=139876543210987> is None",
         ),
+        ("panic: a\nm.TestSum(0x0?)", "panic: a\nm.TestSum(0xc000096680?)"),
+        ("panic: a\npanic({0x508f40, 0x551dd0})", "panic: a\npanic({0x509f60?, 0x552df0?})"),
+        (
+            "panic: a\nexample.com/m.(*T).Run(0x1?, {0x52a1b3?, 0x7}, _, ...)",
+            "panic: a\nexample.com/m.(*T).Run(0xc0000a2000, {0x0?, 0x7}, 0x2, ...)",
+        ),
         ("error: Lock@1b6d3586 is held", "error: Lock@4554617c is held"),
         ("✕ sum (1 ms)\nerror: a", "✕ sum\nerror: a"),
         ("error: a\nerror: b", "error: b\nerror: a"),
@@ -84,6 +90,7 @@ def test_what_varies_between_repeats_does_not_count(first, second):
         ("error: no /tmp/FirstFile", "error: no /tmp/OtherFile"),
         ("error: no /tmp/first_x7k2m9qa/a", "error: no /tmp/other_x7k2m9qa/a"),
         ("expected 0xdeadbeef", "expected 0xcafebabe"),
+        ("error: m.Sum(0x1) is wrong", "error: m.Sum(0x2) is wrong"),
         ("expected 1.5s, got 2.5s", "expected 1.5s, got 3.5s"),
         ("error: cannot reach localhost:5432", "error: cannot reach localhost:6379"),
         ("error: no user with id=5", "error: no user with id=6"),
@@ -100,6 +107,7 @@ def test_what_the_failure_says_does_count(first, second):
     ("first", "second"),
     [
         (f"the sum is off\n{CLEANING}", f"the product is off\n{CLEANING}"),
+        ("panic: a\nm.First(0x0?)", "panic: a\nm.Second(0x0?)"),
         ("sum 5\nerror: the check failed", "sum 6\nerror: the check failed"),
         (f"1c1\n< 5\n---\n> 4\n{CLEANING}error: a", f"1c1\n< 6\n---\n> 4\n{CLEANING}error: a"),
         ("error: the check failed\nsum 5\n\nthe end", "error: the check failed\nsum 6\n\nthe end"),

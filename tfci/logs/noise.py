@@ -46,6 +46,8 @@ _EVERYWHERE = [
             r"\1<duration>",
         ),
         (rf"(?<=\t){_DURATION}$| \(<duration>\)$", ""),  # jest leaves a short one out
+        # A Go frame's arguments are machine words, and one with `?` is whatever a register held.
+        (r"^(\S+\.\S+|panic)\((?:0x[0-9a-f]+\??|[{}_, ]|\.\.\.)+\)$", r"\1(...)"),
         # Longer and shorter numbers are more likely values than addresses.
         (r"\b0x0*[1-9a-fA-F][0-9a-fA-F]{8,11}\b|(?:(?<=at )|(?<=\+)|(?<=pc ))0x\w+", "<address>"),
         (r"\b(?:1[2-4]\d{13}|9[34]\d{12}|281\d{12})\b", "<address>"),  # Python's id()
