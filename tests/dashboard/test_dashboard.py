@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pickle
+import re
 import shutil
 import signal
 import socket
@@ -144,7 +145,8 @@ def test_a_build_writes_only_what_a_new_run_changes(project, history):
     build(project, history.folder)
     changed = {name for name, _ in versions(site_of(project)).items() - before.items()}
     assert {name for name in changed if name.startswith("runs/")} == {
-        *(f"runs/{green}.html", f"runs/{green}.zip", f"runs/{red}.html", f"runs/{red}.diff.html")
+        *(f"runs/{green}.html", f"runs/{green}.zip", f"runs/{red}.html", f"runs/{red}.diff.html"),
+        f"runs/{red}.since-{green}.html",
     }
     assert not [name for name in changed if "py312" in name]
 
@@ -171,12 +173,18 @@ def test_a_site_is_made_again_from_its_own_bundles(project, history, catalog):
     history.add(2, "failed", tests={"//a": "failed"})
     build(project, history.folder)
     site = site_of(project)
-    pages = {path: path.read_bytes() for path in site.rglob("*.html")}
+
+    def written():
+        return {
+            path: re.sub("<time.*</time>", "", path.read_text()) for path in site.rglob("*.html")
+        }
+
+    pages = written()
     for path in [*pages, *site.glob("tests/*")]:
         path.unlink()
     (site / "tfci-catalog.json").write_text(catalog)
     assert build(project)["runs"] == 2
-    assert {path: path.read_bytes() for path in site.rglob("*.html")} == pages
+    assert written() == pages
 
 
 def test_a_finished_run_replaces_its_running_copy_and_not_the_reverse(project, history):

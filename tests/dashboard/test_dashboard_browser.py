@@ -96,7 +96,7 @@ def test_the_keyboard_is_enough(week, page):
         page.keyboard.press("Tab")
         if page.locator(".sq:focus").count():
             break
-    assert focused.get_attribute("aria-label") == "failed: unit py39,cuda, 2026-01-07 0000007"
+    assert focused.get_attribute("aria-label") == "failed: unit py39,cuda, 2026-01-07 0000007: //a"
     for key in ("ArrowDown", "ArrowDown", "End", "ArrowLeft"):
         page.keyboard.press(key)
     assert focused.get_attribute("aria-label") == "passed: unit py310,cpu, 2026-01-02 0000002"

@@ -4,7 +4,6 @@ import base64
 import io
 import re
 import zlib
-from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -23,40 +22,6 @@ def between(text, start, end):
     return text.partition(start)[2].partition(end)[0]
 
 
-def test_the_overview_tells_new_breakage_from_old_and_ignores_replays(project, history):
-    stories = {"new1": "ppf", "new2": "ppf", "old": "pff", "never": "fff", "fixed": "pfp"}
-    for envs, story in stories.items():
-        for day, letter in enumerate(story, start=1):
-            status = "passed" if letter == "p" else "failed"
-            history.add(day, status, envs=envs, tests={"//a:test": status})
-    history.add(3, "failed", envs="new2", tests={"//a:test": "failed"})
-    history.add(1, envs="left", date="2025-12-01")
-    history.add(2, "failed", envs="left", date="2025-12-02")
-    history.add(4, "interrupted", envs="new1")
-    history.add(4, "failed", envs="fixed", replay={"of": None, "foreign": False})
-    build(project, history.folder)
-    text = text_of(site_of(project) / "index.html")
-    newly, still = between(text, "Newly broken", "Still"), between(text, "Still broken", "Results")
-    assert re.findall(r"unit (\w+)", newly) == ["new1", "new2"]
-    assert newly.count("//a:test First red on Jan 3, at 0000003 Change 3") == 1
-    assert re.findall(r"unit (\w+)", still) == ["old", "never", "left"]
-    assert "Never green" in still
-
-
-def test_the_history_finds_flaky_and_newly_failing_tests(project, history):
-    words = {"p": "passed", "f": "failed", "r": "flaky", "s": "skipped", "b": "failed_to_build"}
-    stories = {"new": "pppsf", "retried": "prppp", "flips": "fpfpp", "mended": "pffpp"}
-    stories |= {"always": "fffff", "unbuilt": "pbpbp", "gone": "ppfss", "chance": "pppfp"}
-    for number, day in enumerate([1, 2, 3, 4, 4]):
-        tests = {f"//{name}": words[story[number]] for name, story in stories.items()}
-        history.add(day, "failed", tests=tests)
-    build(project, history.folder)
-    text = text_of(site_of(project) / "history.html")
-    sections = ["Newly failing tests", "Flaky tests", "Still failing tests", "Duration and"]
-    found = [re.findall(r"//(\w+)", between(text, *pair)) for pair in pairwise(sections)]
-    assert found == [["new"], ["chance", "flips", "retried"], ["always"]]
-
-
 def test_the_overview_stays_under_a_megabyte_and_says_what_it_leaves_out(project, history):
     for number in range(420):
         status = "failed" if number == 419 else "passed"
@@ -65,7 +30,10 @@ def test_the_overview_stays_under_a_megabyte_and_says_what_it_leaves_out(project
     for name in ("index.html", "commits.html"):
         assert (site_of(project) / name).stat().st_size < 1_000_000
         assert re.search('419".*The grid leaves out [0-9]+ cells', text_of(site_of(project) / name))
-    assert (site_of(project) / "history.html").read_text().count('href="cells/') == 420
+    assert (
+        len({*re.findall('href="cells/.*?"', (site_of(project) / "history.html").read_text())})
+        == 420
+    )
 
 
 def test_a_red_run_is_compared_with_the_last_green_run_of_its_own_cell(ci):

@@ -10,24 +10,34 @@ from datetime import date, timedelta
 from support.project import REPOSITORY, finish
 
 REAL_RECORD = REPOSITORY / "tests/fixtures/record-format-1.json"
+RESULTS = {".": "passed", "f": "failed", "r": "flaky", "s": "skipped", "b": "failed_to_build"}
 
 
 def commit_of(day):
     return f"{day:07x}".ljust(40, "c")
 
 
+def source_of(day):
+    """For a run at the commit of another day."""
+    ids = {"commit": commit_of(day), "tree": commit_of(day)}
+    return ids | {"subject": f"Change {day}", "commit_time": day}
+
+
 class History:
+    EDITS = ({"path": "a.cc", "kind": "modified", "omitted": None},)
+
     def __init__(self, folder):
         self.folder = folder
         self._count = 0
 
-    def add(self, day, status="passed", *, envs="py311", tests=None, log=b"done\n", **changes):
-        """A run on the `day`-th of January, at that day's commit. Returns its id."""
+    def add(
+        self, day, status="passed", *, envs="py311", tests=None, at=(), log=b"done\n", **changes
+    ):
+        """A run on the `day`-th of January, at that day's commit but for `at`. Returns its id."""
         self._count += 1
         record, night = json.loads(REAL_RECORD.read_text()), date(2026, 1, 1) + timedelta(day - 1)
         started = f"{night}T03:{self._count // 60 % 60:02}:{self._count % 60:02}.000Z"
-        record["source"] |= {"commit": commit_of(day), "tree": commit_of(day), "changes": []}
-        record["source"] |= {"subject": f"Change {day}", "commit_time": day}
+        record["source"] |= source_of(day) | {"changes": []} | dict(at)
         exit_code = int(status == "failed")
         record["steps"][0] |= {"status": status, "exit_code": exit_code, "started": started}
         record["tests"] = [
@@ -41,6 +51,18 @@ class History:
         (folder / "record.json").write_text(json.dumps(record | changes))
         (folder / "script.log").write_bytes(log)
         return record["id"]
+
+    def tell(self, envs="py311", **stories):
+        """A run for each day. A test's story has a letter of RESULTS a day, or a space for none."""
+        ids = {}
+        for day, letters in enumerate(zip(*stories.values(), strict=True), start=1):
+            if " " not in letters:
+                tests = {
+                    f"//{name}": RESULTS[it] for name, it in zip(stories, letters, strict=True)
+                }
+                status = "failed" if {*letters} & {*"fb"} else "passed"
+                ids[day] = self.add(day, status, envs=envs, tests=tests)
+        return ids
 
 
 def site_of(project):

@@ -60,7 +60,7 @@ def records(store: Store, *, by_age: bool) -> Iterator[Item]:
         needed_by = (*users.get(pack.name, ()), *users.get(None, ()))
         yield Item(path=pack, locks=(reading, writing), needed_by=needed_by)
     # A pack of commits builds on the earlier ones.
-    for path in filter(Path.exists, (store.commits, store.searches)):
+    for path in filter(Path.exists, (store.commits, store.searches, store.why_reports)):
         yield Item(path=path, locks=(reading, writing), needed_by=runs)
     yield from (Item(path=path, locks=()) for path in half_removed(store.folder))
 

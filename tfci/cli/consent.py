@@ -9,7 +9,7 @@ from tfci.cli.console import Console
 from tfci.cli.views import replays
 from tfci.replay.adapt import PERMISSIONS, ReplayPlan
 from tfci.replay.fit import MissingResource
-from tfci.util.errors import UsageError
+from tfci.util.errors import ConsentRefused
 
 _TTY = Path("/dev/tty")
 
@@ -67,13 +67,13 @@ class ConsentPrompt:
         if "host" in missing:
             hint += " --set TFCI_DOCKER_ENABLE=1 tries it in Docker instead."
         if not self._has_terminal:
-            raise UsageError(f"this run was made elsewhere and needs your consent{asks}", hint)
+            raise ConsentRefused(f"this run was made elsewhere and needs your consent{asks}", hint)
         self._console.err.line()
         self._console.err.line((f"This run was made elsewhere{asks or '.'}", "bold"))
         self._console.err.write("Run it? [y/N] ")
         with nullcontext(sys.stdin.buffer) if sys.stdin.isatty() else _TTY.open("rb") as terminal:
             answer = terminal.readline().strip().lower()
         if answer not in (b"y", b"yes"):
-            raise UsageError("nothing was run", hint)
+            raise ConsentRefused("nothing was run", hint)
         self._agreed = True
         self._allowed |= missing.keys()

@@ -1,5 +1,6 @@
 """What `why` and `bisect` have in common: showing the trials, and the end."""
 
+import math
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -16,6 +17,7 @@ from tfci.model import phrases
 from tfci.model.configured import Step
 from tfci.model.record import Record
 from tfci.search.inquiry import SearchOptions, inquire
+from tfci.search.report import Report
 from tfci.search.subject import Subject
 from tfci.search.trials import Trial
 from tfci.session import Session
@@ -82,9 +84,19 @@ class SearchFlags(WorkerOption):
     )
 
 
-def search(subject: Subject, options: SearchFlags, session: Session, console: Console) -> int:
+def search(
+    subject: Subject,
+    options: SearchFlags,
+    session: Session,
+    console: Console,
+    deadline: float = math.inf,
+) -> tuple[Report, dict[str, object]]:
+    """Prints the report, and gives it with its JSON document."""
     limits = SearchOptions(
-        repeat=options.repeat, max_trials=options.max_trials, any_message=options.any_message
+        repeat=options.repeat,
+        max_trials=options.max_trials,
+        any_message=options.any_message,
+        deadline=deadline,
     )
     report = inquire(subject, session.store, TrialReporter(console), limits)
     here = [] if subject.clone else ["--here"]
@@ -93,5 +105,4 @@ def search(subject: Subject, options: SearchFlags, session: Session, console: Co
     )
     searches.print_report(console.out, report, command)
     workers = suggest_workers(subject.lacks, options, session, console)
-    console.json(asdict(report) | {"command": command, "workers": workers})
-    return 0 if report.causes else 1
+    return report, asdict(report) | {"command": command, "workers": workers}

@@ -218,6 +218,13 @@ WORKFLOWS = Section(
             "The matrices that publish the dashboard. Nightly and scheduled ones if left out.",
         ),
         "pages": Key(_FLAG, "`false` keeps the dashboard off the service's Pages."),
+        "why": Key(
+            _TEXT,
+            "A time, such as `30m`, in which `tfci why --new` then searches. None if left out.",
+        ),
+        "diff_lines": Key(
+            _TEXT, "The dashboard's `--diff-lines`. `0` keeps the source's lines off it."
+        ),
     },
     {"on": "triggers"},
 )

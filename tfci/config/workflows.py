@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from tfci.config.fields import DURATION_HINT, parse_duration
 from tfci.config.keys import WORKFLOWS
 from tfci.config.yaml_nodes import Node
 from tfci.model.configured import VARIABLE_NAME
@@ -24,6 +25,8 @@ class Workflows(Struct, frozen=True, kw_only=True):
     triggers: dict[str, tuple[str, ...]] = {}  # by matrix
     dashboard: tuple[str, ...] | None = None  # matrices; by default nightly and scheduled ones
     pages: bool = True  # whether the dashboard goes to the service's Pages
+    why: str = ""  # the budget for searching its new failures
+    diff_lines: str = ""
     environment: str = ""  # the service's, for the job that publishes
     image: str = ""  # for GitLab's jobs
     submodules: bool | None = None  # whether workers fetch them; by default if there are any
@@ -31,7 +34,7 @@ class Workflows(Struct, frozen=True, kw_only=True):
 
 
 def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
-    texts = ["command", "setup", "branch", "runs_on", "environment", "image"]
+    texts = ["command", "setup", "branch", "runs_on", "environment", "image", "why", "diff_lines"]
     keys = node.section(WORKFLOWS)
     for item in keys["secrets"].items():
         if not re.fullmatch(VARIABLE_NAME, item.text()):
@@ -52,6 +55,10 @@ def read_workflows(node: Node, matrices: Collection[str]) -> Workflows:
                     f"'{event.text()}' is not a trigger",
                     f'give {", ".join(EVENTS)}, or a UTC schedule such as "17 3 * * *".',
                 )
+    if "why" in keys and not parse_duration(keys["why"].text()):
+        raise keys["why"].error(f"'{keys['why'].text()}' is not a time", DURATION_HINT)
+    if "diff_lines" in keys and not re.fullmatch(r"[0-9]{1,9}", keys["diff_lines"].text()):
+        raise keys["diff_lines"].error("'diff_lines' is not a number", "give one, such as 0.")
     given: dict[str, Any] = {name: keys[name].text() for name in texts if name in keys}
     given |= {name: keys.flag(name, False) for name in ("submodules", "lfs") if name in keys}
     return Workflows(

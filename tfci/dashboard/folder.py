@@ -1,4 +1,4 @@
-"""A site's folder. Its bundles are what it keeps; all else can be made again from them."""
+"""A site's folder. Its pages can be made again from the bundles and reports that it keeps."""
 
 import json
 import os
@@ -15,7 +15,10 @@ from tfci.util import files
 from tfci.util.errors import UsageError
 
 CATALOG = "tfci-catalog.json"
+HEALTH = "tfci-health.json"
 _FOLDERS = ("assets", "cells", "logs", "runs", "tests")
+# With a prefix, since the owner of an older site may have used the plain names.
+ARTIFACTS, BRANCHES, REPORTS = "tfci-artifacts", "tfci-branches", "tfci-why"
 PAGES = ("index.html", "commits.html", "history.html")
 
 
@@ -28,8 +31,9 @@ class SiteFolder(Struct, frozen=True):
     def page(self, run_id: str) -> Path:
         return self.path / f"runs/{run_id}.html"
 
-    def comparison(self, run_id: str) -> Path:
-        return self.path / f"runs/{run_id}.diff.html"
+    @property
+    def reports(self) -> Path:
+        return self.path / REPORTS
 
     def logs(self, run_id: str) -> Path:
         return self.path / f"logs/{run_id}"
@@ -59,7 +63,7 @@ class SiteFolder(Struct, frozen=True):
         self._refuse_other_files()
         with files.lock(self.path / ".tfci.lock"):
             (self.path / CATALOG).open("a").close()
-            for name in _FOLDERS:
+            for name in (*_FOLDERS, ARTIFACTS, BRANCHES, REPORTS):
                 (self.path / name).mkdir(exist_ok=True)
             for leftover in self.path.glob(f"{files.DRAFT_PREFIX}*"):
                 files.remove(leftover)

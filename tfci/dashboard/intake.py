@@ -15,7 +15,7 @@ from tfci.dashboard.checks import checked
 from tfci.dashboard.folder import SiteFolder
 from tfci.dashboard.found import Found, Skipped
 from tfci.dashboard.summary import Summary, results_of, summarise
-from tfci.replay import archive
+from tfci.replay import archive, why_reports
 from tfci.replay.original import Original
 from tfci.source.packs import PackReader
 from tfci.store import bundle, logs
@@ -119,6 +119,11 @@ class _Intake:
         summary = summarise(record, digest, fullness)
         if summary.results:
             self._site.save_results(summary.results, results_of(record))
+        for member in (each for each in members if each.filename.endswith(why_reports.SUFFIX)):
+            with suppress(UsageError), opened.open(member) as file:  # the run is whole without it
+                report = why_reports.parse_report(file.read(why_reports.MAX_BYTES + 1), "")
+                if report.bad == record.id:
+                    why_reports.keep_report(report, self._site.reports)
         return summary
 
 

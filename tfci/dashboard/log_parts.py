@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TypedDict
 
+from tfci.dashboard.first_failure import LineFinder
+
 PART_BYTES = 512 << 10
 _LONGEST_INLINE = 32 << 10  # compressed
 _MOST_BYTES_IN_A_CHARACTER = 4
@@ -18,10 +20,11 @@ class Part(TypedDict):
     data: str  # zlib, then base64; empty if it is in a file
 
 
-def in_files(log: IO[bytes], size: int, folder: Path, name: str) -> list[Part]:
+def in_files(log: IO[bytes], size: int, folder: Path, name: str, finder: LineFinder) -> list[Part]:
     """They are scripts, which a page can load even from a file:// address."""
     parts: list[Part] = []
     for first, last, text in _cut(log, size):
+        finder.look_at(first, text)
         data = _packed(text)
         if size > PART_BYTES or len(data) > _LONGEST_INLINE:
             folder.mkdir(exist_ok=True)
@@ -32,8 +35,14 @@ def in_files(log: IO[bytes], size: int, folder: Path, name: str) -> list[Part]:
     return parts
 
 
-def end_inline(log: IO[bytes], size: int, most_parts: int) -> list[Part]:
-    kept = deque(_cut(log, size), maxlen=most_parts)
+def end_inline(
+    log: IO[bytes], size: int, most_parts: int, finder: LineFinder | None = None
+) -> list[Part]:
+    kept: deque[tuple[int, int, bytes]] = deque(maxlen=most_parts)
+    for first, last, text in _cut(log, size):
+        kept.append((first, last, text))
+        if finder:
+            finder.look_at(first, text)
     return [Part(first=first, last=last, data=_packed(text)) for first, last, text in kept]
 
 

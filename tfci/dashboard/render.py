@@ -9,6 +9,10 @@ from pathlib import Path
 import jinja2
 
 import tfci
+from tfci.dashboard.branches import STALE_AFTER_DAYS
+from tfci.dashboard.causes import in_words
+from tfci.dashboard.failures import NEW_FOR_DAYS
+from tfci.dashboard.summary import shortened
 from tfci.model import phrases
 from tfci.model.record import parse_time
 from tfci.sandbox.kinds import describe_sandbox
@@ -16,10 +20,23 @@ from tfci.util.plain_text import without_codes, without_controls
 
 _HERE = Path(__file__).parent
 _STYLES = ("base.css", "lists.css", "run.css")
-_SCRIPTS = ("ansi.js", "page.js", "filters.js", "grid.js", "log.js", "live.js")
+_SCRIPTS = (
+    "ansi.js",
+    "page.js",
+    "filters.js",
+    "grid.js",
+    "log_parts.js",
+    "log_search.js",
+    "log.js",
+    "live.js",
+)
 # A status has a shape as well as a colour.
 _SIGNS = {"passed": "✓", "error": "!", "flaky": "~", "running": "▸", "interrupted": "▪"}
-_SIGNS |= {"skipped": "\N{EN DASH}", "waiting": "…"}
+_SIGNS |= {"skipped": "\N{EN DASH}", "waiting": "…", "stale": "?", "not_run": "\N{EN DASH}"}
+
+
+def comparison_name(run_id: str, before_id: str) -> str:
+    return f"{run_id}.since-{before_id}.html"
 
 
 def render(template: str, **context: object) -> str:
@@ -54,8 +71,16 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"design": design_version(), "assets": assets()}
+    environment.globals |= {
+        "design": design_version(),
+        "assets": assets(),
+        "comparison_name": comparison_name,
+        "new_for_days": NEW_FOR_DAYS,
+        "stale_after_days": STALE_AFTER_DAYS,
+    }
     environment.filters |= {
+        "in_words": in_words,
+        "shortened": shortened,
         "duration": phrases.duration,
         "size": phrases.size,
         "sandbox": describe_sandbox,

@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfci.dashboard import log_parts
+from tfci.dashboard.changed_lines import changed_lines
+from tfci.dashboard.first_failure import LineFinder
 from tfci.dashboard.folder import SiteFolder, write_page
 from tfci.dashboard.render import render
-from tfci.dashboard.run_page import InSite, run_page
+from tfci.dashboard.run_links import InSite
+from tfci.dashboard.run_page import run_page
 from tfci.inputs.difference import HEADINGS
 from tfci.model.record import Record
 from tfci.replay.diff import differences
@@ -32,12 +35,12 @@ class Order(NamedTuple):
 
 
 def write_runs(
-    site: SiteFolder, repository: Repository | None, batch: Sequence[Order]
+    site: SiteFolder, repository: Repository | None, diff_lines: int, batch: Sequence[Order]
 ) -> list[str | None]:
     """For each run, why it could not be written. Git lists what changed, if it has the commits."""
     problems: list[str | None] = []
     with tempfile.TemporaryDirectory() as scratch:
-        writer = _Writer(site, repository, Path(scratch))
+        writer = _Writer(site, repository, diff_lines, Path(scratch))
         for order in batch:
             try:
                 writer.write(order)
@@ -48,7 +51,10 @@ def write_runs(
 
 
 class _Writer:
-    def __init__(self, site: SiteFolder, repository: Repository | None, scratch: Path) -> None:
+    def __init__(
+        self, site: SiteFolder, repository: Repository | None, diff_lines: int, scratch: Path
+    ) -> None:
+        self._diff_lines = diff_lines
         self._site = site
         self._scratch = scratch
         self._git = PackReader(scratch, [repository] if repository else [])
@@ -58,16 +64,23 @@ class _Writer:
         files.remove(logs)
         with bundle.open_zip(self._site.bundle(order.id), name) as opened:
 
-            def read_log(file: str, short_name: str) -> list[log_parts.Part] | None:
+            def read_log(
+                file: str, short_name: str, finder: LineFinder
+            ) -> list[log_parts.Part] | None:
                 if file not in opened.namelist():
                     return None
                 with opened.open(file) as log:
-                    return log_parts.in_files(log, opened.getinfo(file).file_size, logs, short_name)
+                    return log_parts.in_files(
+                        log, opened.getinfo(file).file_size, logs, short_name, finder
+                    )
 
             record = bundle.record_in(opened, name)
-            if green := order.links.last_green:
-                page = self._comparison(green.id, record, self._packs(opened), order.links)
-                write_page(self._site.comparison(order.id), page)
+            pages: dict[str, str] = {}
+            for file, before in order.links.comparisons(order.id).items():
+                if before.id not in pages:
+                    packs = self._packs(opened)
+                    pages[before.id] = self._comparison(before.id, record, packs, order.links)
+                write_page(self._site.path / "runs" / file, pages[before.id])
             write_page(self._site.page(order.id), run_page(record, read_log, order.links))
 
     def _comparison(self, green_id: str, red: Record, packs: list[Path], links: InSite) -> str:
@@ -79,11 +92,14 @@ class _Writer:
         except UsageError:  # a damaged pack only costs the list of files
             git = self._git.to_compare(green.source, red.source, [])
         found = differences(green, red, git)
+        a, b, most = green.source.tree, red.source.tree, self._diff_lines
         return render(
             "comparison.html",
             green=green,
             record=red,
             site=links,
+            patch=changed_lines(git, a, b, most) if git and a and b and a != b and most else None,
+            diff_lines=most,
             word=repro_line(red).split()[-1],
             groups=[(HEADINGS[kind], [*group]) for kind, group in groupby(found, lambda d: d.kind)],
             most=MAX_DIFFERENCES,

@@ -2,22 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import asdict
 
+from tfci.dashboard.first_failure import LineFinder, Sought, headline, sought_for
 from tfci.dashboard.log_parts import Part
 from tfci.dashboard.render import render
-from tfci.dashboard.summary import Summary
+from tfci.dashboard.run_links import InSite
+from tfci.dashboard.summary import STEP
 from tfci.inputs.services import ServicesKind
 from tfci.integrations.tensorflow.build_config import build_config
 from tfci.model import phrases
-from tfci.model.record import Log, Record, StepResult, TestResult, parse_time
+from tfci.model.outcome import failed_step
+from tfci.model.record import Excerpt, Log, Record, StepResult, TestResult, parse_time
 from tfci.run.recipes import repro_line
 from tfci.store.runs import LOG_FILE
 from tfci.toolchain.specs import package_name
+from tfci.util.plain_text import without_codes
 
 MAX_FAILURES = 50
 MAX_LISTED = 1000  # tests, artifacts or changed files
@@ -29,25 +32,24 @@ _FORGE = re.compile(
 )
 
 # Gives the parts of one of the run's files, which are known by a short name; None if it is absent.
-LogReader = Callable[[str, str], list[Part] | None]
+LogReader = Callable[[str, str, LineFinder], list[Part] | None]
 
 
-class InSite(Struct, frozen=True):
-    """What a page can link to, unless it stands alone."""
-
-    digest: str
-    cell: str
-    last_green: Summary | None
-    related: Collection[str]
-
-
-class Failure(NamedTuple):
+class ShownFailure(NamedTuple):
     status: str
     title: str
     note: str = ""
     message: str = ""
     tail: str = ""
     log: str = ""  # the name of its whole log
+    key: str = ""  # among the run's results
+    excerpt: Excerpt | None = None
+
+    @property
+    def headline(self) -> str:
+        """Empty if what follows it starts with that line."""
+        line, first = headline(self.excerpt), without_codes(self.message or self.tail).lstrip()
+        return "" if first.startswith(line) else line
 
 
 class TimelineBar(NamedTuple):
@@ -63,17 +65,7 @@ class TimelineBar(NamedTuple):
 def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
     tests = sorted(record.tests, key=lambda test: (_WORST_FIRST.index(test.status), -test.seconds))
     failures = list(_failures(record, tests))
-    files = {"run": (LOG_FILE, "The whole run")}
-    for failure in (each for each in failures[:MAX_FAILURES] if each.log):
-        files.setdefault(failure.log, (f"logs/{failure.log}.log", failure.title))
-    for service in record.services:
-        if number := _end_and_name(service.log)[1]:
-            files[number] = f"logs/{number}.log", f"Service {service.name}"
-    logs = {
-        name: {"title": title, "parts": parts}
-        for name, (file, title) in files.items()
-        if (parts := read_log(file, name)) is not None
-    }
+    logs = _logs(record, failures[:MAX_FAILURES], read_log)
     return render(
         "run.html",
         record=record,
@@ -93,27 +85,46 @@ def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
     )
 
 
-def _failures(record: Record, tests: Sequence[TestResult]) -> Iterator[Failure]:
+def _logs(
+    record: Record, failures: Sequence[ShownFailure], read_log: LogReader
+) -> dict[str, dict[str, object]]:
+    step = failed_step(record)
+    start = step.log_bytes[0] if step and step.log_bytes else 0
+    files = {
+        "run": (LOG_FILE, "The whole run", sought_for(step.excerpt, start) if step else Sought())
+    }
+    for each in (each for each in failures if each.log):
+        files.setdefault(each.log, (f"logs/{each.log}.log", each.title, sought_for(each.excerpt)))
+    for service in record.services:
+        if number := _end_and_name(service.log)[1]:
+            files[number] = f"logs/{number}.log", f"Service {service.name}", Sought()
+    logs: dict[str, dict[str, object]] = {}
+    for name, (file, title, sought) in files.items():
+        if (parts := read_log(file, name, finder := LineFinder(sought))) is not None:
+            logs[name] = {"title": title, "parts": parts, "failure": finder.line}
+    return logs
+
+
+def _failures(record: Record, tests: Sequence[TestResult]) -> Iterator[ShownFailure]:
     if record.error:
-        yield Failure(
-            "error", "tfci could not finish the run", "", "\n".join(asdict(record.error).values())
-        )
+        message = "\n".join(asdict(record.error).values())
+        yield ShownFailure("error", "tfci could not finish the run", "", message)
     for error in record.build_errors:
-        title = error.label or f"Bazel, in step {error.step}"
-        yield Failure("failed_to_build", title, "", error.message, *_end_and_name(error.log))
-    for test in tests:
-        if test.status in ("failed", "timeout", "flaky"):
-            note = phrases.duration(test.seconds) + f", {test.attempts} attempts" * (
-                test.attempts > 1
-            )
-            yield Failure(
-                test.status, test.label, note, _message(test.log), *_end_and_name(test.log)
-            )
-    for step in record.steps:
-        if step.status == "failed" or step.tail:
-            note = phrases.step_ending(step, record)
-            title, message = f"Step {step.name}", _message(step)
-            yield Failure(step.status, title, note, message, step.tail or "", "run")
+        title, excerpt = (
+            error.label or f"Bazel, in step {error.step}",
+            error.log.excerpt if error.log else None,
+        )
+        end = _end_and_name(error.log)
+        yield ShownFailure("failed_to_build", title, "", error.message, *end, title, excerpt)
+    for test in (each for each in tests if each.status in ("failed", "timeout", "flaky")):
+        note = phrases.duration(test.seconds) + f", {test.attempts} attempts" * (test.attempts > 1)
+        output = _message(test.log), *_end_and_name(test.log)
+        excerpt = test.log.excerpt if test.log else None
+        yield ShownFailure(test.status, test.label, note, *output, test.label, excerpt)
+    for step in (each for each in record.steps if each.status == "failed" or each.tail):
+        note, output = phrases.step_ending(step, record), (_message(step), step.tail or "", "run")
+        title, key = f"Step {step.name}", STEP + step.name
+        yield ShownFailure(step.status, title, note, *output, key, step.excerpt)
 
 
 def _message(output: Log | StepResult | None) -> str:

@@ -25,11 +25,12 @@ def site_options(
     session: Session,
     given: Sequence[str],
     output: str | None,
-    days: int | None,
+    days: int | None = None,
     *,
-    prune: bool,
-    serve: bool,
+    prune: bool = False,
+    is_a_view: bool = False,
 ) -> SiteOptions:
+    """Without an `output`, a view is in the cache, and has only what its sources have."""
     sources = [*dict.fromkeys(map(source_at, given))] or [Place(str(session.store.runs_folder))]
     if output and is_url(output):
         raise UsageError(
@@ -38,7 +39,7 @@ def site_options(
         )
     if output:
         folder = Path(output).resolve()
-    elif serve:  # only a view
+    elif is_a_view:
         files.make_ignored(session.cache.folder, 0o700)
         folder, prune = session.cache.dashboards / fingerprint(sources, days), True
         files.hold(folder)
@@ -52,7 +53,12 @@ def site_options(
                 "leave it out: a site keeps the runs that it has.",
             )
     return SiteOptions(
-        sources=sources, folder=folder, prune=prune, days=days, repository=session.repository
+        sources=sources,
+        folder=folder,
+        prune=prune,
+        days=days,
+        repository=session.repository,
+        own_reports=session.store.why_reports,
     )
 
 

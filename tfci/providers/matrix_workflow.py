@@ -62,6 +62,20 @@ class MatrixWorkflow(Struct, frozen=True, kw_only=True):
         )
 
 
+def dashboard_command(given: Workflows, staging: str, site: str) -> str:
+    lines = given.diff_lines and f" --diff-lines {given.diff_lines}"
+    return f"{given.command} dashboard {staging} -o {site} --days {DASHBOARD_DAYS}{lines}"
+
+
+def why_command(given: Workflows, site: str, reports: str) -> str:
+    """The runs are the branch's own, so they may have what they had. Exit code 1 is no cause."""
+    options = f"--budget {given.why.replace(' ', '')} --allow host,mounts,devices,privileges"
+    return (
+        f"{given.command} why --new {site} {options} || [ $? = 1 ]\n"
+        f"mkdir -p {reports} && cp -R {site}/tfci-why {reports}\n"
+    )
+
+
 def cell_options(cell: Cell) -> str:
     """For a worker that has the cell's name in $CELL."""
     runner = "" if cell.runner == DEFAULT_RUNNER else f" --runner {cell.runner}"

@@ -1,5 +1,7 @@
 """A whole search over a Subject, and then within the causes that have parts."""
 
+import math
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -17,6 +19,7 @@ class SearchOptions(Struct, frozen=True, kw_only=True):
     repeat: int | None = None
     max_trials: int | None = None
     any_message: bool = False
+    deadline: float = math.inf  # of the monotonic clock; no trial starts after it
 
 
 def inquire(subject: Subject, store: Store, watcher: TrialWatcher, limits: SearchOptions) -> Report:
@@ -58,6 +61,7 @@ class _Inquiry(Struct, frozen=True):
         most = limits.max_trials and limits.max_trials - (done - resumed)
         self.journals.append(journal := Journal(self._store, subject.key))
         trials = Trials(subject, journal, self._watcher, most, limits.any_message, done)
+        trials.deadline = limits.deadline
 
         def begin() -> Search:
             search = Search(subject.history, len(subject.factors), trials.result_of, limits.repeat)

@@ -38,6 +38,7 @@ class TrialRun(Struct, frozen=True, kw_only=True):
 class Report(Struct, frozen=True, kw_only=True):
     conclusion: Conclusion
     symptom: str | None
+    tests: list[str] = []  # those in the symptom
     causes: list[Cause] = []
     context: list[Cause] = []  # the causes cannot run without these
     suspects: list[Cause] = []  # if it is unfinished
@@ -162,6 +163,7 @@ class Reporting(Struct, frozen=True):
         return Report(
             conclusion=conclusion,
             symptom=str(self._trials.symptom) if self._trials.symptom else None,
+            tests=sorted(self._trials.symptom.tests) if self._trials.symptom else [],
             flaky=evidence.is_flaky,
             good=tally(passing),
             bad=tally([failing]),

@@ -1,5 +1,7 @@
 """Running a state as a trial, and reading its result."""
 
+import math
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol
@@ -54,6 +56,7 @@ class Trials:
         """`loose` disregards a failure's messages. `before` counts an outer search's trials."""
         self._before = before
         self.done: list[Trial] = []
+        self.deadline = math.inf
         self.left: Callable[[], int] = lambda: 1
         self._subject, self._journal, self._watcher, self._most = subject, journal, watcher, most
         self._good = State(subject.history.good)
@@ -120,7 +123,8 @@ class Trials:
         key = fingerprint(state.commit, causes, only)
         recalled = self._journal.recall(key)
         ran = [each for each in self.done if each.record]
-        if not recalled and sum(not each.is_recalled for each in ran) == self._most:
+        is_spent = sum(not each.is_recalled for each in ran) == self._most
+        if not recalled and (is_spent or time.monotonic() > self.deadline):
             raise OutOfTrials
         what = {self._good: "GOOD", self._bad: "BAD"}.get(state) or self._subject.describe(state)
         self._watcher.trial_started(self._before + len(ran) + 1, self.left() - 1, what)

@@ -16,7 +16,14 @@ from tfci.model.downloads import FILES, PRIVATE
 from tfci.model.paths import stays_within
 from tfci.model.record import Record
 from tfci.store.records import parse_record
-from tfci.store.runs import DOWNLOADS_FOLDER, LOG_FILE, RECORD_FILE, SOURCE_FILE, RunFolder
+from tfci.store.runs import (
+    DOWNLOADS_FOLDER,
+    LOG_FILE,
+    RECORD_FILE,
+    SOURCE_FILE,
+    WHY_FOLDER,
+    RunFolder,
+)
 from tfci.util import codec, files
 from tfci.util.errors import UsageError
 from tfci.util.fingerprint import fingerprint
@@ -36,6 +43,7 @@ _ON_REQUEST = (_ARTIFACTS, f"{DOWNLOADS_FOLDER}/{FILES}/", f"{DOWNLOADS_FOLDER}/
 _KNOWN_MEMBER = re.compile(
     rf"{MANIFEST}|{RECORD_FILE}|{LOG_FILE}|{SOURCE_FILE}|logs/\d+\.log|(artifacts|inputs)/.*[^/]"
     rf"|{DOWNLOADS_FOLDER}/({FILES}/|{PRIVATE}/)?[0-9a-f]{{64}}"
+    rf"|{WHY_FOLDER}/[\w-]+\.[\w-]+\.why\.json"
 )
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
@@ -60,6 +68,7 @@ def members_of(run: RunFolder | None, pack: Path | None, *, artifacts: bool) -> 
     if run:
         paths = [run.log, *sorted(run.path.glob("logs/*.log")), *sorted(run.inputs.rglob("*"))]
         paths += sorted(run.downloads.glob("[0-9a-f]*"))
+        paths += sorted(run.path.glob(f"{WHY_FOLDER}/*.why.json"))
         paths += sorted(run.artifacts.rglob("*")) if artifacts else []
         members |= {path.relative_to(run.path).as_posix(): path for path in paths if path.is_file()}
     return members

@@ -24,6 +24,7 @@ RECORD_FILE = "record.json"
 LOG_FILE = "script.log"
 SOURCE_FILE = "source.pack"
 DOWNLOADS_FOLDER = "downloads"
+WHY_FOLDER = "why"  # the reports of `tfci why`, in a store and in a bundle
 STAGED_BUNDLE = "run.zip"  # in staging it is written last, so it also says that the rest is there
 
 
@@ -114,6 +115,7 @@ class Store:
         self.changes = folder / "changes"
         self.runs_folder = folder / "runs"
         self.searches = folder / "searches"
+        self.why_reports = folder / WHY_FOLDER
         self.running = folder / "running"  # a file for each unfinished run, locked while it lives
 
     @classmethod

@@ -34,6 +34,10 @@ class ReleaseError(TfciError):
     exit_code = 1
 
 
+class ConsentRefused(UsageError):
+    """The user did not let a foreign run start."""
+
+
 class InfrastructureError(TfciError):
     """The engine, a download or the machine failed; nothing is known about the code."""
 

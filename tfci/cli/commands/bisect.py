@@ -31,4 +31,6 @@ def execute(options: Options, session: Session, console: Console) -> int:
         options.placed(session) as session,
         commit_range(session, job, options.of_the_job, options.good, options.bad) as subject,
     ):
-        return search(subject, options, session, console)
+        report, document = search(subject, options, session, console)
+    console.json(document)
+    return 0 if report.causes else 1

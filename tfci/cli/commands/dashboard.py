@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from tfci.cli import values
 from tfci.cli.console import Console
 from tfci.cli.options import BaseOptions, option, positional, switch
@@ -24,6 +26,12 @@ class Options(BaseOptions):
     port: int = option(None, "default: a free one", type=values.port, default=0)
     prune: bool = switch("drop the site's runs that no SOURCE has")
     days: int | None = option("N", "drop the runs that are more than N days old", type=values.count)
+    branch: str | None = option("NAME", "the default branch (default: the remote's, else main)")
+    diff_lines: int | None = option(
+        "N",
+        "show up to N changed lines of source in a comparison (default: 400)",
+        type=values.number,
+    )
 
 
 def execute(options: Options, session: Session, console: Console) -> int:
@@ -35,8 +43,9 @@ def execute(options: Options, session: Session, console: Console) -> int:
         options.output,
         options.days,
         prune=options.prune,
-        serve=options.serve,
+        is_a_view=options.serve,
     )
+    site = replace(site, branch=options.branch, diff_lines=options.diff_lines)
     if not options.serve:
         built = build(site, session.reporter)
         report(console, site, built, (site.folder / "index.html").as_uri())

@@ -1,5 +1,7 @@
 """What is said of a site that was built."""
 
+from msgspec.structs import asdict
+
 from tfci.cli.console import Console
 from tfci.dashboard.build import SiteOptions, SiteUpdate
 from tfci.dashboard.found import Skipped
@@ -20,6 +22,7 @@ def report(console: Console, site: SiteOptions, built: SiteUpdate, url: str) -> 
     console.json(
         {"folder": str(site.folder), "url": url, "runs": built.runs}
         | {"added": len(built.added), "removed": built.removed, "skipped": skipped}
+        | {key: value for key, value in asdict(built.health).items() if key != "format"}
     )
 
 

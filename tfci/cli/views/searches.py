@@ -21,7 +21,9 @@ def print_report(out: Stream, report: Report, command: str | None) -> None:
         _print_found(out, report)
     elif report.conclusion == "unfinished":
         _print_causes(out, "Still under suspicion", report.suspects)
-        out.line("\n--max-trials stopped the search. The same command goes on from here.")
+        out.line(
+            "\n--max-trials or --budget stopped the search. The same command goes on from here."
+        )
     else:
         _print_no_cause(out, report)
     print_likely_reasons(out, report.likely_reasons)

@@ -14,6 +14,21 @@ function neighbour(link, key) {
   return [...(other?.querySelectorAll("a") ?? [])].sort((a, b) => distance(a) - distance(b))[0];
 }
 
+// A browser takes what is behind the column of names to be in view.
+function uncover(square) {
+  const names = square.closest("tr").cells[0].getBoundingClientRect();
+  const hidden = names.right + 4 - square.getBoundingClientRect().left;
+  if (hidden > 0) square.closest(".scrolls").scrollLeft -= hidden;
+}
+
+// A tooltip is only for a mouse.
+function tell(square) {
+  if (!square.matches(".sq")) return;
+  square.title = square.ariaLabel;
+  const caption = document.getElementById("pointed");
+  if (caption) caption.textContent = square.ariaLabel;
+}
+
 function setUpArrows(group) {
   let stop = null;
   const moveStop = (link) => {
@@ -25,14 +40,18 @@ function setUpArrows(group) {
   for (const link of group.querySelectorAll("a")) link.tabIndex = -1;
   restart();
   addEventListener("filtered", restart);
-  group.addEventListener("focusin", (event) => moveStop(event.target));
+  group.addEventListener("focusin", ({ target }) => {
+    moveStop(target);
+    if (group.rows && target.matches(".sq:focus-visible")) uncover(target);
+    tell(target);
+  });
   group.onkeydown = (event) => {
     const next = !event.altKey && !event.metaKey && neighbour(event.target, event.key);
     if (!next) return;
     event.preventDefault();
     next.focus();
   };
-  group.onpointerover = ({ target }) => target.ariaLabel && (target.title = target.ariaLabel);
+  group.onpointerover = ({ target }) => tell(target);
 }
 
 addEventListener("DOMContentLoaded", () => {

@@ -1,25 +1,7 @@
 // The log viewer. It holds one part of a log, and shows one page of that part's lines.
-// #L12 is a line of the run's log, #log-3-L12 one of a test's, and #log-3 that log's end.
+// #L12 is a line of the run's log, #log-3-L12 one of a test's, and #log-3 that log's failure.
 
 const LINES_ON_A_PAGE = 1000;
-
-function loadPart(address) {
-  return new Promise((resolve, reject) => {
-    const script = document.createElement("script");
-    script.onload = script.onerror = () => {
-      script.remove();
-      script.part ? resolve(script.part) : reject(new Error("that part of the log is missing"));
-    };
-    script.src = address;
-    document.head.append(script);
-  });
-}
-
-async function linesOf(packed) {
-  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return (await new Response(stream).text()).split("\n");
-}
 
 // Every page of a log. They are counted back from each part's end, so that the last is full.
 function pagesOf(parts) {
@@ -32,101 +14,131 @@ function pagesOf(parts) {
   });
 }
 
-function setUpViewer(viewer) {
-  const logs = new Map(JSON.parse(document.getElementById("logs").textContent));
-  const form = viewer.querySelector("form");
-  const box = viewer.querySelector(".lines");
-  const status = form.querySelector("output");
-  const { log: chooser, line: lineField } = form.elements;
-  let name, pages, current, held, latestRequest;
+const counted = (number) => number.toLocaleString("en");
 
-  const anchor = (line) => (name === "run" ? `#L${line}` : `#log-${name}-L${line}`);
-
-  function choose(wanted) {
-    name = chooser.value = logs.has(wanted) ? wanted : [...logs.keys()][0];
-    pages = pagesOf(logs.get(name).parts);
-  }
-
-  function rowsOf(page, lines) {
-    const rows = [];
-    let style = {};
-    for (let line = page.part.first; line <= page.last; line++) {
-      const text = lines[line - page.part.first];
-      if (line < page.first) {
-        if (text.includes("\x1b")) style = paint(text, style);
-        continue;
-      }
-      const [row, link, content] = ["div", "a", "span"].map((tag) => document.createElement(tag));
-      Object.assign(link, { href: anchor(line), textContent: line, tabIndex: -1 });
-      style = paint(text, style, content);
-      row.append(link, content);
-      rows.push(row);
+function rowsOf(page, lines, anchor) {
+  const rows = [];
+  let style = {};
+  for (let line = page.part.first; line <= page.last; line++) {
+    const text = lines[line - page.part.first];
+    if (line < page.first) {
+      if (text.includes("\x1b")) style = paint(text, style);
+      continue;
     }
-    return rows;
+    const [row, link, content] = ["div", "a", "span"].map((tag) => document.createElement(tag));
+    Object.assign(link, { href: anchor(line), textContent: line, tabIndex: -1 });
+    style = paint(text, style, content);
+    row.append(link, content);
+    rows.push(row);
+  }
+  return rows;
+}
+
+function setUpViewer(viewer) {
+  const logs = new Map(
+    JSON.parse(document.getElementById("logs").textContent).map(([name, log]) => [
+      name,
+      { ...log, name, ...viewer.dataset, pages: pagesOf(log.parts) },
+    ]),
+  );
+  const [form, searchForm] = viewer.querySelectorAll("form");
+  const box = viewer.querySelector(".lines");
+  const status = viewer.querySelector("[role=status]");
+  const { log: chooser, line: lineField } = form.elements;
+  let log, current, marked, held, latestRequest;
+
+  const anchor = (line) => (log.name === "run" ? `#L${line}` : `#log-${log.name}-L${line}`);
+  const lastLine = () => log.pages.at(-1)?.last ?? 0;
+
+  function choose(name) {
+    log = logs.get(name) ?? logs.values().next().value;
+    chooser.value = log.name;
   }
 
-  // `place` is "start", "end", or the number of a line to mark.
-  async function show(index, place) {
+  function describe(page, problem) {
+    const elsewhere = log.name === "run" ? "script.log" : "the run's folder";
+    const hasOnlyTheEnd = log.pages[0].first > 1 ? `. Earlier ones are in ${elsewhere}` : "";
+    const range = `${counted(page.first)} to ${counted(page.last)} of ${counted(lastLine())}`;
+    status.textContent = `${problem}Lines ${range}${hasOnlyTheEnd}`;
+  }
+
+  function mark(row, line) {
+    box.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    row.setAttribute("aria-current", "location");
+    marked = line;
+  }
+
+  // A long line is in several parts, so a caller that knows which one it means says so.
+  async function show(wanted, { part, problem = "", namesIt = true } = {}) {
     const request = (latestRequest = Symbol());
-    current = Math.max(0, Math.min(index, pages.length - 1));
+    const { pages } = log;
+    if (!pages.length) {
+      if (namesIt) history.replaceState(null, "", `#log-${log.name}`);
+      status.textContent = `${problem}This log is empty.`;
+      return box.replaceChildren();
+    }
+    const line = (marked = Math.max(pages[0].first, Math.min(wanted, lastLine())));
+    if (line !== wanted) problem += `There is no line ${counted(wanted)} here. `;
+    if (namesIt) history.replaceState(null, "", anchor(line));
+    current = pages.findIndex((page) => page.last >= line && page.number >= (part ?? 0));
     const page = pages[current];
     form.elements.earlier.ariaDisabled = current === 0;
     form.elements.later.ariaDisabled = !pages[current + 1];
-    if (!page) {
-      status.value = "This log is empty.";
-      return box.replaceChildren();
-    }
     if (held?.part !== page.part) {
-      const { folder, version } = viewer.dataset;
-      const packed = page.part.data || loadPart(`${folder}/${name}-${page.number}.js?${version}`);
-      held = { part: page.part, lines: Promise.resolve(packed).then(linesOf) };
-      status.value = "Loading…";
+      held = { part: page.part, lines: textOfPart(log, page.number).then((it) => it.split("\n")) };
+      status.textContent = "Loading…";
     }
-    let lines;
     try {
-      lines = await held.lines;
+      const lines = await held.lines;
+      if (request !== latestRequest) return;
+      box.replaceChildren(...rowsOf(page, lines, anchor));
     } catch (error) {
       held = null;
-      status.value = `Cannot show the log: ${error.message}.`;
+      status.textContent = `Cannot show the log: ${error.message}.`;
       return box.replaceChildren();
     }
-    if (request !== latestRequest) return;
     box.style.setProperty("--digits", String(page.last).length);
-    box.replaceChildren(...rowsOf(page, lines));
-    const [first, last, total] = [page.first, page.last, pages.at(-1).last];
-    const [from, to, all] = [first, last, total].map((count) => count.toLocaleString("en"));
-    const elsewhere = name === "run" ? "script.log" : "the run's folder";
-    const hasOnlyTheEnd = pages[0].first > 1 ? `. Earlier ones are in ${elsewhere}` : "";
-    status.value = `Lines ${from} to ${to} of ${all}${hasOnlyTheEnd}`;
-    const marked = box.children[place - first];
-    marked?.setAttribute("aria-current", "location");
-    const edge = place === "start" ? 0 : box.scrollHeight;
-    box.scrollTop = marked ? marked.offsetTop - box.clientHeight / 3 : edge;
+    describe(page, problem);
+    const row = box.children[line - page.first];
+    mark(row, line);
+    box.scrollTop = row.offsetTop - box.clientHeight / 3;
   }
 
+  function turnTo(index, edge) {
+    const page = log.pages.at(index);
+    if (page) show(page[edge], { part: page.number });
+  }
+
+  const opening = () => (log.failure >= log.pages[0]?.first ? log.failure : lastLine());
+
   async function followTheAddress() {
-    const [, wanted, line] = location.hash.match(/^#(?:log-(\w+))?-?(?:L(\d+))?$/) ?? [];
-    if (name && !wanted && !line) return;
-    choose(wanted ?? "run");
-    const index = pages.findIndex((page) => page.last >= line);
-    await show(index < 0 ? Infinity : index, Number(line) || "end");
-    if (wanted || line) {
+    const [, name, line] = location.hash.match(/^#(?:log-(\w+))?-?(?:L(\d+))?$/) ?? [];
+    const isNamed = Boolean(name || line);
+    if (log && !isNamed) return;
+    choose(name ?? "run");
+    const isThere = !isNamed || logs.has(name ?? "run");
+    const problem = isThere ? "" : "This run has no such log. ";
+    await show(line && isThere ? Number(line) : opening(), { problem, namesIt: isNamed });
+    if (isNamed) {
       viewer.scrollIntoView();
       box.focus({ preventScroll: true });
     }
   }
 
   const jumpTo = (hash) => (location.hash === hash ? followTheAddress() : (location.hash = hash));
-  for (const [each, { title }] of logs) chooser.add(new Option(title, each));
+  for (const { title, name } of logs.values()) chooser.add(new Option(title, name));
   chooser.hidden = logs.size === 1;
   chooser.onchange = () => {
     choose(chooser.value);
-    show(Infinity, "end");
+    show(opening());
   };
-  form.elements.start.onclick = () => show(0, "start");
-  form.elements.earlier.onclick = () => show(current - 1, current ? "end" : "start");
-  form.elements.later.onclick = () => show(current + 1, pages[current + 1] ? "start" : "end");
-  form.elements.end.onclick = () => show(Infinity, "end");
+  form.elements.start.onclick = () => turnTo(0, "first");
+  form.elements.earlier.onclick = () => turnTo(Math.max(0, current - 1), current ? "last" : "first");
+  form.elements.later.onclick = () =>
+    log.pages[current + 1] ? turnTo(current + 1, "first") : turnTo(-1, "last");
+  form.elements.end.onclick = () => turnTo(-1, "last");
+  form.elements.download.onclick = () =>
+    downloadLog(log).catch((error) => (status.textContent = `Cannot download: ${error.message}.`));
   form.onsubmit = (event) => {
     event.preventDefault();
     jumpTo(anchor(lineField.valueAsNumber));
@@ -135,16 +147,19 @@ function setUpViewer(viewer) {
   box.onclick = (event) => {
     if (!event.target.matches("a") || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    history.replaceState(null, "", event.target.href);
-    box.querySelector("[aria-current]")?.removeAttribute("aria-current");
-    event.target.parentNode.setAttribute("aria-current", "location");
+    history.replaceState(null, "", event.target.hash);
+    mark(event.target.parentNode, Number(event.target.textContent));
   };
   for (const link of document.querySelectorAll("a[href^='#log-']")) {
-    link.onclick = () => void jumpTo(link.hash);
+    link.onclick = (event) => {
+      event.preventDefault();
+      jumpTo(link.hash);
+    };
   }
   addEventListener("hashchange", followTheAddress);
   viewer.hidden = false;
   followTheAddress();
+  setUpSearch(searchForm, chooser, () => ({ log, marked }), show);
 }
 
 addEventListener("DOMContentLoaded", () => {

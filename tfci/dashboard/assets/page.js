@@ -28,7 +28,7 @@ function setUpTheme(button) {
 // "." is this page.
 function addressForAShell(page) {
   const url = new URL(page === "." ? location.href : page, location.href);
-  url.hash = url.username = url.password = "";
+  url.search = url.hash = url.username = url.password = "";
   return /^[\w%+,./:=@-]+$/.test(url.href) ? url.href : `'${url.href.replaceAll("'", "%27")}'`;
 }
 
@@ -64,6 +64,10 @@ addEventListener("DOMContentLoaded", () => {
   for (const code of document.querySelectorAll("[data-verb]")) {
     const addresses = code.dataset.pages.split(" ").map(addressForAShell);
     code.textContent = ["tfci", code.dataset.verb, ...addresses].join(" ");
+  }
+  for (const time of document.querySelectorAll(".built time")) {
+    const days = Math.floor((Date.now() - Date.parse(time.dateTime)) / 86_400_000);
+    if (days > 1) time.append(`, ${days} days ago`);
   }
   document.querySelectorAll("[data-copy]").forEach(setUpCopy);
 });

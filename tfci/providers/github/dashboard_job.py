@@ -1,11 +1,11 @@
-"""The workflow job that adds a matrix's runs to the dashboard, and publishes it."""
+"""The workflow jobs that add a matrix's runs and their causes to the dashboard, and publish it."""
 
 from pathlib import Path
 
 from tfci.config.workflows import Workflows
 from tfci.providers.commit_files import Yaml
 from tfci.providers.github.steps import DOWNLOAD, UPLOAD, download_staged, is_trusted, setup
-from tfci.providers.matrix_workflow import DASHBOARD_DAYS
+from tfci.providers.matrix_workflow import dashboard_command, why_command
 
 UPLOAD_PAGES = "actions/upload-pages-artifact@v5"
 _SITE = "${{ runner.temp }}/site"
@@ -21,10 +21,27 @@ echo "run=$run" >>"$GITHUB_OUTPUT"
 """
 
 
+def why_job(settings: Workflows) -> Yaml:
+    """It runs the project's code, and so is apart from the job that may deploy."""
+    reports = {"name": "tfci-why.${{ github.run_attempt }}", "path": "${{ runner.temp }}/reports"}
+    return {
+        "needs": ["dashboard"],
+        "if": "${{ !cancelled() && needs.dashboard.result == 'success' }}",
+        "runs-on": settings.runs_on,
+        "continue-on-error": True,
+        "steps": [
+            *setup(settings),
+            {"uses": DOWNLOAD, "with": {"name": _ARTIFACT, "path": _SITE}},
+            {"run": why_command(settings, '"$RUNNER_TEMP/site"', '"$RUNNER_TEMP/reports"')},
+            {"uses": UPLOAD, "with": reports | {"if-no-files-found": "ignore"}},
+        ],
+    }
+
+
 def dashboard_job(settings: Workflows, needs: list[str]) -> Yaml:
     token, earlier = "${{ github.token }}", "${{ steps.earlier.outputs.run }}"
-    arguments = f'"$RUNNER_TEMP/staging" -o "$RUNNER_TEMP/site" --days {DASHBOARD_DAYS}'
-    build = f'mkdir -p "$RUNNER_TEMP/staging"\n{settings.command} dashboard {arguments}\n'
+    command = dashboard_command(settings, '"$RUNNER_TEMP/staging"', '"$RUNNER_TEMP/site"')
+    build = f'mkdir -p "$RUNNER_TEMP/staging"\n{command}\n'
     site = {"name": _ARTIFACT, "path": _SITE}
     job: Yaml = {
         "needs": needs,

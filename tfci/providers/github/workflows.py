@@ -7,13 +7,20 @@ from tfci.config import settings
 from tfci.config.matrix import DEFAULT_RUNNER, Cell, file_name
 from tfci.providers.commit_files import Yaml
 from tfci.providers.github import steps
-from tfci.providers.github.dashboard_job import dashboard_job
+from tfci.providers.github.dashboard_job import dashboard_job, why_job
 from tfci.providers.matrix_workflow import MatrixWorkflow, cell_options, is_late, staged_name
 from tfci.util.errors import UsageError
 
 MAX_CELLS_IN_A_JOB = 256  # GitHub's limit
 
-_OWN_JOBS = ("start", "publish", "dashboard", "dashboard-again")
+_OWN_JOBS = (
+    "start",
+    "publish",
+    "dashboard",
+    "dashboard-again",
+    "dashboard-why",
+    "dashboard-causes",
+)
 # A re-run keeps the time at which the run was created.
 _FIX_DATE = (
     'time=$(gh api "repos/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID" --jq .created_at)\n'
@@ -43,6 +50,9 @@ def workflow_of(matrix: MatrixWorkflow) -> Yaml:
         jobs["dashboard"] = dashboard_job(matrix.settings, waited or late)
         if waited and late:
             jobs["dashboard-again"] = dashboard_job(matrix.settings, ["dashboard", *late])
+        if matrix.settings.why:
+            jobs["dashboard-why"] = why_job(matrix.settings)
+            jobs["dashboard-causes"] = dashboard_job(matrix.settings, ["dashboard-why"])
     return {
         "name": matrix.name,
         "on": _events(matrix),

@@ -9,11 +9,12 @@ from tfci.config.workflows import Workflows
 from tfci.providers.commit_files import Yaml
 from tfci.providers.installation import needs_installing, setup_script
 from tfci.providers.matrix_workflow import (
-    DASHBOARD_DAYS,
     MatrixWorkflow,
     cell_options,
+    dashboard_command,
     is_late,
     staged_name,
+    why_command,
 )
 from tfci.util.errors import UsageError
 
@@ -50,6 +51,9 @@ def pipeline_of(matrices: Sequence[MatrixWorkflow]) -> Yaml:
             jobs[first] = _dashboard_job(matrix, waited or late)
             if waited and late:
                 jobs[f"{first} again"] = _dashboard_job(matrix, [first, *late])
+            if matrix.settings.why:
+                jobs[why := f"{matrix.slug}: why"] = _why_job(matrix, first)
+                jobs[f"{first} causes"] = _dashboard_job(matrix, [why])
     for name, job in jobs.items():
         if len(job.get("needs", ())) > MAX_NEEDS:
             raise UsageError(
@@ -132,10 +136,21 @@ def _publish_job(matrix: MatrixWorkflow, waited: list[str]) -> Yaml:
     }
 
 
+def _why_job(matrix: MatrixWorkflow, dashboard: str) -> Yaml:
+    rules = [rule | {"when": "always"} for rule in _rules(matrix, only_if=_on_the_branch(matrix))]
+    return {
+        "extends": _TEMPLATE,
+        "rules": rules,
+        "needs": [dashboard],
+        "allow_failure": True,
+        "script": [why_command(matrix.settings, _SITE, _STAGING)],
+        "artifacts": {"paths": [f"{_STAGING}/tfci-why"]},
+    }
+
+
 def _dashboard_job(matrix: MatrixWorkflow, needs: list[str]) -> Yaml:
     # A red night is the one that people come to see.
     rules = [rule | {"when": "always"} for rule in _rules(matrix, only_if=_on_the_branch(matrix))]
-    build = f"{matrix.settings.command} dashboard {_STAGING} -o {_SITE} --days {DASHBOARD_DAYS}"
     return {
         "extends": _TEMPLATE,
         "rules": rules,
@@ -143,7 +158,7 @@ def _dashboard_job(matrix: MatrixWorkflow, needs: list[str]) -> Yaml:
         "resource_group": "tfci-dashboard",
         # Only a green pipeline's artifacts can be had by the branch's name.
         "cache": {"key": "tfci-dashboard", "paths": [_SITE]},
-        "script": [build],
+        "script": [dashboard_command(matrix.settings, _STAGING, _SITE)],
         "artifacts": {"paths": [_SITE]},
         **({"pages": {"publish": _SITE}} if matrix.settings.pages else {}),
     }
