@@ -3,6 +3,7 @@
 import pytest
 import yaml
 from support.clones import FAILS, TRUST, another_user, push, push_to_new_remote
+from support.dashboards import text_of
 from support.matrices import ONE_CELL, with_matrix, with_release
 from support.programs import install_gitlab_ci_local
 from support.project import REPOSITORY, TFCI, finish
@@ -23,7 +24,7 @@ def gitlab_ci_local(tmp_path_factory):
 @pytest.mark.runners
 def test_a_nightly_publishes_and_a_red_one_replays_as_same(project, gitlab_ci_local, tmp_path):
     test = {"run": "ls $TFCI_INPUT_DIR/wheel/*.whl && ./check.sh", "needs": ["wheel"]}
-    settings = {"command": " ".join(TFCI), "triggers": {"m": ["17 3 * * *"]}}
+    settings = {"command": " ".join(TFCI), "triggers": {"m": ["17 3 * * *"]}, "why": "10m"}
     project.write({"check.sh": "#!/bin/bash\n", ".gitignore": ".gitlab-ci-local\nbuild_output\n"})
     with_release(project, jobs={"test": test}, workflows=settings, **ONE_CELL)
     assert "RUN_MATRIX=m" in project.tfci("workflow", "gitlab").err
@@ -46,7 +47,8 @@ def test_a_nightly_publishes_and_a_red_one_replays_as_same(project, gitlab_ci_lo
     red = gitlab_ci_local(project, nightly)
     assert (red.code, "published nightly" in red.out) == (1, False)
     assert "4 run(s) (2 new)" in red.out, red.out
-    assert [*kept.glob("*pages/tfci_pipeline/site/index.html")]
+    (overview,) = kept.glob("*causes/tfci_pipeline/site/index.html")
+    assert f"Cause: commit {commit[:7]}" in text_of(overview), red.out + red.err
     log = tmp_path / "job.log"
     log.write_text(red.out + red.err)
     laptop = another_user(project, tmp_path / "laptop")

@@ -10,10 +10,19 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support.clones import another_user, push_to_new_remote
-from support.matrices import DAY, VERSION, matrix, with_matrix, with_release, with_submodule
+from support.clones import FAILS, PASSES, another_user, push, push_to_new_remote
+from support.dashboards import text_of
+from support.matrices import (
+    DAY,
+    ONE_CELL,
+    VERSION,
+    matrix,
+    with_matrix,
+    with_release,
+    with_submodule,
+)
 from support.programs import ACTIONLINT, install
-from support.project import REPOSITORY, TFCI, WAIT_FOR_GO, finish, wait_until
+from support.project import REPOSITORY, TFCI, WAIT_FOR_GO, files_containing, finish, wait_until
 from support.servers import github_api
 
 TESTED = {"test": {"run": "ls $TFCI_INPUT_DIR/wheel/*.whl", "needs": ["wheel"]}}
@@ -33,6 +42,7 @@ def test_actionlint_accepts_them_and_those_of_another_project(project, tmp_path)
         "setup": "pip install tfci\ntfci --version",
         "triggers": {"m": ["push", "0 1 * * 1-5", "pull_request", "merge_group"]},
         "environment": "pypi",
+        "why": "30m",
     }
     with_release(project, jobs=jobs, optional=[{"python": "old"}], workflows=settings)
     assert project.tfci("workflow", "github").code == 0
@@ -109,6 +119,33 @@ def test_the_dashboard_job_adds_a_red_night_to_the_site_of_the_night_before(proj
     assert "2 run(s) (1 new)" in result.out, result.err
 
 
+def test_the_nightly_searches_a_new_failure_and_its_site_gets_the_cause(project, tmp_path):
+    """Each job has a shallow clone, and only the files that the workflow hands on."""
+    settings = {"command": " ".join(TFCI), "dashboard": ["m"], "why": "10m", "diff_lines": 0}
+    project.write({"check.sh": PASSES, ".gitignore": "build_output\n"})
+    jobs = written(with_matrix(project, {"j": "./check.sh"}, settings, **ONE_CELL))["jobs"]
+    assert "permissions" not in jobs["dashboard-why"]
+    matrix(push_to_new_remote(project), "--staging", tmp_path / "first/staging")
+    culprit = push(project, {"check.sh": FAILS})
+    push(project, {"later": ""})
+    matrix(project, "--staging", tmp_path / "first/staging", code=1)
+
+    def run(job, script, temp):
+        worker = another_user(project, tmp_path / job, "--depth=1")
+        words = scripts_of(jobs[job])[script]
+        result = finish(worker.start(words, program=["bash", "-ec"], RUNNER_TEMP=str(temp)))
+        assert result.code == 0, result.err
+
+    run("dashboard", 1, tmp_path / "first")
+    for each in ("second", "third"):
+        shutil.copytree(tmp_path / "first/site", tmp_path / each / "site")
+    run("dashboard-why", 0, tmp_path / "second")
+    shutil.copytree(tmp_path / "second/reports", tmp_path / "third/staging")
+    run("dashboard-causes", 1, tmp_path / "third")
+    assert f"Cause: commit {culprit[:7]}" in text_of(tmp_path / "third/site/index.html")
+    assert not files_containing("<ins>", tmp_path / "third/site/runs")
+
+
 @pytest.mark.parametrize(
     ("settings", "place"),
     [
@@ -129,6 +166,8 @@ def test_bad_dashboard_settings_are_refused(project):
     for settings, words in (
         ({"dashboard": ["n"]}, "unknown matrix 'n'"),
         ({"pages": 2}, "true or"),
+        ({"why": "soon"}, "is not a time"),
+        ({"diff_lines": "1; true"}, "is not a number"),
     ):
         assert with_matrix(project, {"j": "true"}, settings).tfci("list").refused(2, words)
 
