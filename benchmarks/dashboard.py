@@ -24,6 +24,7 @@ from tfci.store.runs import RunFolder
 
 CELLS = 100
 LOG_MB = 500
+SEARCHED_LOG_MB = 100
 
 
 class Bench:
@@ -47,7 +48,7 @@ class Bench:
             self.commits[night] = self.git("rev-parse", "HEAD", "HEAD^{tree}").split()
         return self.commits[night]
 
-    def add_run(self, number: int, long_log: bool = False) -> None:
+    def add_run(self, number: int, log_mb: int = 0) -> None:
         record = json.loads((self.options.run / "record.json").read_bytes())
         night, cell = divmod(number, CELLS)
         day, (commit, tree) = date(2026, 1, 1) + timedelta(night), self.commit(night)
@@ -66,7 +67,7 @@ class Bench:
         run.record_file.write_text(json.dumps(record, indent=2))
         shutil.copy(self.options.run / "script.log", run.log)
         with run.log.open("a") as log:
-            while long_log and log.tell() < LOG_MB * 10**6:
+            while log.tell() < log_mb * 10**6:
                 action = self.chance.getrandbits(32)
                 log.write(f"\x1b[32m[{action % 9999} / 9,999]\x1b[0m Compiling ops/{action:x}.cc\n")
         if self.options.bundles:
@@ -133,9 +134,19 @@ def main() -> None:
         many.add_run(options.runs)
         print(f"that is {many.build('one more') / whole:.1%} of the first build")
         many.browse("the overview", "index.html", ".sq")
-        long.add_run(0, long_log=True)
+        long.add_run(0, LOG_MB)
         long.build(f"one run with a log of {LOG_MB} MB")
         long.browse("its line 5,000,000", f"runs/{0:012x}.html#L5000000", ".lines [aria-current]")
+        searched = Bench(options, Path(scratch, "searched"))
+        searched.add_run(0, SEARCHED_LOG_MB)
+        searched.build(f"one run with a log of {SEARCHED_LOG_MB} MB")
+        for text, answer in (
+            ("absent", "No line"),
+            ("Compiling", "Match 1"),
+            ("abc.cc", "Match 1"),
+        ):
+            page_name = f"runs/{0:012x}.html?find={text}"
+            searched.browse(f"a search for {text}", page_name, f"output:has-text('{answer}')")
 
 
 if __name__ == "__main__":

@@ -195,14 +195,19 @@ def checkout(committed_runtime):
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    with launched() as browser:
-        yield browser
+def downloads_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def browser(request, downloads_folder):
+    with launched(getattr(request, "param", "chromium"), downloads_folder) as started:
+        yield started
 
 
 @pytest.fixture
-def page(chromium):
-    with watched_page(chromium) as opened:
+def page(browser):
+    with watched_page(browser) as opened:
         yield opened
 
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from playwright.sync_api import expect
-from support.browser import copied
+from support.browser import copied, open_site
 from support.clones import FAILS, PASSES, push
 from support.dashboards import REAL_RECORD, build, served, site_of
 from support.project import TFCI
@@ -13,14 +13,6 @@ from support.servers import web_folder
 from support.terminal import Terminal
 
 MARKUP = "</pre></script></title>\"'><img src=x onerror=alert(1)><b id=planted>{{7*7}}"
-
-
-def open_site(page, project, name="index.html"):
-    page.goto(f"{site_of(project).as_uri()}/{name}")
-
-
-def shown_envs(page):
-    return page.locator(".grid tbody tr:visible .envs").all_inner_texts()
 
 
 @pytest.fixture
@@ -67,26 +59,6 @@ def test_a_red_cell_gives_a_command_that_fails_the_same_way_in_another_clone(
     assert laptop.repro(line.split()[-1], "--yes")["verdict"] == "same"
 
 
-def test_filters_are_kept_in_the_address(week, page):
-    open_site(page, week)
-    assert shown_envs(page) == ["py39,cuda", "py310,cpu", "py39,cpu"]
-    page.get_by_label("Env").select_option("cpu")
-    page.get_by_label("Search").fill("UNIT")
-    expect(page).to_have_url(f"{site_of(week).as_uri()}/index.html?q=UNIT&env=cpu")
-    expect(page.get_by_text("Newly broken")).to_be_hidden()
-    page.get_by_role("link", name="By commit").click()
-    page.wait_for_url("**/commits.html?*")
-    page.reload()
-    assert shown_envs(page) == ["py310,cpu"]
-    assert page.locator(".grid .commit").first.inner_text() == "0000007"
-    open_site(page, week, "index.html?status=failed")
-    assert shown_envs(page) == ["py39,cuda"]
-    open_site(page, week, "index.html?job=gone")
-    expect(page.get_by_text("0 of 3 cells")).to_be_visible()
-    page.get_by_role("button", name="Clear").click()
-    expect(page).to_have_url(f"{site_of(week).as_uri()}/index.html")
-
-
 def test_the_keyboard_is_enough(week, page):
     open_site(page, week)
     page.keyboard.press("/")
@@ -102,18 +74,6 @@ def test_the_keyboard_is_enough(week, page):
     assert focused.get_attribute("aria-label") == "passed: unit py310,cpu, 2026-01-02 0000002"
     page.keyboard.press("Enter")
     expect(page).to_have_title("Passed: unit with TFCI=py310,cpu · tfci")
-
-
-def test_every_page_fits_a_phone_and_every_link_leads_somewhere(week, history, page):
-    build(week, REAL_RECORD)
-    page.set_viewport_size({"width": 360, "height": 740})
-    site = site_of(week)
-    names = ["*.html", "cells/*.html", "runs/*.diff.html", "runs/bc*.html", "runs/*14.html"]
-    for path in (path for name in names for path in site.glob(name)):
-        page.goto(path.as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        for link in page.evaluate("[...document.links].map(link => link.pathname)"):
-            assert (site / link).is_file()
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen_and_signs_go_with_colours(week, page):

@@ -9,7 +9,7 @@ from support.archives import members
 from support.clones import FAILS, PASSES, TRUST, another_user, push, push_to_new_remote
 from support.dashboards import build, site_of, text_of
 from support.internet import BREAKS, CHECK
-from support.searches import why
+from support.searches import bisect, why
 from support.servers import web_folder
 
 TWO_TESTS = """\
@@ -95,6 +95,15 @@ def test_a_search_that_stopped_leaves_suspects_and_goes_on_later(ci, broken):
     assert "Cause: commit" in overview(ci)
     why(ci, green, red, "--set", "A=1", "--max-trials=1", code=1)
     assert build(ci)["failures"][0]["why"]["conclusion"] == "found"
+
+
+def test_the_trials_of_a_search_are_no_results_of_the_branch(ci, broken):
+    before = build(ci)
+    bisect(ci, "HEAD~4")
+    why(ci, *broken[::2], "--here", code=1)
+    after = build(ci)
+    assert after["runs"] > before["runs"]
+    assert (after["cells"], after["failures"]) == (before["cells"], before["failures"])
 
 
 def test_no_trial_starts_after_the_budget(ci):

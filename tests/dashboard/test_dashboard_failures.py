@@ -32,8 +32,8 @@ def cards(project, page="index.html"):
 
 
 def test_a_flake_on_the_night_before_does_not_move_a_regression(project, history):
-    runs = history.tell("cpu", net=".f..f..f..", sum="........ff", mul="........ff")
-    history.tell("gpu", net="..........", sum="........ff", mul="........ff")
+    history.tell("cpu", net=".f..f..f..", sum="........ff", mul="........ff")
+    runs = history.tell("gpu", net="..........", sum="........ff", mul="........ff")
     assert failures(project, history) == [
         ("//mul", "new", 9, ["cpu", "gpu"]),
         ("//sum", "new", 9, ["cpu", "gpu"]),

@@ -34,6 +34,8 @@ MICROMAMBA = {
 }
 _BAZELISK = "@bazel/bazelisk@1.28.1"
 _BAZELISK_SHA256 = "77f7c13dbf204458e671ef05775089e9be95cfe894ec167bc8dadc72994c6734"
+_AXE = "axe-core@4.14.1"
+_AXE_SHA256 = "e6b0ce02b84d892e2e33e403485e7f3d6c29e2be6df65daf44d89ba564139745"
 _NODE = "nodejs=24.9.0"  # Debian's is too old for gitlab-ci-local
 _GITLAB_CI_LOCAL = "gitlab-ci-local@4.75.1"
 _GITLAB_CI_LOCAL_SHA256 = "fb1165eafff80c2a9eaf05a3e392f2558b5db7daa747b61d83450e18fb549bb8"
@@ -88,6 +90,11 @@ def install_gitlab_ci_local(folder):
     script = folder / "bin/gitlab-ci-local.mjs"
     _from_npm(_GITLAB_CI_LOCAL, _GITLAB_CI_LOCAL_SHA256, "dist/index.js", script)
     return [folder / "node/bin/node", script]
+
+
+def fetch_axe(folder):
+    """Returns the script that checks a page's accessibility."""
+    return _from_npm(_AXE, _AXE_SHA256, "axe.min.js", folder / "axe/axe.js").read_text()
 
 
 def install_bazelisk(folder):

@@ -119,13 +119,20 @@ class FailureFinder(Struct, frozen=True):
 
 
 def _by_beginning(failing: list[TestHistory], places: Mapping[str, int]) -> list[list[TestHistory]]:
-    """Cells go together unless one of them still passed where another had begun to fail."""
+    """Cells go together unless one of them still passed where another had begun to fail.
+
+    A group's first cell is the one that shows best what changed.
+    """
 
     def bounds(each: TestHistory) -> tuple[int, int]:
         return places[each.streak[0].id], places[each.before.id] if each.before else -1
 
+    def rank(each: TestHistory) -> tuple[int, int, bool]:
+        first, before = bounds(each)
+        return first, -before, bool(each.before and each.before.is_red)
+
     groups: list[list[TestHistory]] = []
-    for each in sorted(failing, key=lambda each: (bounds(each)[0], -bounds(each)[1])):
+    for each in sorted(failing, key=rank):
         first, before = bounds(each)
         began = [bounds(group[0])[0] for group in groups]
         fitting = (g for g, at in zip(groups, began, strict=True) if before < at or first == at)

@@ -41,7 +41,7 @@ class CellHealth(Struct, frozen=True):
     @property
     def version(self) -> str:
         """What its page shows, and its own runs do not decide."""
-        told = [(f.name, f.state, f.flakiness, f.first, f.before) for f, _ in self.strips]
+        told = [(f.name, f.state, f.flakiness, f.first, f.before, f.report) for f, _ in self.strips]
         return fingerprint(self.branch.page("index"), self.on.state, len(self.on.runs), told)
 
 

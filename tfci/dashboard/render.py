@@ -81,6 +81,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "in_words": in_words,
         "shortened": shortened,
+        "step_title": phrases.step_title,
         "duration": phrases.duration,
         "size": phrases.size,
         "sandbox": describe_sandbox,

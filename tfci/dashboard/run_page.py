@@ -64,7 +64,7 @@ class TimelineBar(NamedTuple):
 
 def run_page(record: Record, read_log: LogReader, site: InSite | None) -> str:
     tests = sorted(record.tests, key=lambda test: (_WORST_FIRST.index(test.status), -test.seconds))
-    failures = list(_failures(record, tests))
+    failures = sorted(_failures(record, tests), key=lambda each: each.status == "flaky")
     logs = _logs(record, failures[:MAX_FAILURES], read_log)
     return render(
         "run.html",
@@ -111,7 +111,7 @@ def _failures(record: Record, tests: Sequence[TestResult]) -> Iterator[ShownFail
         yield ShownFailure("error", "tfci could not finish the run", "", message)
     for error in record.build_errors:
         title, excerpt = (
-            error.label or f"Bazel, in step {error.step}",
+            error.label or f"Bazel, in {phrases.step_title(error.step)}",
             error.log.excerpt if error.log else None,
         )
         end = _end_and_name(error.log)
@@ -123,7 +123,7 @@ def _failures(record: Record, tests: Sequence[TestResult]) -> Iterator[ShownFail
         yield ShownFailure(test.status, test.label, note, *output, test.label, excerpt)
     for step in (each for each in record.steps if each.status == "failed" or each.tail):
         note, output = phrases.step_ending(step, record), (_message(step), step.tail or "", "run")
-        title, key = f"Step {step.name}", STEP + step.name
+        title, key = phrases.step_title(step.name), STEP + step.name
         yield ShownFailure(step.status, title, note, *output, key, step.excerpt)
 
 

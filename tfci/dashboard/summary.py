@@ -144,7 +144,8 @@ def _failures(record: Record, results: dict[str, TestStatus]) -> list[str]:
         return []
     labels = [error.label for error in record.build_errors if error.label]
     labels = labels or [each.label for each in record.tests if results[each.label] in FAILING_TESTS]
-    labels = sorted(set(labels)) or [f"step {step.name}: {phrases.step_ending(step, record)}"]
+    ending = f"{phrases.step_title(step.name)}: {phrases.step_ending(step, record)}"
+    labels = sorted(set(labels)) or [ending]
     rest = len(labels) - _MOST_FAILURES_NAMED
     return [*map(shortened, labels[:_MOST_FAILURES_NAMED]), *[f"and {rest} more"] * (rest > 0)]
 

@@ -52,6 +52,11 @@ def source_changed(changed: Drift) -> str:
     return f"the source changed during the run ({drift(changed)})"
 
 
+def step_title(name: str) -> str:
+    """A step that was given no name is called "step 2" already."""
+    return name if name.startswith("step ") else f"step {name}"
+
+
 def step_ending(step: StepResult, record: Record) -> str:
     attempts = f"{step.attempts} attempts" * (step.attempts > 1)
     is_allowed = step.status == "failed" and not step.fails_the_job

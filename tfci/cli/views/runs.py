@@ -160,7 +160,7 @@ def print_failures(out: Stream, record: Record, folder: Path | None) -> None:
     if record.build_errors:
         heading(out, "Build errors")
     for error in record.build_errors[:_MOST_LISTED]:
-        out.line("  ", (error.label or f"step {error.step}", "bold"))
+        out.line("  ", (error.label or phrases.step_title(error.step), "bold"))
         print_quoted(out, error.message)
         _print_log(out, error.log, folder)
     _print_rest(out, len(record.build_errors))

@@ -102,6 +102,7 @@ function setUpViewer(viewer) {
     const row = box.children[line - page.first];
     mark(row, line);
     box.scrollTop = row.offsetTop - box.clientHeight / 3;
+    if (namesIt) row.firstChild.scrollIntoView({ block: "nearest" });
   }
 
   function turnTo(index, edge) {
