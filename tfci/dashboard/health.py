@@ -39,10 +39,14 @@ class CellHealth(Struct, frozen=True):
     strips: list[tuple[Failure, TestHistory]] = []
 
     @property
+    def is_stale(self) -> bool:
+        return self.on.state == "stale"
+
+    @property
     def version(self) -> str:
         """What its page shows, and its own runs do not decide."""
         told = [(f.name, f.state, f.flakiness, f.first, f.before, f.report) for f, _ in self.strips]
-        return fingerprint(self.branch.page("index"), self.on.state, len(self.on.runs), told)
+        return fingerprint(self.branch.page("index"), self.is_stale, len(self.on.runs), told)
 
 
 class Health(Struct, frozen=True):

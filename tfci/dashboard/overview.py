@@ -9,6 +9,7 @@ from msgspec import Struct
 from tfci.dashboard.branches import Branch, CellOnBranch
 from tfci.dashboard.cards import Card, cards_of
 from tfci.dashboard.failures import STATES, Failure
+from tfci.dashboard.fragments import square
 from tfci.dashboard.render import render
 from tfci.dashboard.summary import Summary
 
@@ -24,7 +25,7 @@ _MOST_SQUARES = 3000
 
 class Row(Struct, frozen=True):
     on: CellOnBranch
-    squares: list[list[Summary]]  # the runs in each column, oldest first
+    squares: list[str]  # empty where it did not run
 
 
 def overview(
@@ -34,6 +35,7 @@ def overview(
     columns = _columns(branch, by)[: max(MIN_COLUMNS, _MOST_SQUARES // (len(branch.cells) or 1))]
     cards = cards_of(failures, branch)
     urgent_first = _by_urgency(branch.cells, cards)
+    top = str(frame["top"])
     most_rows, most_cards = MAX_ROWS, MAX_CARDS
     while True:
         chosen = {on.cell.name for on in urgent_first[:most_rows]}
@@ -41,7 +43,7 @@ def overview(
             "overview.html",
             by=by,
             columns=columns,
-            rows=[_row(on, columns, by) for on in branch.cells if on.cell.name in chosen],
+            rows=[_row(on, columns, by, top) for on in branch.cells if on.cell.name in chosen],
             tally=Counter(on.state for on in branch.cells),
             left_out=len(branch.cells) - len(chosen),
             cards={state: [each for each in cards if each.state == state] for state in STATES},
@@ -65,11 +67,18 @@ def _columns(branch: Branch, by: By) -> list[Summary]:
     return [*{_key(run, by): run for run in reversed(ordered)}.values()][:MAX_COLUMNS]
 
 
-def _row(on: CellOnBranch, columns: Sequence[Summary], by: By) -> Row:
+def _row(on: CellOnBranch, columns: Sequence[Summary], by: By, top: str) -> Row:
     squares: dict[str, list[Summary]] = {_key(column, by): [] for column in columns}
     for run in on.runs:
         squares.get(_key(run, by), []).append(run)
-    return Row(on, list(squares.values()))
+    return Row(on, [_square(on, runs, top) if runs else "" for runs in squares.values()])
+
+
+def _square(on: CellOnBranch, runs: Sequence[Summary], top: str) -> str:
+    run = runs[-1]
+    failed = f": {', '.join(run.failures)}" if run.failures else ""
+    label = f"{on.cell.title}, {run.date} {run.commit[:7]}{failed}"
+    return square(top, run.id, run.status, label, len(runs))
 
 
 def _by_urgency(cells: Sequence[CellOnBranch], cards: Sequence[Card]) -> list[CellOnBranch]:

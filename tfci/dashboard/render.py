@@ -12,6 +12,7 @@ import tfci
 from tfci.dashboard.branches import STALE_AFTER_DAYS
 from tfci.dashboard.causes import in_words
 from tfci.dashboard.failures import NEW_FOR_DAYS
+from tfci.dashboard.fragments import cell_name, job_and_envs, sign, square
 from tfci.dashboard.summary import shortened
 from tfci.model import phrases
 from tfci.model.record import parse_time
@@ -30,9 +31,6 @@ _SCRIPTS = (
     "log.js",
     "live.js",
 )
-# A status has a shape as well as a colour.
-_SIGNS = {"passed": "✓", "error": "!", "flaky": "~", "running": "▸", "interrupted": "▪"}
-_SIGNS |= {"skipped": "\N{EN DASH}", "waiting": "…", "stale": "?", "not_run": "\N{EN DASH}"}
 
 
 def comparison_name(run_id: str, before_id: str) -> str:
@@ -70,11 +68,15 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # which costs more than it saves
     )
     environment.globals |= {
         "design": design_version(),
         "assets": assets(),
         "comparison_name": comparison_name,
+        "cell_name": cell_name,
+        "job_and_envs": job_and_envs,
+        "square": square,
         "new_for_days": NEW_FOR_DAYS,
         "stale_after_days": STALE_AFTER_DAYS,
     }
@@ -87,7 +89,7 @@ def _environment() -> jinja2.Environment:
         "sandbox": describe_sandbox,
         "machine": phrases.machine,
         "headline": phrases.headline,
-        "sign": lambda status: _SIGNS.get(status, "✕"),
+        "sign": sign,
         "words": lambda status: status.replace("_", " "),
         "day": lambda text: "{0:%b} {0.day}".format(date.fromisoformat(text)),
         "time": lambda text: f"{parse_time(text).astimezone(timezone.utc):%Y-%m-%d %H:%M} UTC",
