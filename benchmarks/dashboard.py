@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
+from statistics import median
 
 from playwright.sync_api import sync_playwright
 
@@ -94,7 +95,7 @@ class Bench:
         on_disk = sum(path.stat().st_blocks * 512 for path in site.rglob("*"))
         overview = max((site / name).stat().st_size for name in ("index.html", "commits.html"))
         print(
-            f"{title}: {seconds:.1f} s, {memory / 1e6:.0f} MB of memory, "
+            f"{title}: {seconds:.2f} s, {memory / 1e6:.0f} MB of memory, "
             f"{on_disk / 1e6:.0f} MB on disk, overview {overview / 1e6:.2f} MB"
         )
         return seconds
@@ -131,8 +132,13 @@ def main() -> None:
         for number in range(options.runs):
             many.add_run(number)
         whole = many.build(f"{options.runs} runs")
-        many.add_run(options.runs)
-        print(f"that is {many.build('one more') / whole:.1%} of the first build")
+        additions = []
+        for number in range(options.runs, options.runs + 5):
+            many.add_run(number)
+            additions.append(many.build("one more"))
+        print(
+            f"their median: {median(additions):.2f} s, {median(additions) / whole:.1%} of the first"
+        )
         many.browse("the overview", "index.html", ".sq")
         long.add_run(0, LOG_MB)
         long.build(f"one run with a log of {LOG_MB} MB")

@@ -116,6 +116,7 @@ matrices:
 
 workflows:
   command: ci/tfci
+  why: 1h
   secrets: [AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, TWINE_USERNAME, TWINE_PASSWORD]
   triggers:
     presubmit: [pull_request, merge_group]

@@ -108,7 +108,8 @@ def test_a_site_keeps_its_runs_and_takes_more(old, ci, tmp_path):
     old("dashboard", "-o", site_of(ci))
     assert ci.tfci("clean", "--records").code == 0
     second = ci.run("check", code=1)
-    assert build(ci)["skipped"] == []
+    document = build(ci)
+    assert (document["skipped"], document["failures"][0]["first_run"]) == ([], first["id"])
     assert runs_in(ci) == {first["id"], second["id"]}
     laptop = another_user(ci, tmp_path / "laptop")
     assert laptop.repro(site_of(ci) / f"runs/{first['id']}.zip", *TRUST)["verdict"] == "same"

@@ -459,3 +459,111 @@ jobs:
         done
         echo "Pages has not deployed the site. Its status is $status." >&2
         exit 1
+  dashboard-why:
+    needs:
+    - dashboard
+    if: ${{ !cancelled() && needs.dashboard.result == 'success' }}
+    runs-on: ubuntu-24.04
+    continue-on-error: true
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - uses: actions/download-artifact@v8
+      with:
+        name: runs-dashboard
+        path: ${{ runner.temp }}/site
+    - run: |
+        ci/tfci why --new "$RUNNER_TEMP/site" --budget 1h --allow host,mounts,devices,privileges || [ $? = 1 ]
+        mkdir -p "$RUNNER_TEMP/reports" && cp -R "$RUNNER_TEMP/site"/tfci-why "$RUNNER_TEMP/reports"
+    - uses: actions/upload-artifact@v7
+      with:
+        name: tfci-why.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/reports
+        if-no-files-found: ignore
+  dashboard-causes:
+    needs:
+    - dashboard-why
+    if: ${{ always() && github.event_name != 'pull_request' && github.ref_name == 'main' }}
+    runs-on: ubuntu-24.04
+    concurrency: runs-dashboard
+    permissions:
+      contents: write
+      actions: read
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
+    - uses: actions/checkout@v6
+      with:
+        fetch-depth: 0
+        persist-credentials: false
+    - uses: actions/download-artifact@v8
+      with:
+        pattern: tfci-*
+        merge-multiple: true
+        path: ${{ runner.temp }}/staging
+    - id: earlier
+      env:
+        GH_TOKEN: ${{ github.token }}
+      run: |
+        run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=runs-dashboard&per_page=100" --jq '
+          [.artifacts[] | select(.expired | not) | select(.workflow_run |
+            .head_repository_id == .repository_id and .head_branch == env.GITHUB_REF_NAME)]
+          | max_by(.created_at).workflow_run.id // empty')
+        echo "run=$run" >>"$GITHUB_OUTPUT"
+    - if: steps.earlier.outputs.run
+      uses: actions/download-artifact@v8
+      with:
+        name: runs-dashboard
+        path: ${{ runner.temp }}/site
+        run-id: ${{ steps.earlier.outputs.run }}
+        github-token: ${{ github.token }}
+    - run: |
+        mkdir -p "$RUNNER_TEMP/staging"
+        ci/tfci dashboard "$RUNNER_TEMP/staging" -o "$RUNNER_TEMP/site" --days 90
+    - uses: actions/upload-artifact@v7
+      with:
+        name: runs-dashboard
+        path: ${{ runner.temp }}/site
+        overwrite: true
+        retention-days: 30
+    - id: site
+      uses: actions/upload-pages-artifact@v5
+      with:
+        name: pages-${{ github.job }}.${{ github.run_attempt }}
+        path: ${{ runner.temp }}/site
+    - id: pages
+      env:
+        GH_TOKEN: ${{ github.token }}
+        ARTIFACT: ${{ steps.site.outputs.artifact_id }}
+      run: |
+        # Pages takes only a commit's id as a site's version, and may not serve a second site for one.
+        # So each deploy gets a commit of its own, on a branch that holds nothing else.
+        set -euo pipefail
+        api=repos/$GITHUB_REPOSITORY
+        about="The dashboard of run $GITHUB_RUN_ID, artifact $ARTIFACT"
+        printf '{"tree": [{"path": "README", "mode": "100644", "type": "blob", "content": "%s"}]}' \
+          "$about" >"$RUNNER_TEMP/tree.json"
+        tree=$(gh api "$api/git/trees" --input "$RUNNER_TEMP/tree.json" --jq .sha)
+        commit=$(gh api "$api/git/commits" -f message="$about" -f tree="$tree" --jq .sha)
+        gh api --silent -X PATCH "$api/git/refs/heads/tfci-pages" -f sha="$commit" -F force=true ||
+          gh api --silent "$api/git/refs" -f ref=refs/heads/tfci-pages -f sha="$commit"
+        token=$(gh api "$ACTIONS_ID_TOKEN_REQUEST_URL" --jq .value \
+          -H "Authorization: Bearer $ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+        url=$(gh api "$api/pages/deployments" --jq .page_url \
+          -F artifact_id="$ARTIFACT" -f pages_build_version="$commit" -f oidc_token="$token")
+        echo "page_url=$url" >>"$GITHUB_OUTPUT"
+        for _ in {1..120}; do
+          status=$(gh api "$api/pages/deployments/$commit" --jq .status) || status=unknown
+          case $status in
+            succeed) exit 0 ;;
+            *_failed | *_cancelled | *_lost) break ;;
+          esac
+          sleep 5
+        done
+        echo "Pages has not deployed the site. Its status is $status." >&2
+        exit 1

@@ -5,6 +5,7 @@ import re
 
 import msgspec
 import pytest
+from support.clones import PASSES
 from support.dashboards import build, commit_of, site_of, source_of, text_of
 from support.histories import Nightly, judge
 
@@ -24,6 +25,10 @@ def failures(project, history, *options):
 
 def states(project, history, *options):
     return {c["name"][5:]: c["state"] for c in build(project, history.folder, *options)["cells"]}
+
+
+def menu_of(project):
+    return re.findall("<li><a .*?<bdi>(.*?)<", (site_of(project) / "index.html").read_text())
 
 
 def cards(project, page="index.html"):
@@ -125,11 +130,25 @@ def test_no_other_run_hides_a_red_default_branch(project, history):
     history.add(4, "interrupted")
     assert failures(project, history) == [("//a", "new", 3, ["py311"])]
     assert states(project, history) == {"py311": "failed"}
-    menu = re.findall("<li><a .*?<bdi>(.*?)<", (site_of(project) / "index.html").read_text())
+    menu = menu_of(project)
     assert (menu[0], {*menu}) == ("main", {"main", "topic", "main, uncommitted"})
     assert states(project, history, "--branch", "topic") == {"py311": "passed"}
     assert build(project)["branch"] == "topic"
     assert build(project, "--branch", "")["branch"] == "main"
+
+
+def test_a_detached_head_counts_for_the_branch_or_pull_request_that_it_is_at(ci):
+    ci.git("checkout", "--quiet", "--detach")
+    ci.git("update-ref", "-d", "refs/remotes/origin/main")
+    red = ci.run("check", code=1)
+    for name in ("pull/7/merge", "origin/topic", None):
+        commit = ci.write({"check.sh": f"{PASSES}# {name}\n"}).commit()
+        if name:
+            ci.git("update-ref", f"refs/remotes/{name}", commit)
+        ci.run("check")
+    document = build(ci)
+    assert (document["branch"], document["cells"][0]["run"]) == ("main", red["id"])
+    assert {*menu_of(ci)} == {"main", "pull/7", "topic", "no branch"}
 
 
 def test_a_cell_that_stopped_was_interrupted_or_was_left_out_is_no_pass(project, history):

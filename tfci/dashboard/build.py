@@ -108,7 +108,7 @@ class _Build:
 
     def _read(self, found: Sequence[Found], drafts: Path) -> set[str]:
         """Reads the files that are new or changed. Returns the ids of the runs in all of them."""
-        read, keys = self._catalog.read, {each: fingerprint(each.address) for each in found}
+        read, keys = self._catalog.read, {each: each.key for each in found}
 
         def is_known(each: Found) -> bool:
             version, dates = read.get(keys[each], (None, {}))

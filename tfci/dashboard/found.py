@@ -1,5 +1,6 @@
 """A file that may hold runs, and which names are worth a look."""
 
+import hashlib
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -22,6 +23,11 @@ class Found(NamedTuple):
     @property
     def address(self) -> str:
         return f"{self.top}/{self.name}"
+
+    @property
+    def key(self) -> str:
+        """Stands for the address, which a site must not show."""
+        return hashlib.sha256(self.address.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 class Skipped(NamedTuple):

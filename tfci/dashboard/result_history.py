@@ -30,6 +30,10 @@ class TestHistory(Struct, frozen=True, eq=False):
     streak: list[Summary]  # the runs in which it has failed since `before`, if it fails now
     before: Summary | None  # the last run without this failure, if there is one
 
+    @property
+    def last_troubled(self) -> Summary:
+        return next(each.run for each in reversed(self.recent) if each.status != "passed")
+
 
 def troubled_tests(on: CellOnBranch, results_of: ResultsOf) -> Iterator[TestHistory]:
     """Those that failed, or passed only on a retry, in the cell's recent runs."""

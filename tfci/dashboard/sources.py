@@ -31,13 +31,14 @@ def find(source: Place, site: Path) -> Iterator[Found | Skipped]:
 
 
 def on_disk(path: Path) -> Found:
-    return Found(Place(str(path.parent)), path.name, _version(str(path)))
+    has_log = path.name == RECORD_FILE and path.with_name(LOG_FILE).exists()
+    return Found(Place(str(path.parent)), path.name, _version(str(path), has_log=has_log))
 
 
-def _version(path: str) -> str:
+def _version(path: str, *, has_log: bool) -> str:
     paths = [path]
-    if path.endswith(RECORD_FILE):  # the log of a running run grows while its record stays
-        paths += filter(os.path.exists, [path.removesuffix(RECORD_FILE) + LOG_FILE])
+    if has_log:  # that of a running run grows while its record stays
+        paths.append(path.removesuffix(RECORD_FILE) + LOG_FILE)
     return " ".join(f"{each.st_size}:{each.st_ctime_ns}" for each in map(os.stat, paths))
 
 
@@ -51,7 +52,10 @@ def _in_folder(top: Place, within: str, site: str) -> Iterator[Found | Skipped]:
                 if is_searched(name, entries) and entry.path != site:
                     yield from _in_folder(top, f"{within}{name}/", site)
             elif may_hold_runs(name) and entry.is_file():
-                yield Found(top, within + name, _version(entry.path))
+                has_log = (
+                    name == RECORD_FILE and LOG_FILE in entries and entries[LOG_FILE].is_file()
+                )
+                yield Found(top, within + name, _version(entry.path, has_log=has_log))
     except FileNotFoundError:
         pass  # `tfci clean` was quicker
     except OSError as error:
