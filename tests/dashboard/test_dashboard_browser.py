@@ -172,6 +172,12 @@ def test_index_html_needs_no_other_file_and_has_the_end_of_a_long_log(project, p
     page.goto(alone.as_uri())
     expect(page.get_by_text("of 2,000,000. Earlier ones are in script.log")).to_be_visible()
     expect(page.locator(".lines > div > span").last).to_have_text("2000000")
+    page.get_by_label("Find in the log").fill("1999998")
+    page.keyboard.press("Enter")
+    expect(page.locator(".lines [aria-current] > span")).to_have_text("1999998")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the log").click()
+    assert download.value.suggested_filename.endswith("-run-end.log")
     expect(page.locator(".terminal").first).to_have_css("background-color", "rgb(10, 13, 18)")
     address = shlex.split(copied(page, "Copy the repro command"))[2]
     assert project.tfci("show", "--json", address).json["status"] == "failed"

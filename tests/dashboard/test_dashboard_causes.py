@@ -7,7 +7,7 @@ import sys
 import pytest
 from support.archives import members
 from support.clones import FAILS, PASSES, TRUST, another_user, push, push_to_new_remote
-from support.dashboards import build, site_of, text_of
+from support.dashboards import REAL_RECORD, build, site_of, text_of
 from support.internet import BREAKS, CHECK
 from support.searches import bisect, why
 from support.servers import web_folder
@@ -17,6 +17,11 @@ import pathlib
 def test_a(): assert not pathlib.Path("breaks_a").exists()
 def test_b(): assert not pathlib.Path("breaks_b").exists()
 """
+REPORT = {"format": 1, "made": "2026-01-02T05:00:00.000Z", "conclusion": "found", "trials": 3}
+REPORT |= {
+    "tests": ["//a"],
+    "causes": [{"kind": "variable", "name": "<i>A", "good": "1", "bad": "2"}],
+}
 
 
 @pytest.fixture
@@ -136,15 +141,43 @@ def test_each_tests_own_cause_is_found_in_a_cell_that_was_red_already(project, t
 
 def test_a_damaged_report_is_skipped_and_one_about_another_test_names_no_cause(project, history):
     runs = history.tell(a=".f", b=".f")
-    report = {"format": 1, "good": runs[1], "bad": runs[2], "made": "2026-01-02T05:00:00.000Z"}
-    report |= {"conclusion": "found", "tests": ["//a"], "trials": 3}
-    report["causes"] = [{"kind": "variable", "name": "<i>A", "good": "1", "bad": "2"}]
+    report = REPORT | {"good": runs[1], "bad": runs[2]}
     (history.folder / "a.why.json").write_text(json.dumps(report), encoding="utf-16")
     (history.folder / "b.why.json").write_text(json.dumps(report | {"bad": "../x"}))
     document = build(project, history.folder)
     assert [bool(each["why"]) for each in document["failures"]] == [True, False]
     assert "For //a: Cause: variable <i>A 1 to 2 , confirmed in 3 trials" in overview(project)
     assert ["b.why.json" in each["reason"] for each in document["skipped"]] == [True]
+
+
+def test_a_report_against_another_cell_or_an_earlier_time_is_not_the_cards_cause(project, history):
+    runs, other = history.tell(a=".f..f"), history.tell("other", a=".....")
+    for good, is_the_cause in ((other[4], False), (runs[1], False), (runs[3], True)):
+        report = REPORT | {"good": good, "bad": runs[5]}
+        (history.folder / "a.why.json").write_text(json.dumps(report))
+        assert bool(build(project, history.folder)["failures"][0]["why"]) == is_the_cause
+        assert f"tfci why {good}.html" in text_of(site_of(project) / f"runs/{runs[5]}.html")
+
+
+def test_a_failure_that_one_machine_could_not_explain_is_searched_again(ci, tmp_path):
+    device = tmp_path / "device"
+    device.touch()
+    push(ci, {"check.sh": PASSES, ".gitignore": "build_output\n"})
+    ci.run("check")
+    culprit = push(ci, {"check.sh": FAILS.replace("echo", f"[ -e {device} ] || exit 0; echo")})
+    ci.run("check", code=1)
+    device.unlink()
+    assert why(ci, "--new", code=1)["failures"][0]["why"]["causes"] == []
+    device.touch()
+    assert why(ci, "--new")["failures"][0]["why"]["causes"][0]["name"] == culprit
+
+
+def test_the_cell_without_a_gpu_is_the_one_to_search(project, history):
+    machine = json.loads(REAL_RECORD.read_text())["machine"] | {"gpus": ["A card"]}
+    for day, status in enumerate(("passed", "failed"), start=1):
+        history.add(day, status, envs="a_gpu", tests={"//a": status}, machine=machine)
+    runs = history.tell("cpu", a=".f")
+    assert build(project, history.folder)["failures"][0]["first_run"] == runs[2]
 
 
 def test_with_nothing_new_it_says_so_and_bad_arguments_are_refused(ci):

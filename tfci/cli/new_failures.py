@@ -26,7 +26,8 @@ Pair = tuple[str, str]
 
 def search_new_failures(options: "Options", budget: int, session: Session, console: Console) -> int:
     source = FailureSource.at(options.good, session, options.branch)
-    waiting = [each for each in source.new_failures() if not each.is_searched]
+    waiting = [each for each in source.new_failures() if not each.is_explained]
+    waiting.sort(key=lambda each: each.was_searched_in_vain)
     consent, deadline = options.consent(console), time.monotonic() + budget
     problems: dict[Pair, str] = {}
     with options.placed(session) as placed:
@@ -75,8 +76,7 @@ def _summarise(failures: Sequence[NewFailure], problems: dict[Pair, str], consol
         for each in failures
     ]
     console.json({"failures": entries})
-    is_named = (each.report and each.report.conclusion in ("found", "range") for each in failures)
-    return 0 if all(is_named) else 1
+    return 0 if all(each.is_explained for each in failures) else 1
 
 
 def _outcome(failure: NewFailure) -> str:

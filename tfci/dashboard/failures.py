@@ -13,7 +13,7 @@ from tfci.dashboard.flakes import (
     is_too_steady,
     without_leading_flakes,
 )
-from tfci.dashboard.result_history import ResultsOf, TestHistory, troubled_tests
+from tfci.dashboard.result_history import ResultsOf, TestHistory, last_passes, troubled_tests
 from tfci.dashboard.summary import STEP, Summary
 from tfci.replay.why_reports import WhyReport
 
@@ -98,7 +98,7 @@ class FailureFinder(Struct, frozen=True):
                     first=first,
                     before=before,
                     flakiness=flakiness,
-                    report=self._report_on(group, first),
+                    report=self._report_on(group, first, before),
                 )
         rest = [each for each in cells if not any(each in group for group in breaks)]
         if flakiness and rest:
@@ -106,30 +106,41 @@ class FailureFinder(Struct, frozen=True):
         if flakiness and branch.is_default:
             self.known_flakes[test] = flakiness
 
-    def _report_on(self, group: Sequence[TestHistory], *more: Summary) -> WhyReport | None:
-        """The one that says most about this very test in a run where it has failed since."""
+    def _report_on(
+        self,
+        group: Sequence[TestHistory],
+        first: Summary | None = None,
+        before: Summary | None = None,
+    ) -> WhyReport | None:
+        """The one that says most about this very test, and about this beginning of its failure."""
         key = group[0].key
         about_it = [
             report
-            for run in chain(more, *(cell.streak for cell in group))
+            for run in chain([first] if first else [], *(cell.streak for cell in group))
             for report in self.reports.get(run.id, ())
             if (not report.tests if key.startswith(STEP) else key in report.tests)
         ]
+        if about_it and group[0].before:
+            # Against another cell, or from before an earlier break, trials find another cause.
+            goods = {run.id for cell in group for run in last_passes(cell, self.results_of)}
+            about_it = [
+                it for it in about_it if it.good in goods or (before and it.good == before.id)
+            ]
         return max(about_it, key=lambda each: each.weight, default=None)
 
 
 def _by_beginning(failing: list[TestHistory], places: Mapping[str, int]) -> list[list[TestHistory]]:
     """Cells go together unless one of them still passed where another had begun to fail.
 
-    A group's first cell is the one that shows best what changed.
+    A group's first cell shows best what changed, and is the easiest to search on any machine.
     """
 
     def bounds(each: TestHistory) -> tuple[int, int]:
         return places[each.streak[0].id], places[each.before.id] if each.before else -1
 
-    def rank(each: TestHistory) -> tuple[int, int, bool]:
+    def rank(each: TestHistory) -> tuple[int, int, bool, bool]:
         first, before = bounds(each)
-        return first, -before, bool(each.before and each.before.is_red)
+        return first, -before, each.streak[0].has_gpus, bool(each.before and each.before.is_red)
 
     groups: list[list[TestHistory]] = []
     for each in sorted(failing, key=rank):

@@ -26,7 +26,11 @@ class NewFailure(Struct, frozen=True):
     report: WhyReport | None
 
     @property
-    def is_searched(self) -> bool:
+    def is_explained(self) -> bool:
+        return self.report is not None and self.report.conclusion in ("found", "range")
+
+    @property
+    def was_searched_in_vain(self) -> bool:
         return self.report is not None and self.report.conclusion != "unfinished"
 
 

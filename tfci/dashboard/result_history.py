@@ -52,6 +52,17 @@ def troubled_tests(on: CellOnBranch, results_of: ResultsOf) -> Iterator[TestHist
         yield TestHistory(key, on, known, streak, before)
 
 
+def last_passes(history: TestHistory, results_of: ResultsOf) -> Iterator[Summary]:
+    """The runs between its failure and the one before, newest first."""
+    if history.before:
+        yield history.before
+        runs = history.on.decided
+        for run in reversed(runs[: runs.index(history.before)]):
+            if results_of(run).get(history.key) in FAILING_TESTS:
+                return
+            yield run
+
+
 def _streak(
     key: str, on: CellOnBranch, results_of: ResultsOf
 ) -> tuple[list[Summary], Summary | None]:

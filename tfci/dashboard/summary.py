@@ -39,6 +39,7 @@ class Summary(NamedTuple):
     default_branch: str  # of its remote, if the clone knew it
     kind: Literal["committed", "uncommitted", "replay"]
     inputs: str  # equal if all that can change its result is
+    has_gpus: bool
     failures: list[str]
     results: str  # names the file with the status of each test and step
     has_troubled_tests: bool
@@ -121,6 +122,7 @@ def summarise(record: Record, digest: str, fullness: int) -> Summary:
         inputs=fingerprint(sorted(values.items()))
         if source.tree and not unrecorded(record)
         else record.id,
+        has_gpus=bool(record.machine.gpus),
         failures=_failures(record, results),
         results=fingerprint(results) if results else "",
         has_troubled_tests=bool({*results.values()} - {"passed", "skipped"}),
