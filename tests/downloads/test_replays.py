@@ -118,7 +118,8 @@ def test_the_dashboard_and_the_provenance_list_them(recorded, internet, nightly,
     internet.release_wheel("lib", "2.1")
 
     assert recorded.tfci("dashboard", "-o", str(tmp_path / "site")).code == 0
-    pages = [path.read_text() for path in (tmp_path / "site").rglob("*.html")]
+    pages = {path.read_text() for path in (tmp_path / "site").rglob("*.html")}
+    # One comparison, though it has two addresses.
     (comparison,) = (page for page in pages if "<h1>What changed since" in page)
     for text in ("Downloaded packages", "<h3>lib</h3>", "<code>2.0</code>", url, commit):
         assert text in comparison

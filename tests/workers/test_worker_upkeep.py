@@ -55,7 +55,8 @@ def test_a_dry_run_asks_no_worker(ci):
 
 def test_a_worker_gets_every_library_that_a_run_can_need():
     own = tomli.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert {Requirement(each).name for each in own} - {*LIBRARIES} == {"jinja2", "twine"}
+    for_sites_and_releases = {"jinja2", "markupsafe", "twine"}
+    assert {Requirement(each).name for each in own} - {*LIBRARIES} == for_sites_and_releases
 
 
 @pytest.mark.toolchain
