@@ -112,15 +112,16 @@ def test_the_dashboard_and_the_provenance_list_them(recorded, internet, nightly,
     url, other = internet.repository("other")
     internet.release_wheel("lib", "1.0")
     laptop = nightly(f"{internet.pip('lib')}; git clone -q {url} ~/other")
-    recorded.run("check")
+    green = recorded.run("check")
     internet.release_wheel("lib", "2.0", BREAKS)
     commit, red = other.commit(), recorded.run("check", code=1)
     internet.release_wheel("lib", "2.1")
 
     assert recorded.tfci("dashboard", "-o", str(tmp_path / "site")).code == 0
-    pages = {path.read_text() for path in (tmp_path / "site").rglob("*.html")}
-    # One comparison, though it has two addresses.
-    (comparison,) = (page for page in pages if "<h1>What changed since" in page)
+    pages = {path.name: path.read_text() for path in (tmp_path / "site").rglob("*.html")}
+    comparisons = {name: page for name, page in pages.items() if "<h1>What changed since" in page}
+    assert {*comparisons} == {f"{red['id']}.diff.html", f"{red['id']}.since-{green['id']}.html"}
+    (comparison,) = {*comparisons.values()}
     for text in ("Downloaded packages", "<h3>lib</h3>", "<code>2.0</code>", url, commit):
         assert text in comparison
     (page,) = (tmp_path / "site").rglob(f"runs/{red['id']}.html")
