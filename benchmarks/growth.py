@@ -1,4 +1,6 @@
-"""Measures how time and memory grow with ten times the work. docs/speed.md has the results.
+"""Measures how time and memory grow with ten times the work.
+
+docs/explanation/speed.md has the results.
 
 Usage: PYTHONPATH=tests .venv/bin/python benchmarks/growth.py [NAME...]
 """

@@ -1,4 +1,4 @@
-"""Measures tfci beside the tools that do the same work. docs/speed.md has the results.
+"""Measures tfci beside the tools that do the same work. docs/explanation/speed.md has the results.
 
 Usage: PYTHONPATH=tests .venv/bin/python benchmarks/peers.py [NAME...]
 """

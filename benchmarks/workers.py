@@ -1,4 +1,4 @@
-"""Measures what a worker adds to a warm no-op job. docs/workers.md has the results.
+"""Measures what a worker adds to a warm no-op job. docs/reference/workers.md has the results.
 
 Usage, as root: PYTHONPATH=tests .venv/bin/python benchmarks/workers.py
 """

@@ -87,6 +87,6 @@ def test_an_installed_tfci_runs_the_main_job(repository_copy, project, tmp_path,
 @pytest.mark.toolchain
 def test_actionlint_accepts_the_lines_for_a_workflow(tmp_path):
     actionlint = install(ACTIONLINT, tmp_path) / "actionlint"
-    workflow = blocks("docs/own-project.md", "yaml")[0]
+    workflow = blocks("docs/how-to/own-workflow.md", "yaml")[0]
     done = subprocess.run([actionlint, "-"], input=workflow, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")

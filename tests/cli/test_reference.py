@@ -1,4 +1,4 @@
-"""docs/reference.md is made from the code, and no link in the manual is dead."""
+"""docs/reference/options.md is made from the code, and no link in the manual is dead."""
 
 import re
 
@@ -22,7 +22,7 @@ def spelling(action):
 
 
 def test_the_reference_matches_the_code(assert_matches_file):
-    page = REPOSITORY / "docs/reference.md"
+    page = REPOSITORY / "docs/reference/options.md"
     lines = ["## ci/jobs.yaml", ""]
     for section in (FILE, *SECTIONS.values()):
         rows = ((n, key.meaning + " Required." * key.required) for n, key in section.keys.items())
@@ -41,13 +41,13 @@ def test_the_reference_matches_the_code(assert_matches_file):
 
 
 def test_the_page_on_commands_names_each_one():
-    text = (REPOSITORY / "docs/commands.md").read_text()
+    text = (REPOSITORY / "docs/reference/commands.md").read_text()
     assert [name for name in parsers()[1] if f"`tfci {name}" not in text] == []
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
     dead = []
-    for page in (REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")):
+    for page in (REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")):
         for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):

@@ -87,7 +87,7 @@ def test_the_lock_has_every_job_of_every_cell(project):
 
 
 def test_the_reference_page_matches_the_settings_table(assert_matches_file, tmp_path):
-    page = REPOSITORY / "docs/settings.md"
+    page = REPOSITORY / "docs/reference/settings.md"
     introduction = page.read_text().partition("## Variables")[0]
     variables = [
         f"| `{each.name}` | {each.kind} | {each.default and f'`{each.default}`'} | {each.meaning} |"

@@ -220,7 +220,7 @@ def test_the_manuals_recipe_for_a_ci_container_lets_tfci_and_its_steps_use_git(p
     project.jobs(test=["git status"]).commit()
     subprocess.run(["chown", "-R", "4321", project.root], check=True)
     assert project.tfci("run", "test").refused(125, "another user owns it")
-    recipe = (REPOSITORY / "docs/own-project.md").read_text().partition("container: ")[2]
+    recipe = (REPOSITORY / "docs/how-to/own-workflow.md").read_text().partition("container: ")[2]
     trust = re.findall(r"- run: (.*)", recipe)[0]
     finish(project.start(trust, program=["bash", "-c"], GITHUB_WORKSPACE=str(project.root)))
     assert project.run("test", TFCI_HOST_IMAGE="build:1")["status"] == "passed"

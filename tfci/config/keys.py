@@ -1,4 +1,4 @@
-"""The keys of ci/jobs.yaml. Validation, docs/reference.md and the JSON Schema come from here."""
+"""The keys of ci/jobs.yaml. Validation, the manual and the JSON Schema come from here."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The one table of variables that tfci knows. Validation and docs/settings.md come from it."""
+"""The one table of variables that tfci knows. Validation and the manual come from it."""
 
 import re
 from collections.abc import Mapping

@@ -1,1 +1,1 @@
-"""The static site that shows records. docs/dashboard.md describes it."""
+"""The static site that shows records. docs/reference/dashboard.md describes it."""

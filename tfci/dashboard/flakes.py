@@ -1,4 +1,4 @@
-"""Telling a flaky test from one that commits break and fix. docs/dashboard.md has the rules."""
+"""Telling a flaky test from one that commits break and fix. See docs/reference/dashboard.md."""
 
 import math
 from collections import Counter

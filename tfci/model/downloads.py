@@ -1,4 +1,4 @@
-"""What a run downloaded. docs/downloads.md describes it."""
+"""What a run downloaded. docs/reference/downloads.md describes it."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal

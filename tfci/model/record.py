@@ -1,4 +1,4 @@
-"""A Record: a Plan plus what happened. docs/records.md describes its JSON."""
+"""A Record: a Plan plus what happened. docs/reference/records.md describes its JSON."""
 
 from datetime import datetime, timezone
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The layout of a channel's folder or bucket. docs/releases.md describes it."""
+"""The layout of a channel's folder or bucket. docs/reference/releases.md describes it."""
 
 import html
 import tempfile

@@ -1,4 +1,4 @@
-"""An in-toto statement with SLSA v1 provenance for one file. docs/releases.md has its fields."""
+"""An in-toto statement with SLSA v1 provenance for one file. See docs/reference/releases.md."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Bundles: one run as one portable zip file. docs/records.md has the format."""
+"""Bundles: one run as one portable zip file. docs/reference/records.md has the format."""
 
 import errno
 import json

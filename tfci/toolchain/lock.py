@@ -1,4 +1,4 @@
-"""ci/tools.lock: the exact packages of each toolchain. docs/toolchains.md has its format."""
+"""ci/tools.lock: the exact packages of each toolchain. See docs/reference/toolchains.md."""
 
 import functools
 import re

@@ -1,4 +1,4 @@
-"""GitHub Actions workflows that spread a matrix over workers. docs/workflows.md describes them."""
+"""GitHub Actions workflows that spread a matrix over workers. See docs/reference/workflows.md."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A GitLab pipeline with a job for each cell of each matrix. docs/workflows.md describes it."""
+"""A GitLab pipeline with a job for each cell of each matrix. See docs/reference/workflows.md."""
 
 import json
 from collections.abc import Sequence
