@@ -41,6 +41,12 @@ def killed_at(counter, moment, delay=0):
     return [sys.executable, "-I", "-c", _KILLER, counter, str(moment), str(delay)]
 
 
+def statuses(project):
+    listed = project.tfci("runs", "--json")
+    assert (listed.code, "skipped" in listed.err) == (0, False), listed.err
+    return [run["status"] for run in listed.json]
+
+
 class SmallDisk:
     def __init__(self, folder):
         self.folder = folder
