@@ -53,7 +53,7 @@ def test_a_green_replay_with_other_versions_says_so(recorded, internet, nightly)
     internet.release_wheel("lib", "2")
     of_the_line = laptop.repro(first.word, *TRUST, code=0)
     assert of_the_line["verdict"] == "unknown"
-    assert "downloaded other things" in of_the_line["verdict_reasons"][-1]
+    assert "downloaded other files" in of_the_line["verdict_reasons"][-1]
     live = recorded.repro("last", "--live", code=0)
     assert live["verdict_reasons"] == ["both passed", "the downloads differ in lib"]
     assert laptop.tfci("repro", first.word, "--offline").refused(2, "recorded downloads")

@@ -65,7 +65,7 @@ def test_a_line_is_composed_again_and_tells_if_that_gives_other_values(ci, lapto
     assert (changed["name"], changed["a"], changed["b"]) == ("CI", "true", "no")
 
     drifted = laptop.tfci("repro", "--json", ci.tfci("run", "-e", "clock", "check").word, *TRUST)
-    assert "the envs now give other variables" in drifted.err
+    assert "the env files now give other values" in drifted.err
     assert drifted.json["differences"][0]["kind"] == "variable"
 
 

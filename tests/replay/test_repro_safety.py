@@ -158,7 +158,7 @@ def test_a_foreign_replay_gets_only_the_secrets_that_are_set(ci, laptop, with_se
         assert (result.code, received(laptop)) == (0, "||-a -b")
         assert "dropped the secret API_TOKEN" in result.err
         assert "dropped the secret SIGNER" in result.err
-        assert "other variables" not in result.err
+        assert "other values" not in result.err
         laptop.repro(source, *TRUST, "--set=SIGNER=my-signer", code=0)
         assert received(laptop) == "my-signer||-a -b"
     assert files_containing("my-signer", laptop.state) == []

@@ -121,7 +121,7 @@ def test_a_merge_whose_tree_the_parents_do_not_give_is_refused(laptop, merged):
 def test_a_commit_that_cannot_be_had_is_named(ci, laptop):
     commit = ci.write({"never": "pushed"}).commit()
     word = ci.tfci("run", "check").word
-    assert laptop.tfci("repro", word, *TRUST).refused(2, f"{commit} cannot be had", "remote.git")
+    assert laptop.tfci("repro", word, *TRUST).refused(2, f"{commit} is not available", "remote.git")
     other = laptop.repro(word, "--commit", "HEAD", *TRUST)
     assert other["source"]["commit"] == laptop.git("rev-parse", "HEAD")
     assert other["differences"][0]["name"] == "commit"

@@ -186,4 +186,5 @@ def test_a_program_that_the_host_lent_is_named(ci_in_docker):
     assert [kind for kind, _ in causes(report)] == ["image"]
     replay = ci.repro(good, "--set", "TFCI_DOCKER_ENABLE=1")
     for reasons in (report["likely_reasons"], replay["likely_reasons"]):
-        assert "could not find uname" in reasons[0] and "host, which lends" in reasons[0]
+        assert "could not find uname" in reasons[0]
+    assert "host, where a step can also use" in reasons[0]

@@ -36,7 +36,7 @@ def blind_spots(code: str, variables: Mapping[str, str], ignored: Iterable[str])
         yield f"NO_PROXY lets the steps reach {first_few(direct, 10)} directly"
     for pattern, what in _PAST_THE_PROXY.items():
         if re.search(rf"(?m)^[^#\n]*?({pattern})", code):
-            yield f"the job seems to use {what}, so some of its downloads may go past tfci"
+            yield f"the job seems to use {what}, so some of its downloads may not be recorded"
     if _LOCAL_INDEX.search("\n".join([code, *map("=".join, variables.items())])):
         yield "the job names an index on localhost, which the steps reach directly"
     if names_a_cache(code):

@@ -64,7 +64,7 @@ class Proxy:
             why = "it is not HTTP/1, so it could be an upload"
             self.ledger.miss(Answer(url=f"{host}:{port}"), why, failed=True)
             return None
-        self.note(f"a connection to {host}:{port} was not HTTP/1, so it passed through")
+        self.note(f"a connection to {host}:{port} was not HTTP/1, so it passed through unrecorded")
         return self._upstream.tunnel(host, port)
 
     def respond(self, request: Request, reply: Reply) -> None:

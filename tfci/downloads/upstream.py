@@ -186,7 +186,8 @@ def _proxy_for(scheme: str, variables: Mapping[str, str]) -> str | None:
     proxy = variables[name] if "://" in variables[name] else f"http://{variables[name]}"
     if not proxy.startswith(("http://", "https://")):
         raise UsageError(
-            f"{name} is not an HTTP proxy, and tfci cannot record downloads through another kind",
+            f"{name} is not an HTTP proxy, and tfci cannot record downloads through any other "
+            "kind of proxy",
             "set it to an http:// or https:// URL, or unset it.",
         )
     return proxy

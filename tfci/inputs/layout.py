@@ -85,7 +85,10 @@ class LayoutKind(InputKind):
 
     def unrecorded(self, plan: Plan) -> Iterator[str]:
         if any(each.layout and each.layout.is_partial for each in plan.source.with_submodules()):
-            yield "not all the modes, line ends and other exceptions among its files are known"
+            yield (
+                "the record does not list every file whose mode, line ends or other details "
+                "differ from a plain checkout"
+            )
 
     def differences(self, a: Record, b: Record, git: Repository | None) -> Iterator[Difference]:
         return layout_differences(a.source, b.source)

@@ -38,7 +38,8 @@ def settle(
         if original.recipe.job == COMMAND_JOB and "steps" in omitted:
             raise UsageError("the command was too long for the repro line", f"{_FOR_THE_BUNDLE}.")
         original = original.noting(
-            f"the run's {' and '.join(omitted)} were too long for the line; its bundle has them."
+            f"the run's {' and '.join(omitted)} were too long for the repro line; its bundle has "
+            "them."
         )
     if choices.here:
         return original
@@ -89,7 +90,7 @@ def _settle_source(
         return original.noting(note), head
     if source.commit is None and (source.tree is None or original.plan is None):
         raise UsageError(
-            "that run had no git commit, so its files cannot be had",
+            "that run had no git commit, so tfci cannot get its files",
             "--here replays it on the files that you have now.",
         )
     if original.plan:
@@ -102,7 +103,7 @@ def _settle_source(
             f"{_FOR_THE_BUNDLE}. --commit {source.commit} replays it without them.",
         )
     if changes:
-        note = f"this goes without the run's uncommitted, untracked files, such as {names}."
+        note = f"the replay goes without the run's uncommitted, untracked files, such as {names}."
         original = original.noting(f"{note} Its bundle has them.")
     return original, _committed(source)
 

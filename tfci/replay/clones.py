@@ -46,8 +46,8 @@ def check_out(
         )
     lacks = [*map(MissingResource, made.lacks)]
     if made.lacks_files:
-        text = f"the data of the LFS file {first_few(made.lacks_files)} cannot be had"
-        hint = "it takes the run's bundle, or git-lfs and a remote that has the data"
+        text = f"the data of the LFS file {first_few(made.lacks_files)} is not available"
+        hint = "it needs the run's bundle, or git-lfs and a remote that has the data"
         lacks.append(MissingResource(f"{text}; {hint}", needed=True))
     return Worktree.of_clone(Project(top / root), made), lacks
 

@@ -113,7 +113,7 @@ def _lent_programs(run: Original, other: Original, name: str, other_name: str) -
     ours, theirs = run.recipe.sandbox, other.recipe.sandbox
     if not (ours and theirs) or uses_image(ours.kind):
         return
-    lends = f"{name} ran on its host, which lends a step its own programs"
+    lends = f"{name} ran on the host, where a step can also use the host's programs"
     if missing := [
         p for p in missing_programs(_messages(other)) if p not in missing_programs(_messages(run))
     ]:

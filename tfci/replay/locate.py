@@ -38,7 +38,7 @@ class Locator(Struct, frozen=True):
             found, where = self._candidates(wanted, Path(scratch))
         if not found:
             raise UsageError(
-                f"{where} has no invocation in it",
+                f"{where} has nothing in it that tfci can replay",
                 "give the raw log of a GitHub Actions or GitLab job from its start, a log with a "
                 "`tfci repro` line, a bundle, a record, or TensorFlow's BUILD_CONFIG or log. "
                 "A log must be plain UTF-8 text, not UTF-16 or compressed.",
@@ -138,7 +138,7 @@ class Locator(Struct, frozen=True):
             except FileNotFoundError:
                 why = f"{links.bundle} is not beside the page"
         found = pasted.repro_lines(links.word, name)
-        note = f"{why}, so this goes by the page's repro line."
+        note = f"{why}, so tfci uses the page's repro line instead."
         return [each.noting(note) for each in found] if links.bundle else found
 
     def _on_a_service(self, remote: RemoteRun, scratch: Path) -> list[Original]:

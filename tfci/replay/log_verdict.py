@@ -71,8 +71,8 @@ def compare_with_log(
         )
     if job.never_ran and record.status == "passed":
         reasons.append(
-            f"the job never got to {first_few([repr(each) for each in job.never_ran])}, "
-            "so its log lacks that, and the replay has not run it"
+            f"the job never got to {first_few([repr(each) for each in job.never_ran])}, so its "
+            "log does not show that part, and the replay has not run it"
         )
     is_doubtful = any(e.needed for e in lacks) or (verdict.word == "different" and bool(doubts))
     word = "unknown" if is_doubtful else verdict.word
@@ -111,7 +111,7 @@ def _troubles(job: ImportedJob, record: Record, failures: dict[str, StepFailure]
     """Signs that the replay failed through a fault of its surroundings."""
     for step in (each for each in record.steps if each.name in failures):
         if step.run.startswith(SET_UP):
-            yield f"step '{step.name}' stands in for the service's own work, and it failed"
+            yield f"step '{step.name}' stands in for the CI service's own set-up, and it failed"
         elif step.limit_hit:
             yield f"step '{step.name}' hit its {step.limit_hit} limit"
     then, now = (

@@ -82,7 +82,7 @@ def _originals(words: Iterable["re.Match[bytes]"], name: str) -> list[Original]:
     if problem and not found:
         raise UsageError(
             f"cannot read the repro line in {name}: {problem}",
-            "copy the whole word after `tfci repro`, on one line.",
+            "copy all of the text after `tfci repro`, on one line.",
         )
     originals = list(found.values())
     note = f"a repro line in {name} was passed over: {problem}."

@@ -53,7 +53,9 @@ def _start_of(original: Original) -> str:
 def recording_lacks(original: Original, choices: ReplayOptions) -> Iterator[MissingResource]:
     if original.recipe.downloads_hash and not (original.plan or choices.live):
         rest = "" if choices.as_of_run else "; --as-of-run hides later packages"
-        yield MissingResource(f"the run's downloads are in its bundle, and not in its line{rest}")
+        yield MissingResource(
+            f"the run's downloads are in its bundle, and not in its repro line{rest}"
+        )
     if choices.as_of_run and not original.recipe.started:
         yield MissingResource(
             f"the run's time is not known, so all of {original.recipe.date} counts as before it"
@@ -80,7 +82,9 @@ def with_downloads(
     ours = recording and contents_hash(recording.answers)
     is_unlike = bool(theirs and not original.record and theirs != ours)
     if is_unlike:
-        reasons.append("the replay downloaded other things than the run, whose bundle has its own")
+        reasons.append(
+            "the replay downloaded other files than the original; replay its bundle to get the same"
+        )
     if verdict.word == "same":
         is_doubtful = bool(misses) or (is_unlike and not is_live)
     else:

@@ -202,7 +202,7 @@ class Replayer:
             return
         self.variables_changed = True
         self.session.reporter.warning(
-            "the envs now give other variables than they gave the run, as when one reads the "
+            "the env files now give other values than they gave the run, as when one reads the "
             "clock or the caller's environment. The run's bundle has the recorded values."
         )
 

@@ -60,7 +60,9 @@ def fetch_history(run: EditedRunner, branch: MovedBranch, failing_step: str | No
     if done.record.status == "interrupted":
         raise KeyboardInterrupt
     if done.record.status != "passed":
-        raise UsageError(f"run {done.record.id} could not fetch them", "read its log.")
+        raise UsageError(
+            f"run {done.record.id} could not fetch the repository's commits", "read its log."
+        )
     return done.folder.artifacts / _PACK
 
 

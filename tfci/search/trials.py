@@ -113,7 +113,10 @@ class Trials:
         self._words_are_known = True
         if not first.shows_in(again):
             self._loose, self.symptom = True, self.symptom.in_any_words
-            self._watcher.notice("BAD's messages change from run to run, so they do not count.")
+            self._watcher.notice(
+                "BAD's messages change from run to run, so tfci ignores them when it compares "
+                "failures."
+            )
             for number, each in enumerate(self.done):
                 if self._differs_only_in_words(each):
                     self.done[number] = replace(each, result="bad", reason="")

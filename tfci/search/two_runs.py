@@ -130,8 +130,8 @@ def _replayed(name: str, log: Original, replayer: Replayer, consent: Consent) ->
     if verdict.word != "same":
         raise UsageError(
             f"the replay of {name} is not known to end as its log does: {verdict.reasons[0]}",
-            f"its cause might be another. If `tfci show {record.id}` shows what the job did, "
-            f"give {record.id} as {name}.",
+            f"a search might find the cause of another failure. If `tfci show {record.id}` shows "
+            f"what the job did, give {record.id} as {name}.",
         )
     return Original.of_record(record, done.run.folder)
 

@@ -74,18 +74,18 @@ class Fetcher:
             self._add(pack)
         if commit and not self._fetch([commit]):
             if len(parents) != 2 or not self._fetch(parents):
-                raise self._unobtainable(f"commit {commit} cannot be had")
+                raise self._unobtainable(f"commit {commit} is not available")
             commit = self._merge_again()
         if check_files and self._source.tree and not self._has_all_files(self._source.tree):
             if commit != self._source.commit:
                 raise self._unobtainable("merging the parents again gives another tree")
             what = "uncommitted changes" if self._source.changes else "files"
-            raise self._unobtainable(f"the run's {what} cannot be had")
+            raise self._unobtainable(f"the run's {what} are not available")
         return commit
 
     def obtain_ref(self, name: str, commit: str) -> None:
         if not self._fetch([commit]):
-            raise self._unobtainable(f"commit {commit}, which was {name}, cannot be had")
+            raise self._unobtainable(f"commit {commit}, which was {name}, is not available")
 
     def offered(self, place: str) -> dict[str, str]:
         """The ids of its branches and tags. Empty if it does not answer."""
@@ -125,7 +125,7 @@ class Fetcher:
     def obtain_history(self, first: str, second: str) -> None:
         """All the commits between the two."""
         if not self._fetch([first, second]):
-            raise self._unobtainable(f"commit {self._missing([first, second])[0]} cannot be had")
+            raise self._unobtainable(f"commit {self._missing([first, second])[0]} is not available")
         self.deepen(_refspecs([first, second]), lambda: not self._is_cut_between(first, second))
 
     def _is_cut_between(self, first: str, second: str) -> bool:
@@ -209,7 +209,7 @@ class Fetcher:
         self._reporter.notice(
             f"the merge {str(self._source.commit)[:12]} is gone, so {head[:12]} is merged into "
             f"{base[:12]} again. "
-            + ("" if self._source.tree else "The text has no tree to check that against.")
+            + ("" if self._source.tree else "No tree id is known, so tfci cannot check the result.")
         )
         stamp = {"NAME": "tfci", "EMAIL": "", "DATE": f"@{self._source.commit_time or 0} +0000"}
         env = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in stamp.items()}

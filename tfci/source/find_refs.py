@@ -38,7 +38,7 @@ class RefFinder(Struct):
                 "message; the run's bundle has it"
             )
         if lost := [name for name in lost if name not in stand_ins]:
-            self.lacks.append(f"the run had the ref {_names(lost)}, whose commit cannot be had")
+            self.lacks.append(f"the run had the ref {_names(lost)}, whose commit is not available")
         left_out = self._other_tags(refs) | self._other_remotes(refs) if refs.is_partial else {}
         return left_out | found | stand_ins
 

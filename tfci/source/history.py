@@ -35,6 +35,6 @@ def _only_in(repository: Repository, tip: str, other: str) -> Parents:
     if len(lines) > MAX_COMMITS:
         raise UsageError(
             f"more than {MAX_COMMITS:,} commits lie between {other[:12]} and {tip[:12]}",
-            "take two ends that are closer.",
+            "give a good and a bad commit that are closer together.",
         )
     return {commit: parents for commit, *parents in map(str.split, lines)}

@@ -54,7 +54,7 @@ def restore_refs(
         tips = sorted({it for it in (head, *ids.values()) if it and not it.startswith(SYMBOLIC)})
         fetcher.deepen(tips, has_enough_history)
         if not has_enough_history():
-            finder.lacks.append("the run had a deeper history than can be had")
+            finder.lacks.append("the run had a deeper git history than tfci can fetch")
     return finder.lacks
 
 

@@ -46,7 +46,8 @@ def _save_blocks(blocks: Iterable[bytes], destination: Path, name: str) -> None:
 def _check_size(size: int, name: str) -> None:
     if size > MAX_UNPACKED_GB << 30:
         raise UsageError(
-            f"{name} is over the limit of {MAX_UNPACKED_GB} GB", "the end of a log is enough."
+            f"{name} is over the limit of {MAX_UNPACKED_GB} GB",
+            "if it is a log, give only its end.",
         )
 
 

@@ -51,14 +51,16 @@ class ConfinedBash(Struct, frozen=True):
     ) -> bash.Evaluation:
         if platform.system() != "Linux" or not shutil.which("bash", path=SYSTEM_PATH):
             raise UsageError(
-                "foreign env files can be confined to Docker only on Linux with a system bash",
+                "the env files of a run from elsewhere are evaluated in Docker, which works only "
+                "on Linux with a system bash",
                 "use the run's bundle, or add --allow host if you trust the commit.",
             )
         try:
             engine = connect()
         except NoEngine as absent:
             raise UsageError(
-                f"foreign env files are evaluated in Docker, but {absent.message}",
+                "the env files of a run from elsewhere are evaluated in Docker, but "
+                f"{absent.message}",
                 "start Docker, or add --allow host if you trust the commit.",
             ) from None
         # Single files, which the container cannot swap for links.

@@ -148,7 +148,7 @@ def connect(address: str | None = None) -> Engine:
         # For /version, the engine would start three programs.
         headers = transport.send("GET", "/_ping", b"", "text/plain").headers
         if "api-version" not in headers:
-            raise ConnectionError("something else does")
+            raise ConnectionError("another kind of server answers there")
         name, _, version = headers.get("server", "").partition(" ")[0].partition("/")
         product = "Podman" if name == "Libpod" else "Docker"
         return Engine(transport, address, product, version, f"/v{headers['api-version']}")

@@ -79,7 +79,7 @@ def pinned_image(engine: Engine, name: str, spec: SandboxSpec, reporter: Reporte
         except InfrastructureError as error:
             why, kind = error.message, type(error)
     raise kind(
-        f"an exact replay is impossible, because the recorded image cannot be had: {why}",
+        f"an exact replay is impossible, because the recorded image is not available: {why}",
         "if the registry is private, try `docker login`. To take what the name means today, "
         f"add --set TFCI_DOCKER_IMAGE={shlex.quote(name)}.",
     )
