@@ -26,7 +26,7 @@ MATRIX = {"jobs": ["j"], "axes": dict.fromkeys("abcd", tuple("0123456789"))}
             f"{JOB}matrices: {json.dumps({f'm{n}': MATRIX for n in range(21)})}",
             "200000 cells in all",
         ),
-        ('default: "\\ud800"', "half of a character"),
+        ('default: "\\ud800"', "half of a Unicode surrogate pair"),
     ],
     ids=["aliases", "circle", "cells", "surrogate"],
 )

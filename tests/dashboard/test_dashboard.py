@@ -219,7 +219,7 @@ def test_bad_arguments_change_nothing(project, history, tmp_path):
         ("-o", "docs"): "would replace its index.html",
         ("-o", "docs/index.html"): "is not a folder",
         ("-o", "s3://bucket/site"): "takes a folder",
-        ("docs", "-o", "docs", "--prune"): "in the site's own folder",
+        ("docs", "-o", "docs", "--prune"): "in the dashboard's own folder",
         ("ftp://127.0.0.1/runs",): "cannot use ftp://",
         ("--port", "80"): "is for --serve",
         ("--serve", "--port", "70000"): "invalid port",

@@ -185,7 +185,7 @@ def test_with_nothing_new_it_says_so_and_bad_arguments_are_refused(ci):
     for arguments, words in {
         (): "two runs",
         ("a", "b", "--budget=1m"): "are for --new",
-        ("--new", "a", "b"): "one site or source at most",
+        ("--new", "a", "b"): "at most one dashboard, checkout, folder or bucket",
         ("--new", "--budget=soon"): "is not a time",
         ("--new", "nowhere"): "no file or folder nowhere",
     }.items():

@@ -81,7 +81,9 @@ def test_only_and_dry_run(project):
     assert names(project, "--only", "platform=cpu", "--only", "k") == ["k-new-cpu"]
     assert names(project, "--only", "j-*-cpu") == ["j-old-cpu", "j-new-cpu"]
     assert project.tfci("matrix", "m", "--only", "cdua").refused(2, "did you mean 'cuda'")
-    assert project.tfci("matrix", "m", "--only", "k,old").refused(2, "no cell has all of k, old")
+    assert project.tfci("matrix", "m", "--only", "k,old").refused(
+        2, "no cell of the matrix has all of k, old"
+    )
     assert project.tfci("matrix", "n").refused(2, "no matrix 'n'", "it has m")
     assert not (project.root / "ran").exists()
     assert not (project.root / "build_output").exists()

@@ -94,7 +94,7 @@ def test_a_cell_that_was_left_out_never_counts_toward_a_release(project):
         project, jobs={"docs": JOBS["docs"]}, axes={"python": ["old"], "platform": ["cpu"]}
     )
     assert matrix(project, "--since=HEAD")["published"] is None
-    assert project.tfci("publish").refused(1, "docs-old-cpu: no run is staged")
+    assert project.tfci("publish").refused(1, "docs-old-cpu: the staging folder has no run of it")
     assert project.tfci("matrix", "m", "--since=HEAD", "--partial").refused(2, "--since")
 
 

@@ -54,7 +54,9 @@ def test_cells_on_both_sides_of_midnight_and_a_later_replay_have_one_version(pro
     push_to_new_remote(with_release(project))
     other, staging = another_user(project, tmp_path / "other"), f"--staging={tmp_path}/staging"
     runs = matrix(project, "--shard=1/2", staging, "--date", DAY)["runs"]
-    assert project.tfci("publish", staging).refused(1, "wheel-old-cuda: no run is staged")
+    assert project.tfci("publish", staging).refused(
+        1, "wheel-old-cuda: the staging folder has no run of it"
+    )
     runs += matrix(other, "--shard=2/2", staging)["runs"]
     runs += [other.repro(project.tfci("show").word, *TRUST, code=0)]
     runs += [other.run("wheel", "-e", "old,cpu,nightly_upload", staging)]

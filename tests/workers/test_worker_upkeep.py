@@ -30,7 +30,11 @@ def configure(project, text):
         ("gpu: me@box", "gpu", ("must be a mapping",)),
         ("gpu: {ssh: }", "gpu", ("'ssh' is empty",)),
         ('gpu: {ssh: "\'box"}', "gpu", ("open quote",)),
-        ("gpu: {slurm: --array=1-4}", "gpu", ("cannot follow a job with --array=1-4",)),
+        (
+            "gpu: {slurm: --array=1-4}",
+            "gpu",
+            ("cannot keep track of a Slurm job with --array=1-4",),
+        ),
         ("a=b: {}", "a=b", ("cannot name a worker",)),
         ("", "ssh://-oProxyCommand=x", ("is not a host",)),
         ("", "ssh://", ("is not a host",)),

@@ -143,6 +143,7 @@ def _staging_folder(session: Session, given: str) -> Path:
         )
     if given and not place.local.is_dir():
         raise UsageError(
-            f"--staging: {place} is not a folder", "give the one that runs were given."
+            f"--staging: {place} is not a folder",
+            "give the folder that `tfci run` or `tfci matrix` got as --staging.",
         )
     return place.local

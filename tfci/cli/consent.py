@@ -49,7 +49,7 @@ class ConsentPrompt:
         dropped = draft.plan.replay.dropped if draft.plan.replay else ()
         news = [each for each in draft.lacks if self._is_news(each.text)]
         for lack in news:
-            self._console.warning(f"cannot be matched here: {lack.text}.")
+            self._console.warning(f"this cannot match the original run: {lack.text}.")
         self.on_new_lacks(news)
         for what in filter(self._is_news, dropped):
             self._console.notice(f"dropped {what}.")

@@ -65,7 +65,9 @@ class VersionOptions(BaseOptions):
         type=values.day,
     )
     respin: int | None = option("N", "give a same-day fix a higher version", type=values.number)
-    staging: str | None = option("PLACE", "the folder or bucket that holds the finished runs")
+    staging: str | None = option(
+        "PLACE", "the folder or bucket that keeps a release's runs until they are published"
+    )
 
     @property
     def of_the_release(self) -> ReleaseOptions:
@@ -74,5 +76,5 @@ class VersionOptions(BaseOptions):
 
 class CellOptions(VersionOptions):
     only: list[str] = repeated(
-        "WORDS", "only the cells with these jobs, values or names, as in wheel,py311,py312"
+        "WORDS", "only the matrix's cells with these jobs, values or names, as in wheel,py311,py312"
     )

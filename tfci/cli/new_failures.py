@@ -81,7 +81,7 @@ def _summarise(failures: Sequence[NewFailure], problems: dict[Pair, str], consol
 
 def _outcome(failure: NewFailure) -> str:
     if (report := failure.report) is None:
-        return "not searched within the budget. The same command goes on from here."
+        return "not searched before --budget ran out. Run the same command again to continue."
     if report.conclusion == "found":
         return f"{' and '.join(map(in_words, report.causes))}, confirmed in {report.trials} trials"
     suspects = first_few([in_words(each) for each in (*report.causes, *report.suspects)])

@@ -12,7 +12,7 @@ from tfci.util.lists import split_list
 
 
 class ConsentOptions(BaseOptions):
-    yes: bool = switch("let a foreign run use a plain container")
+    yes: bool = switch("let a run that was made elsewhere use a plain container")
     allow: list[str] = repeated("WHAT", f"let it also use any of {','.join(PERMISSIONS)}")
 
     def consent(self, console: Console, *runs: str) -> ConsentPrompt:
@@ -27,7 +27,9 @@ class ConsentOptions(BaseOptions):
 
 class ChangeOptions(ConsentOptions):
     set: list[str] = repeated("NAME=VALUE", "change one variable")
-    job: str | None = option(None, "the job or script, if the text names none or several")
+    job: str | None = option(
+        None, "the job or script, if the log or pasted text names none or several"
+    )
 
     @property
     def settings(self) -> dict[str, str]:

@@ -77,7 +77,7 @@ class SearchFlags(WorkerOption):
         type=count,
     )
     max_trials: int | None = option(
-        "N", "stop after N new trials; the same command then goes on", type=count
+        "N", "stop after N new trial runs; run the same command again to continue", type=count
     )
     any_message: bool = switch(
         "count the same test or exit code as the same failure, whatever it prints"

@@ -24,7 +24,11 @@ def read_matrices(nodes: Mapping[str, Node], needs: ByJob, envs: ByJob) -> dict[
         rules = ({"job": matrix.jobs} | r for r in (matrix.axes | matrix.values, *matrix.include))
         if (room := room - sum(map(_count, rules))) < 0:
             message = f"the matrices have more than {MAX_CELLS_IN_ALL} cells in all"
-            raise node.error(message, "each job of a matrix takes every combination: use fewer.")
+            raise node.error(
+                message,
+                "a matrix has a cell for each job and each combination of its axes: use fewer "
+                "values.",
+            )
         if any(needs[job] for job in _known(matrix.jobs, {}, matrix.include)["job"]):
             _check_needs(node, matrix.cells())
     return matrices
@@ -42,7 +46,8 @@ def _matrix(node: Node, needs: ByJob, envs: ByJob) -> Matrix:
     values = _values(keys["values"].mapping(), axes)
     if not 0 < _count(axes | values) <= MAX_CELLS:
         raise keys.get("axes", node).error(
-            f"{node.what} must have 1 to {MAX_CELLS} cells", "check the length of each axis."
+            f"{node.what} must have 1 to {MAX_CELLS} cells",
+            "a cell is one job with one value of each axis, so check the length of each axis.",
         )
     include = tuple(_included(item, axes | values, needs) for item in keys["include"].items())
     known = _known(keys["jobs"].texts(), axes | values, include)

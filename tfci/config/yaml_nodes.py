@@ -47,7 +47,7 @@ class Node(Struct, frozen=True):
             return str(self.raw.value.encode("utf-16", "surrogatepass").decode("utf-16"))
         except UnicodeError:
             raise self.error(
-                f"{self.what} has half of a character", "check its \\u escapes."
+                f"{self.what} has half of a Unicode surrogate pair", "check its \\u escapes."
             ) from None
 
     def items(self) -> list["Node"]:
@@ -143,7 +143,10 @@ class _Loader(yaml.BaseLoader):
         event = self.peek_event()  # type: ignore[no-untyped-call]
         line = event.start_mark.line + 1
         if self._depth >= MAX_DEPTH:
-            raise _PastALimit(f"{line}: nested more than {MAX_DEPTH} deep", "seven are enough.")
+            raise _PastALimit(
+                f"{line}: nested more than {MAX_DEPTH} deep",
+                "flatten it: no key of tfci needs more than seven levels.",
+            )
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
@@ -189,7 +192,9 @@ def load(path: Path, name: str) -> Node | None:
     except _PastALimit as limit:
         raise UsageError(f"{name}:{limit.args[0]}", limit.args[1]) from None
     except (ValueError, OverflowError):  # from an escape such as "\UFFFFFFFF"
-        raise UsageError(f"{name} has an escape that is no character", "remove it.") from None
+        raise UsageError(
+            f"{name} has an escape that is not a Unicode character", "remove it."
+        ) from None
     return Node(name, "the file", root) if root else None
 
 

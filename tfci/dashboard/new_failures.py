@@ -43,7 +43,9 @@ class FailureSource(Struct, frozen=True):
     def at(cls, given: str | None, session: Session, branch: str | None) -> "FailureSource":
         if given and re.match("https?://", given):
             if branch:
-                raise UsageError("a site's address gives only its default branch", "drop --branch.")
+                raise UsageError(
+                    "a dashboard's URL gives only its default branch", "drop --branch."
+                )
             top = re.sub(r"(/[^/]*\.html|/)?([?#].*)?$", "", given, count=1)
             return cls(session, None, top)
         if given and (Path(given) / CATALOG).is_file() and not branch:
@@ -89,5 +91,7 @@ class FailureSource(Struct, frozen=True):
 
 def _checked(run_id: str) -> str:
     if not re.fullmatch(RUN_ID, run_id):
-        raise UsageError(f"the site's {HEALTH} names a run wrongly", "build the site again.")
+        raise UsageError(
+            f"the dashboard's {HEALTH} has an invalid run id", "build the dashboard again."
+        )
     return run_id

@@ -49,8 +49,8 @@ def site_options(
     for source in sources:
         if source.local and source.local.is_relative_to(folder):
             raise UsageError(
-                f"the source {source} is in the site's own folder",
-                "leave it out: a site keeps the runs that it has.",
+                f"the source {source} is in the dashboard's own folder",
+                "leave it out: a dashboard keeps the runs that it has.",
             )
     return SiteOptions(
         sources=sources,
@@ -75,6 +75,6 @@ def keep_building(session: Session, site: SiteOptions) -> Iterator[SiteUpdate]:
             trouble = ""
         except (TfciError, OSError) as raised:
             if (message := as_tfci_error(raised).message) != trouble:
-                session.reporter.warning(f"{message}. The site stays as it is for now.")
+                session.reporter.warning(f"{message}. The dashboard stays as it is for now.")
             trouble = message
         busy = time.monotonic() - start

@@ -45,5 +45,5 @@ def _rust(root: Path, channel: Channel) -> tuple[str, tuple[str, ...]]:
     wanted = str(within(toml_of(file), "toolchain").get("channel", plain or "stable"))
     if re.fullmatch(r"\d+(\.\d+){1,2}", wanted) and channel.can_install([f"rust={wanted}"]):
         return f"rust={wanted}", ()
-    note = f"the channel has no Rust {wanted}, so the job uses the newest stable one."
+    note = f"the conda channel has no Rust {wanted}, so the job uses the newest stable one."
     return "rust", () if wanted == "stable" else (note,)

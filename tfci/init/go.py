@@ -30,7 +30,9 @@ def propose(project: Project, channel: Channel) -> Proposal:
         f'go test -count=1 -json -run "${{{FAILED_PATTERN_VARIABLE}-}}" {packages} |',
         f"""  tee "$TFCI_OUTPUT_DIR/{_REPORT}" | jq --unbuffered -j '.Output // empty'""",
     ]
-    note = f"the channel has no Go {least and least[1]} yet, so `go` downloads it in each run."
+    note = (
+        f"the conda channel has no Go {least and least[1]} yet, so `go` downloads it in each run."
+    )
     return Proposal(
         platform_tools=(COMPILER,) if uses_c else (),
         job_tools=(go, "jq"),

@@ -71,7 +71,7 @@ def _with_conda_packages(needs: Needs, python: str, channel: Channel) -> Proposa
     }
     tools = _fitting([*filter(None, locked.values())], python, channel)
     for_pip = [str(wanted[name]) for name, spec in locked.items() if spec not in tools]
-    note = f"the channel has no fitting {', '.join(for_pip)}, so pip fetches that, unlocked."
+    note = f"the conda channel has no fitting {', '.join(for_pip)}, so pip fetches that, unlocked."
     return Proposal(
         job_tools=tuple(sorted(tools)),
         steps=_steps(needs.is_package, for_pip),

@@ -51,7 +51,7 @@ def _add_run(suite: Element, record: Record) -> None:
         details = step.tail and f"{message_and_tail(step)}\n\n{repro_line(record)}"
         status = step.status
         if status == "failed" and not step.fails_the_job:  # a reader would call the run failed
-            status, why = "skipped", f"it failed, and may: {why}"
+            status, why = "skipped", f"it failed, which continue_on_error allows: {why}"
         _add_case(suite, step.name, status, step.seconds or 0, why, details)
     for test in record.tests:
         why = test.reason or test.status.replace("_", " ")

@@ -12,7 +12,10 @@ def only(cells: Sequence[Cell], filters: Sequence[str]) -> list[Cell]:
     """Words for one axis are alternatives, and each axis that has any must match."""
     words = [word for text in filters for word in split_list(text)]
     if filters and not words:
-        raise UsageError("--only is empty", "give jobs, axes' values or cells' names.")
+        raise UsageError(
+            "--only is empty",
+            "give jobs, values of the matrix's axes, or names of its cells, as in wheel,py311.",
+        )
     facts = [{"job": cell.job, **cell.values, "cell": cell.name} for cell in cells]
     wanted: dict[str, set[str]] = {}
     for word in words:
@@ -25,7 +28,8 @@ def only(cells: Sequence[Cell], filters: Sequence[str]) -> list[Cell]:
     ]
     if not chosen:
         raise UsageError(
-            f"no cell has all of {', '.join(words)}", "--dry-run without --only lists the cells."
+            f"no cell of the matrix has all of {', '.join(words)}",
+            "--dry-run without --only lists the cells.",
         )
     return chosen
 
@@ -52,7 +56,8 @@ def for_runners(
     known = sorted({cell.runner for cell in cells})
     if unknown := min({*labels} - {*known}, default=None):
         raise UsageError(
-            f"{option}: no chosen cell asks for '{unknown}'", f"they ask for {', '.join(known)}."
+            f"{option}: no chosen cell asks for the runner '{unknown}'",
+            f"they ask for {', '.join(known)}.",
         )
     return [cell for cell in cells if cell.runner in labels or not labels]
 

@@ -36,7 +36,7 @@ from tfci.util.errors import ReleaseError, UsageError
 from tfci.util.folders import Cache
 
 NO_COMMIT = "no-commit"
-NO_RUN = "no run is staged"
+NO_RUN = "the staging folder has no run of it"
 _DATE_CLAIM = "nightly-date"
 # Empty files in a run's folder. With only the first, the run may have failed, and so hides a pass.
 _STARTED, _INTERRUPTED = "started", "interrupted"
@@ -77,7 +77,8 @@ class StagedRun(Run, frozen=True):
         if path is None or found != artifact.sha256:
             state = f"has sha256:{found}, not sha256:{artifact.sha256}" if path else "is missing"
             raise ReleaseError(
-                f"the staged {artifact.name} {state}", f"run its cell again. It belongs at {place}."
+                f"the staged {artifact.name} {state}",
+                f"run the job that made it again. The file belongs at {place}.",
             )
         return path
 

@@ -88,7 +88,7 @@ def of_matrix(matrix: MatrixRun, release: Release, cells: Sequence[Cell]) -> Rel
             and not why
             and _hashes(run.record.inputs) != _hashes(inputs_from(matrix.needed_by(cell), records))
         ):
-            why = "its last run was given other files than those that are staged now"
+            why = "a job that it needs has staged other artifacts than those its last run used"
         if why:
             (contents.left_out if cell.optional else contents.lacking)[cell.name] = why
         elif isinstance(run, StagedRun):

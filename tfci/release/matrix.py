@@ -140,8 +140,9 @@ def _warn(plan: MatrixPlan, options: MatrixOptions) -> None:
         warnings += [*plan.plans[cell.name].warnings, *(f"{message}." for message, _ in faults)]
     if options.shard and matrix.release and matrix.staging.output_folder:
         warnings.append(
-            f"this shard is staged in {matrix.staging.top}, where no other sees it. "
-            "Give all shards one --staging; or one --date, and copy their folders together."
+            f"this shard keeps its finished runs in {matrix.staging.top}, where the other shards "
+            "cannot see them. Give all shards the same --staging. Or give them the same --date, "
+            "and merge their folders afterwards."
         )
     for warning in dict.fromkeys(warnings):
         matrix.session.reporter.warning(warning)

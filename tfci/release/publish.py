@@ -249,8 +249,9 @@ def _claim(place: Place, contents: ReleaseContents, ready: list[_File], *, dry_r
             other = f", from commit {json.loads(theirs or b'')['commit']}"
         raise ReleaseError(
             f"nothing is published: {contents.release.version} is taken by other files{other}",
-            f"{place} lists them, and `tfci publish` of just those finishes that release. "
-            "For these, build again with a new version, or with --respin N for a nightly.",
+            f"{place} lists them, and `tfci publish` of just those finishes that release. To "
+            "publish the new files, build again with a new version, or with --respin N for a "
+            "nightly.",
         )
 
 

@@ -43,7 +43,8 @@ def publish_staged(
         config, staging, release = request.config, request.staging, request.release
         if release is None or staging is None:
             raise UsageError(
-                "neither a matrix nor the selection in TFCI is a release", _NO_RELEASE_HINT
+                "no matrix is a release, and the envs in TFCI do not make one either",
+                _NO_RELEASE_HINT,
             )
         found = contents.of_all_staged(staging, release)
         found.refuse_if_lacking(f"run these again. This looked in {staging.top}, for this commit.")

@@ -57,7 +57,10 @@ def workers_by_label(given: Iterable[str]) -> dict[str | None, WorkerConfig]:
         label, _, name = text.rpartition("=")
         if chosen.setdefault(label or None, worker := find_worker(name)) != worker:
             cells = f"the cells of '{label}'" if label else "the same cells"
-            raise UsageError(f"--on names two workers for {cells}", "give each a LABEL of its own.")
+            raise UsageError(
+                f"--on names two workers for {cells}",
+                "give each worker its own runner label, as in --on LABEL=WORKER.",
+            )
     return chosen
 
 
@@ -68,7 +71,8 @@ def _worker(name: str, node: yaml_nodes.Node) -> WorkerConfig:
     slurm = _words(keys["slurm"], may_be_empty=True) if "slurm" in keys else None
     for word in (each for each in slurm or () if re.fullmatch(_NOT_FOR_SBATCH, each)):
         raise keys["slurm"].error(
-            f"tfci cannot follow a job with {word}", "give only options that ask for resources."
+            f"tfci cannot keep track of a Slurm job with {word}",
+            "give only options that ask for resources.",
         )
     return WorkerConfig(
         name,

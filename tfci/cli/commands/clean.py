@@ -23,7 +23,10 @@ class Options(WorkerOption):
     )
     all_checkouts: bool = switch("with --records, those of every checkout")
     staging: str | None = option(
-        "FOLDER", "also the runs staged there; by default, in this checkout's", nargs="?", const=""
+        "FOLDER",
+        "also the runs kept in FOLDER for `tfci publish` (default: this checkout's staging folder)",
+        nargs="?",
+        const="",
     )
     max_size: int | None = option(
         "SIZE", "keep what was used last, up to a total such as 20G; implies --caches", type=size
@@ -38,7 +41,7 @@ def execute(options: Options, session: Session, console: Console) -> int:
     if options.all_checkouts and not options.records:
         raise UsageError("--all-checkouts is for --records", "add --records.")
     if options.on is not None and options.staging is not None:
-        raise UsageError("a worker stages nothing", "leave out --staging or --on.")
+        raise UsageError("a worker has no staging folder to clean", "leave out --staging or --on.")
 
     def shown(names: Iterable[str]) -> Iterator[str]:
         for name in names:

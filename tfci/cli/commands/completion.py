@@ -23,7 +23,7 @@ class Options(BaseOptions):
 
 def execute(options: Options, session: Session, console: Console) -> int:
     if console.json_mode:
-        raise UsageError("a completion script is no JSON", "leave out --json.")
+        raise UsageError("a completion script has no JSON form", "leave out --json.")
     if options.line is None:
         console.out.write((_SCRIPTS / f"tfci.{options.shell}").read_text(encoding="utf-8"))
         return 0

@@ -24,7 +24,7 @@ class Options(BaseOptions):
     output: str | None = option("DIR", "default: build_output/dashboard", "-o")
     serve: bool = switch("show it on loopback, and pick up new runs")
     port: int = option(None, "default: a free one", type=values.port, default=0)
-    prune: bool = switch("drop the site's runs that no SOURCE has")
+    prune: bool = switch("drop the dashboard's runs that no SOURCE has")
     days: int | None = option("N", "drop the runs that are more than N days old", type=values.count)
     branch: str | None = option("NAME", "the default branch (default: the remote's, else main)")
     diff_lines: int | None = option(

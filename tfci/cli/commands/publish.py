@@ -12,7 +12,7 @@ class Options(CellOptions, EnvOptions):
     name: str | None = positional("MATRIX", "default: the one matrix that is a release", nargs="?")
     dry_run: bool = switch("check it all and send nothing")
     envs: list[str] = repeated(
-        None, "more envs for every cell; without a matrix, in place of $TFCI", "-e"
+        None, "more envs for every job of the matrix; without a matrix, in place of $TFCI", "-e"
     )
 
 

@@ -20,15 +20,15 @@ DEFAULT_BUDGET = "30m"
 class Options(SearchFlags, ChangeOptions):
     good: str | None = positional(
         "GOOD",
-        "a run that passed, in any form that repro takes; with --new, a site or a source of one "
-        "(default: this checkout)",
+        "a run that passed, in any form that repro takes; with --new, a dashboard, or a "
+        "checkout, folder or bucket with runs (default: this checkout)",
         nargs="?",
     )
     bad: str | None = positional("BAD", "a run that failed", nargs="?")
-    here: bool = switch("use this checkout's files, and search only the rest")
+    here: bool = switch("use this checkout's files, and search only the other differences")
     new: bool = switch("search each new failure that a dashboard shows")
     budget: str | None = option(
-        "TIME", f"with --new, start no trial after this long (default: {DEFAULT_BUDGET})"
+        "TIME", f"with --new, start no trial run after this long (default: {DEFAULT_BUDGET})"
     )
     branch: str | None = option("NAME", "with --new, the branch, if it is not the default one")
 
@@ -59,7 +59,7 @@ def _two_runs_in(options: Options) -> tuple[str, str]:
     if options.budget or options.branch:
         raise UsageError("--budget and --branch are for --new", "add --new.")
     if options.good is None or options.bad is None:
-        raise UsageError("it takes two runs, GOOD and BAD", "give both, or use --new.")
+        raise UsageError("`tfci why` takes two runs, GOOD and BAD", "give both, or use --new.")
     if options.good == options.bad == "-":
         raise UsageError("standard input can hold only one of the runs", "put the other in a file.")
     return options.good, options.bad
@@ -69,7 +69,8 @@ def _budget(options: Options) -> int:
     if options.bad or options.here or options.set or options.job:
         raise UsageError(
             "--new searches runs as they were recorded, and finds them itself",
-            "give it one site or source at most, and none of --here, --set and --job.",
+            "give it at most one dashboard, checkout, folder or bucket, and none of --here, "
+            "--set and --job.",
         )
     if (seconds := parse_duration(options.budget or DEFAULT_BUDGET)) is None:
         raise UsageError(f"--budget: '{options.budget}' is not a time", DURATION_HINT)

@@ -36,7 +36,9 @@ def warn_of_skipped(console: Console, skipped: list[Skipped]) -> None:
 def warn_of_publishing(console: Console, site: SiteOptions, built: SiteUpdate) -> None:
     folder, repository = site.folder, site.repository
     if private := sum(run.kind == "uncommitted" for run in built.added):
-        console.notice(f"{private} new run(s) had uncommitted files, which the site now holds.")
+        console.notice(
+            f"{private} new run(s) had uncommitted files, which the dashboard now holds."
+        )
     is_in_checkout = repository and folder.is_relative_to(repository.top)
     if repository and is_in_checkout and not repository.ignored([str(folder / "index.html")]):
         console.notice(f"git does not ignore {folder}, so later runs record it as a change.")

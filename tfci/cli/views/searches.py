@@ -22,7 +22,7 @@ def print_report(out: Stream, report: Report, command: str | None) -> None:
     elif report.conclusion == "unfinished":
         _print_causes(out, "Still under suspicion", report.suspects)
         out.line(
-            "\n--max-trials or --budget stopped the search. The same command goes on from here."
+            "\n--max-trials or --budget stopped the search. Run the same command again to continue."
         )
     else:
         _print_no_cause(out, report)
@@ -31,7 +31,7 @@ def print_report(out: Stream, report: Report, command: str | None) -> None:
         heading(out, "How the logs begin to differ (- is GOOD, + is BAD)")
         print_log_diff(out, report.logs)
         out.line(("  `tfci diff --logs` has the rest.", "dim"))
-    earlier = f", {report.resumed} of them from before" if report.resumed else ""
+    earlier = f", {report.resumed} of them from an earlier search" if report.resumed else ""
     out.line()
     out.line((f"{report.trials} trials{earlier}. `tfci show RUN --log` has each one's log.", "dim"))
     if command:
@@ -68,10 +68,10 @@ def _print_no_cause(out: Stream, report: Report) -> None:
         out.line("The failure comes and goes. No difference accounts for it, so none is blamed.")
         out.line("`tfci run --repeat N` measures how often it shows.")
     elif report.conclusion == "alike":
-        out.line("Both ends behave alike here, so the cause lies outside the recorded inputs:")
+        out.line("GOOD and BAD behave alike here, so the cause lies outside the recorded inputs:")
         out.line("in the machine, the network, the clock or an ignored file, or in a rare flake.")
     else:
-        out.line("The ends do not behave here as GOOD and BAD.")
+        out.line("tfci could not make GOOD pass and BAD fail in that way here.")
         if report.bad.passed and not report.good.passed:
             out.line("BAD passes and GOOD does not. Swap them to find what makes the difference.")
         for run in {run.reason: run for run in report.runs if run.reason}.values():
@@ -86,7 +86,7 @@ def _print_no_cause(out: Stream, report: Report) -> None:
     elif report.machines is not None:
         out.line("The machines do not differ in anything that is recorded.")
     if report.unmatched:
-        heading(out, "Not matched here")
+        heading(out, "What the trials could not match of the original runs")
         for text in report.unmatched:
             out.line("  ", shown(text))
 

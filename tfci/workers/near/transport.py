@@ -102,8 +102,8 @@ class Transport:
         hint = "check its Python and its free disk space, and run this again."
         if self._config.command:
             hint = (
-                f"install this very tfci there, or remove `command` from {workers_file()}, "
-                "and tfci installs itself."
+                "install the same version of tfci there, or remove `command` from "
+                f"{workers_file()}, and tfci installs itself."
             )
         elif found:
             hint = "its copy has been changed. Remove tfci/installed from its cache folder."
