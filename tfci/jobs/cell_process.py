@@ -1,6 +1,5 @@
 """One cell in a process of its own, which reports to the scheduler through a pipe."""
 
-import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -62,7 +61,6 @@ def work(
         result = ended_by(raised, cell, session)
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     reporter.send(replace(result, run=runs[-1] if runs else None))
-    os._exit(0)  # py-rattler's threads can crash an interpreter that is shutting down
 
 
 def counted(run: Run, cell: Cell) -> CellResult:

@@ -3,9 +3,9 @@
 import multiprocessing
 import pickle
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
-from multiprocessing import connection, resource_tracker
-from multiprocessing.process import BaseProcess
+from contextlib import AbstractContextManager, ExitStack, closing
+from functools import cached_property, partial
+from multiprocessing import connection
 from typing import Protocol
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tfci.config.matrix import Cell
 from tfci.config.shell_code import shell_code
 from tfci.jobs.cell_process import WorkerEvent, work
+from tfci.jobs.cell_starter import CellProcess, CellStarter
 from tfci.jobs.remote_cell import RemoteCell
 from tfci.jobs.results import CellResult
 from tfci.jobs.resume import MatrixPlan
@@ -23,7 +24,7 @@ from tfci.run.runner import RunOptions
 from tfci.run.worker import Worker
 from tfci.store.delivery import make_folder
 from tfci.store.runs import Run
-from tfci.util.signals import noting_stop_signals, stop_signals_blocked
+from tfci.util.signals import noting_stop_signals
 
 _SIGNAL_POLL_SECONDS = 0.1
 _MOST_QUEUED = 50  # each takes three descriptors here, and macOS allows 256
@@ -55,13 +56,13 @@ class Scheduler:
         self._alone = _cells_that_run_alone(plan) if shares_files else set()
         self._concurrency = concurrency
         self._watcher = watcher
-        self._running: dict[connection.Connection, tuple[str, BaseProcess | RemoteCell]] = {}
+        self._running: dict[connection.Connection, tuple[str, CellProcess | RemoteCell]] = {}
         self._stopped_by: str | None = None
+        self._at_the_end = ExitStack()
 
     def run(self) -> bool:
         """Returns whether the user interrupted it."""
-        resource_tracker.ensure_running()  # its start would unblock the signals
-        with self._watcher.running(), noting_stop_signals() as signals:
+        with self._at_the_end, self._watcher.running(), noting_stop_signals() as signals:
             self._start_what_is_ready()
             while self._running:
                 ready = connection.wait(list(self._running), _SIGNAL_POLL_SECONDS)
@@ -100,12 +101,12 @@ class Scheduler:
 
     def _start(
         self, result: CellResult, worker: Worker | None, queued: Mapping[str, RemoteCell]
-    ) -> BaseProcess | RemoteCell:
+    ) -> CellProcess | RemoteCell:
         cell, matrix = result.cell, self._plan.matrix
         make_folder(matrix.output / cell.name, matrix.session.reporter.notice)
         options = RunOptions(output=matrix.output / cell.name, keep_warm=False)
         reader, writer = multiprocessing.Pipe(duplex=False)
-        started: BaseProcess | RemoteCell
+        started: CellProcess | RemoteCell
         if worker:
             started = RemoteCell(cell, worker, self._plan, options, queued, writer)
         else:
@@ -116,22 +117,24 @@ class Scheduler:
 
     def _start_here(
         self, cell: Cell, options: RunOptions, writer: connection.Connection
-    ) -> BaseProcess:
+    ) -> CellProcess:
         matrix = self._plan.matrix
-        needed: dict[str, dict[str, Run | None]] = {}
+        needed: dict[str, dict[str, Run]] = {}
         for each in matrix.needed_by(cell):
-            needed.setdefault(each.job, {})[each.name] = self._results[each.name].run
+            run = self._results[each.name].run
+            assert run, "a cell starts after those that it needs have passed"
+            needed.setdefault(each.job, {})[each.name] = run
         session = replace(matrix.session, reporter=None)  # the cell has its own
         worktree = self._plan.worktree if self._plan.worktree.frozen else session.checkout
-        # Not a fork: this process has threads, for its table and for buckets.
-        process = multiprocessing.get_context("spawn").Process(
-            target=work,
-            args=(cell, session, worktree, self._plan.requests[cell.name], options, needed, writer),
-        )
-        with stop_signals_blocked():  # until the worker has its handlers
-            process.start()
-        writer.close()
-        return process
+        request = self._plan.requests[cell.name]
+        with writer:
+            return self._starter.start(
+                partial(work, cell, session, worktree, request, options, needed), writer
+            )
+
+    @cached_property
+    def _starter(self) -> CellStarter:
+        return self._at_the_end.enter_context(closing(CellStarter()))
 
     def _receive(self, pipe: connection.Connection) -> None:
         name, process = self._running[pipe]
@@ -167,7 +170,7 @@ class Scheduler:
             process.terminate()
 
 
-def _queued_on(worker: Worker | None, cell: BaseProcess | RemoteCell | None) -> RemoteCell | None:
+def _queued_on(worker: Worker | None, cell: CellProcess | RemoteCell | None) -> RemoteCell | None:
     """The cell, if that worker's own queue can make others wait for it."""
     is_there = isinstance(cell, RemoteCell) and cell.worker is worker and worker.has_queue
     return cell if isinstance(cell, RemoteCell) and is_there else None
