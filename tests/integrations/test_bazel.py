@@ -62,7 +62,7 @@ def test_a_broken_test_is_named_in_the_summary_and_the_record(docker):
     edit(docker, "runtime/math/product_test.cc", "== 6", "== 7")
     result = docker.tfci("run", "pycpp")
     assert result.code == 1
-    summary = result.out.partition("Tests that did not simply pass")[2]
+    summary = result.out.partition("Failed and flaky tests")[2]
     assert "failed //runtime/math:product_test" in summary
     assert "Product(2, 3) == 7" in summary
 

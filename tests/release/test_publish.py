@@ -127,7 +127,7 @@ def test_a_single_run_stages_and_a_project_without_a_matrix_publishes_it(project
     with_release(project, envs=[])
     for envs in ("old,cpu", "new,cpu"):
         result = project.tfci("run", "wheel", TFCI=f"{envs},versions_upload")
-        assert (result.code, "notice: staged in " in result.err) == (0, True)
+        assert (result.code, "notice: the run is staged in " in result.err) == (0, True)
     assert not channel(project, "versions").exists()
     assert project.tfci("publish").refused(2, "is a release", "nightly_upload")
     published = project.tfci("publish", "--json", TFCI="versions_upload").json

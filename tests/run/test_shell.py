@@ -77,7 +77,7 @@ def test_a_shell_at_the_failure_says_if_there_is_none_or_an_earlier_one(project,
     project.jobs(j=[f"[[ ! -e {tmp_path}/broken ]]", "exit 5"], fine=["true"]).commit()
     project.run("j", code=1)
     (tmp_path / "broken").touch()
-    assert "'step 1' fails already" in project.tfci("shell", "last", "--at-failure", text="").err
+    assert "'step 1' fails here" in project.tfci("shell", "last", "--at-failure", text="").err
     project.run("fine")
     assert project.tfci("shell", "last", "--at-failure").refused(2, "no step of that run")
 

@@ -45,7 +45,7 @@ def test_a_needed_job_has_its_own_envs_and_variables(project):
 def test_a_passed_variable_that_the_job_sets_too_gets_a_warning(project):
     project.jobs(j={"env": {"SUITE": "full"}, "steps": ["echo $SUITE"]})
     (warning,) = project.run("j", "--pass-env=SUITE", SUITE="quick")["warnings"]
-    assert (project.log(), "sets it too" in warning) == ("full\n", True)
+    assert (project.log(), "overrides it" in warning) == ("full\n", True)
 
 
 @pytest.mark.parametrize(

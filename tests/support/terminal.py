@@ -33,6 +33,13 @@ class Terminal:
     def type(self, line):
         os.write(self._ours, f"{line}\n".encode())
 
+    def to_the_end(self):
+        """All that it shows from here on."""
+        while self._read():
+            pass
+        self.exit_code()
+        return self._unread
+
     def exit_code(self):
         while self._process.poll() is None and self._read():
             pass

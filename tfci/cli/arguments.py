@@ -11,42 +11,57 @@ import tfci
 from tfci.cli.options import BaseOptions, declare
 from tfci.util.errors import UsageError, did_you_mean
 
-_DESCRIPTION = "Composes env files into a build, runs it in Docker or on the host, and records it."
+_PURPOSE = "Runs CI jobs with pinned tools, replays a failure anywhere, and finds its cause."
 _EPILOG = """\
-example:
+examples:
   TFCI=py311,linux_x86 tfci run pycpp
+  tfci repro https://github.com/OWNER/REPO/actions/runs/1234/job/5678
+  tfci COMMAND --help
 
 exit codes:
-  0 passed, 1 failed, 2 bad usage or configuration, 125 infrastructure error, 130 interrupted"""
+  0 passed, 1 failed, 2 bad usage or configuration, 125 infrastructure error,
+  130 interrupted"""
 
-
-COMMANDS = {
-    "init": "write a first configuration from what the project's own files say",
-    "run": "run a job, a script or a command, and record it",
-    "matrix": "run every cell of a matrix, and publish it if it is a release",
-    "publish": "publish the staged runs of this commit's release",
-    "verify": "rebuild a job or a run from cold, and compare the files bit for bit",
-    "check": "find what would go wrong in any cell, and run nothing",
-    "workflow": "write a CI service's workflows for the matrices",
-    "env": "show the resolved variables, and where each came from",
-    "list": "list the envs, jobs, scripts and matrices",
-    "schema": "print a JSON Schema of ci/jobs.yaml, for editors",
-    "lock": "pin the toolchains in ci/tools.lock",
-    "tools": "install a toolchain, and print the folder that a remote worker mounts",
-    "runs": "list this checkout's runs, newest first",
-    "show": "show one run",
-    "export": "write one run as a portable bundle",
-    "repro": "replay a run from its id, bundle, URL or log, and give a verdict",
-    "fetch": "get the results that are still on workers, as after a lost connection",
-    "diff": "show what differs between two runs",
-    "why": "find the smallest difference that turns a good run into a bad one",
-    "bisect": "find the commit that broke a job",
-    "shell": "open a shell in a run's sandbox, or in that of the selected envs",
-    "dashboard": "write or serve a static site that shows runs",
-    "clean": "remove idle sandboxes and, on request, caches and records",
-    "doctor": "check this machine and this project, and say how to fix what is wrong",
-    "completion": "print the script that completes commands, jobs and envs in a shell",
+_GROUPS = {
+    "Set up a project": {
+        "init": "write a first configuration from the project's own files",
+        "lock": "pin the toolchains in ci/tools.lock",
+        "workflow": "write a CI service's workflows for the matrices",
+        "check": "find mistakes in the jobs and matrices, and run nothing",
+        "list": "list the envs, jobs, scripts and matrices",
+        "env": "show the resolved variables, and where each came from",
+        "schema": "print a JSON Schema of ci/jobs.yaml, for editors",
+    },
+    "Run jobs": {
+        "run": "run a job, a script or a command, and record it",
+        "matrix": "run jobs in many configurations, and publish a release",
+        "shell": "open a shell in a run's sandbox, or in that of the selected envs",
+        "fetch": "get the results that a lost connection left on a worker",
+    },
+    "Look at runs": {
+        "runs": "list this checkout's runs, newest first",
+        "show": "show one run",
+        "dashboard": "write or serve a static site that shows runs",
+        "export": "write one run as a zip file that another machine can replay",
+    },
+    "Find the cause of a failure": {
+        "repro": "replay a run from its id, bundle, URL or log, and give a verdict",
+        "diff": "show what differs between two runs",
+        "why": "find the smallest difference that turns a good run into a bad one",
+        "bisect": "find the commit that broke a job",
+    },
+    "Release": {
+        "publish": "publish the finished runs of this commit as one release",
+        "verify": "rebuild from nothing, and compare the files bit for bit",
+    },
+    "Look after this machine": {
+        "doctor": "check this machine and this project, and say what to fix",
+        "clean": "remove idle sandboxes and, on request, caches and records",
+        "tools": "install a toolchain, and print its folder",
+        "completion": "print the script that completes commands, jobs and envs",
+    },
 }
+COMMANDS = {name: text for group in _GROUPS.values() for name, text in group.items()}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -82,20 +97,31 @@ def parsers(
     """tfci's own, and each command's. Only the `declared` ones have their options."""
     parser = _Parser(
         prog="tfci",
-        description=_DESCRIPTION,
+        usage="tfci [-h] [--version] [--json] COMMAND ...",
+        description=_description(),
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"tfci {tfci.__version__}")
     declare(BaseOptions, parser)
-    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    subparsers = parser.add_subparsers(
+        prog="tfci", dest="command", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+    )
     for name in listed:
         options = command_module(name).Options if name in declared else BaseOptions
-        command = subparsers.add_parser(name, help=COMMANDS[name], allow_abbrev=False)
+        command = subparsers.add_parser(name, allow_abbrev=False)
         command.description, command.usage = COMMANDS[name], options.usage
         declare(options, command)
     return parser, dict(subparsers.choices)
+
+
+def _description() -> str:
+    """argparse can list commands only as one group."""
+    lines = [_PURPOSE]
+    for title, group in _GROUPS.items():
+        lines += ["", f"{title}:", *(f"  {name:<12}{text}" for name, text in group.items())]
+    return "\n".join(lines)
 
 
 def actions_of(parser: argparse.ArgumentParser) -> list[argparse.Action]:

@@ -46,7 +46,8 @@ class Stream:
         self._file = file
         os.set_blocking(file.fileno(), True)  # some CI workers hand over pipes that are not
         self.is_file = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-        self.is_terminal = file.isatty() and os.environ.get("TERM") != "dumb"
+        self.is_log = not file.isatty()  # as a CI service keeps it, perhaps without its end
+        self.is_terminal = not self.is_log and os.environ.get("TERM") != "dumb"
 
     @cached_property
     def rich(self) -> "rich.console.Console":

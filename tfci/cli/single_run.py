@@ -48,4 +48,4 @@ def _tell_of_staging(console: Console, run: Run) -> None:
     if fault := fault_of(run.record):
         console.warning(f"this run cannot be published: {fault}.")
     elif isinstance(run, StagedRun):
-        console.notice(f"staged in {run.place}. `tfci publish` publishes the release.")
+        console.notice(f"the run is staged in {run.place}, where it waits for `tfci publish`.")

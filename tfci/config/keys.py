@@ -81,7 +81,7 @@ JOB = Section(
     {
         "description": Key(_TEXT, "Shown by `tfci list`."),
         "steps": Key(_list_of(_section("step")), "A list of steps.", required=True),
-        "envs": Key(_TEXTS, "Envs that are added to the selection, for this job."),
+        "envs": Key(_TEXTS, "Envs that this job adds to those of `-e` or `$TFCI`."),
         "env": Key(_VARIABLES, "Variables for all its steps, by name."),
         "pass_env": Key(_TEXTS, "More of the caller's variables, for this job."),
         "tools": Key(_TEXTS, "Packages to add to the toolchain. `$NAME` stands for a variable."),
@@ -172,7 +172,10 @@ MATRIX = Section(
     "In a matrix",
     {
         "jobs": Key(_TEXTS, "The jobs that each combination runs.", required=True),
-        "axes": Key(_by_name(_TEXTS), "Lists of envs, by name. A cell takes one from each."),
+        "axes": Key(
+            _by_name(_TEXTS),
+            "Lists of envs, by name. A cell is one job with one env from each list.",
+        ),
         "values": Key(_by_name(_TEXTS), "More axes: lists of plain values, by variable."),
         "per": Key(_by_name(_TEXTS), "By job, the only axes that it varies over."),
         "envs": Key(_TEXTS, "Envs that follow those of the axes in every cell."),

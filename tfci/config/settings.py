@@ -153,7 +153,11 @@ BASE_VERSION = _add(
 NIGHTLY_VERSION = _add(
     "TFCI_NIGHTLY_UPDATE_VERSION_ENABLE", "End the release's version in `.devDATE`.", "switch"
 )
-STAGING_ENABLE = _add("TFCI_ARTIFACT_STAGING_GCS_ENABLE", "Stage the run for publishing.", "switch")
+STAGING_ENABLE = _add(
+    "TFCI_ARTIFACT_STAGING_GCS_ENABLE",
+    "Copy the finished run to the staging folder, for `tfci publish`.",
+    "switch",
+)
 STAGING_URI = _add(
     "TFCI_ARTIFACT_STAGING_GCS_URI",
     "A folder, or a `file`, `s3` or `gs` URL. If empty, `staging` in the output folder.",

@@ -152,7 +152,8 @@ def _warnings(
             yield f"step '{step.name}' asks for the secret {name}, which is not set."
     for name, value in passed_to(job, request.options, session, worktree).items():
         if name in (*job.env, *request.config.matrix_values) and value != values[name]:
-            yield f"your {name} is passed, but {request.config.place(name)} sets it too, and wins."
+            place = request.config.place(name)
+            yield f"{name} is passed from your environment, but {place} overrides it."
     if job.tools and not settings.TOOLS.words(values):
         yield (
             f"{settings.TOOLS.name} is empty, so tfci does not install the tools of job "

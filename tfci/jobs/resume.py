@@ -110,7 +110,7 @@ class MatrixPlan:
         yield from (f"{each.cell.name} runs again" for each in needed if not each.reused)
         worker, there = self.worker_for(cell), run.record.machine.worker
         if there != (worker and worker.name):
-            yield f"that was on worker {there}" if there else "that was not on this worker"
+            yield f"it ran on worker {there}" if there else "it did not run on this worker"
         sandbox = _as_then(plan.sandbox, run.record) if worker else self._resolved(plan.sandbox)
         if sandbox is None:
             yield "its sandbox cannot be compared"

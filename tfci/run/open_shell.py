@@ -74,6 +74,6 @@ def _run_steps_before(
     run.update(sandbox=sandbox.facts, steps=run.record.steps[:index], report_globs=())
     if failed := run_steps(run, sandbox, session, worktree):
         session.reporter.warning(
-            f"here step '{failed.name}' fails already, so the shell is at that."
+            f"the earlier step '{failed.name}' fails here, so the shell opens at that step."
         )
     return failed

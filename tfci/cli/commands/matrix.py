@@ -21,7 +21,13 @@ from tfci.util.codec import narrowed
 
 class Options(CellOptions, JunitOption, EnvOptions):
     name: str = positional("MATRIX", "a matrix of ci/jobs.yaml")
-    jobs: int = option("N", "run N cells at a time", "-j", type=values.count, default=1)
+    jobs: int = option(
+        "N",
+        "run N cells at a time; a cell is one job in one configuration",
+        "-j",
+        type=values.count,
+        default=1,
+    )
     shard: tuple[int, int] | None = option(
         "I/N", "only the I-th of N parts; never publishes", type=values.shard
     )
@@ -29,19 +35,23 @@ class Options(CellOptions, JunitOption, EnvOptions):
         "LABELS", "only the cells that ask for these runners; `default` is for those that name none"
     )
     since: str | None = option(
-        "REV", "only the jobs whose `paths` have changed since, with their graph; never publishes"
+        "REV",
+        "only the jobs whose `paths` have changed since, and those that they need or that need "
+        "them; never publishes",
     )
     fail_fast: bool = switch("stop all cells once a required one has not passed")
     resume: bool = switch("keep the cells that have passed with the same inputs")
     dry_run: bool = switch("list the cells and run nothing")
     logs: bool = switch("print the steps' output as it comes")
-    no_publish: bool = switch("only stage the runs, for a later `tfci publish`")
+    no_publish: bool = switch(
+        "only keep the runs in the staging folder, for a later `tfci publish`"
+    )
     partial: bool = switch("publish the chosen cells as the whole release")
     on: list[str] = repeated(
         "[LABEL=]WORKER",
         f"run the cells there, or only those that ask for that runner; WORKER is {WORKER}",
     )
-    envs: list[str] = repeated(None, "more envs for every cell", "-e")
+    envs: list[str] = repeated(None, "more envs for every job of the matrix", "-e")
 
 
 def execute(options: Options, session: Session, console: Console) -> int:

@@ -18,10 +18,10 @@ from tfci.session import Session
 class Options(ChangeOptions, ShellOption, WorkerOption):
     source: str = positional(
         "SOURCE",
-        f"{RUN}; a repro line's word; the URL or log of any GitHub Actions or GitLab job; an "
-        "artifact, build events or BUILD_CONFIG in a file; - for standard input",
+        f"{RUN}; the text after `tfci repro` in a log; the URL or log of any GitHub Actions or "
+        "GitLab job; an artifact, build events or BUILD_CONFIG in a file; - for standard input",
     )
-    dry_run: bool = switch("print the plan and run nothing")
+    dry_run: bool = switch("print what would run, and run nothing")
     here: bool = switch("use this checkout's files, to try a fix")
     failed: bool = switch("only the tests and Bazel targets that failed")
     commit: str | None = option("REV", "use this commit")

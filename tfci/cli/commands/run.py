@@ -24,7 +24,7 @@ from tfci.session import Session
 
 class Options(TargetOptions, InputOption, JunitOption, VersionOptions, ShellOption, WorkerOption):
     usage = "tfci run [options] (JOB | SCRIPT | -- COMMAND...)"
-    dry_run: bool = switch("print the plan and run nothing")
+    dry_run: bool = switch("print what would run, and run nothing")
     fresh: bool = switch("start with nothing from earlier runs but downloads and Bazel's caches")
     repeat: int | None = option("N", "run it N times, and measure how often it fails", type=count)
 

@@ -22,6 +22,7 @@ from tfci.run.recipes import repro_line
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+_TROUBLED = ("failed", "error")
 _FIRST_IN_THE_TABLE = ("running", "failed", "error", "waiting")
 
 
@@ -67,7 +68,8 @@ class MatrixView:
         name, out = result.cell.name, self._console.out
         if result.status == "running":
             self._started[name] = time.monotonic()
-        if self._logs and result.record:
+        is_shown_at_the_end = result.status in _TROUBLED and not out.is_log
+        if self._logs and result.record and not is_shown_at_the_end:
             out.line(repro_line(result.record))
         if not out.is_terminal:
             out.line(
@@ -133,7 +135,7 @@ def print_table(out: Stream, results: Iterable[CellResult]) -> None:
 
 def _print_troubles(console: Console, results: Iterable[CellResult]) -> None:
     for each in results:
-        if each.status in ("failed", "error") and each.record and each.run:
+        if each.status in _TROUBLED and each.record and each.run:
             runs.heading(console.out, each.cell.name)
             runs.print_failures(console.out, each.record, each.run.folder.path)
             runs.print_end_of_log(console.out, each.run.folder.log)

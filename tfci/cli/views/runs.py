@@ -72,7 +72,8 @@ def print_start(out: Stream, record: Record) -> None:
     out.line(("tfci: ", "bold"), f"run {record.id}, ", headline(record))
     worker = f"worker {record.machine.worker}, " if record.machine.worker else ""
     out.line(("tfci: ", "bold"), worker, describe_sandbox(record.sandbox))
-    out.line((repro_line(record), "dim"))
+    if out.is_log:  # so that the log of a killed run has one too
+        out.line(repro_line(record))
 
 
 def print_end_of_log(out: Stream, log: Path) -> None:
@@ -133,8 +134,10 @@ def print_outcome(
 
 def print_ending(console: Console, record: Record) -> None:
     """The repro line comes last, so that the end of any log is enough to replay the run."""
+    if record.error and not console.out.is_log:
+        console.problem(record.error.message, record.error.hint)
     console.out.line(repro_line(record))
-    if record.error:
+    if record.error and console.out.is_log:  # standard error ends with the hint, also with --json
         console.problem(record.error.message, record.error.hint)
 
 
@@ -167,7 +170,7 @@ def print_failures(out: Stream, record: Record, folder: Path | None) -> None:
 
     troubled = [test for test in record.tests if test.status not in ("passed", "skipped")]
     if troubled:
-        heading(out, "Tests that did not simply pass")
+        heading(out, "Failed and flaky tests")
     for test in troubled[:_MOST_LISTED]:
         attempts = f" ({test.attempts} attempts)" if test.attempts > 1 else ""
         out.line("  ", status_span(test.status), " ", (test.label, "bold"), attempts)
