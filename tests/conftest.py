@@ -8,10 +8,12 @@ from support.browser import launched, watched_page
 from support.channel import Channel
 from support.checkouts import SMALL_WORKLOAD, copy_build
 from support.clones import FAILS, another_user, push_to_new_remote
+from support.cluster import running_cluster
 from support.dashboards import History
 from support.engine import any_engine, import_image
 from support.internet import Internet
 from support.project import REPOSITORY, Project, base_environment, remove_sandboxes
+from support.services import SERVE
 
 from tfci.util import files
 from tfci.util.folders import Cache
@@ -221,6 +223,62 @@ def internet(tmp_path):
     made = Internet(tmp_path / "internet")
     yield made
     made.stop()
+
+
+@pytest.fixture
+def recorded(project, internet):
+    """A project whose runs record their downloads."""
+    project.env["TFCI"] = "record_downloads"
+    internet.trusted_by(project)
+    return project
+
+
+@pytest.fixture(scope="module")
+def with_curl(engine):
+    name = import_image(engine, "tfci-test:curl", ["bash", "curl", "grep", "sleep"])
+    yield name
+    engine.api.remove_image(name, force=True)
+
+
+@pytest.fixture
+def contained(recorded, engine, with_curl):
+    recorded.env |= {"DOCKER_HOST": engine.address, "TFCI_DOCKER_ENABLE": "1"}
+    recorded.env |= {"TFCI_DOCKER_IMAGE": with_curl}
+    return recorded
+
+
+@pytest.fixture(scope="module")
+def server_image(engine):
+    programs = ["bash", "cat", "perl", "sleep", "touch"]
+    return import_image(engine, "tfci-test:server", programs, scripts={"serve": SERVE})
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with running_cluster() as running:
+        yield running
+
+
+@pytest.fixture
+def far(cluster):
+    """The worker's state folder. Its cache, with the installed tfci, serves all tests."""
+    return cluster.own_folder("state")
+
+
+@pytest.fixture
+def near(project, cluster, far):
+    """A project in git whose user has the workers `box`, over ssh, and `hpc`, through Slurm."""
+    env = {"XDG_STATE_HOME": far}
+    cluster.set_up(project, box={"env": env}, hpc={"env": env, "slurm": "--time=10"})
+    project.write({".gitignore": "build_output\n"}).commit()
+    return project
+
+
+@pytest.fixture
+def slurm(cluster):
+    cluster.start_slurm()
+    yield cluster
+    cluster.cancel_all()
 
 
 @pytest.fixture

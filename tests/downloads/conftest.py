@@ -5,14 +5,6 @@ from support.project import remove_sandboxes
 
 
 @pytest.fixture
-def recorded(project, internet):
-    """A project whose runs record their downloads."""
-    project.env["TFCI"] = "record_downloads"
-    internet.trusted_by(project)
-    return project
-
-
-@pytest.fixture
 def nightly(recorded, internet, tmp_path):
     """Takes the command of a job `check` that downloads. Returns a colleague's clone."""
     clones = []

@@ -1,28 +1,12 @@
 """The same proxy for a container, whose own network has only a loopback here."""
 
 import pytest
-from support.engine import import_image, podman_service
+from support.engine import podman_service
 from support.internet import BREAKS, WORKS
 from support.project import WAIT_FOR_GO, finish, remove_sandboxes, wait_until
 from support.searches import causes, why
 
 from tfci.config.pass_env import PROXIES
-
-PROGRAMS = ["bash", "curl", "grep", "sleep"]
-
-
-@pytest.fixture(scope="module")
-def with_curl(engine):
-    name = import_image(engine, "tfci-test:curl", PROGRAMS)
-    yield name
-    engine.api.remove_image(name, force=True)
-
-
-@pytest.fixture
-def contained(recorded, engine, with_curl):
-    recorded.env |= {"DOCKER_HOST": engine.address, "TFCI_DOCKER_ENABLE": "1"}
-    recorded.env |= {"TFCI_DOCKER_IMAGE": with_curl}
-    return recorded
 
 
 def helpers(engine):

@@ -11,21 +11,9 @@ from support.engine import RealEngine, import_image, podman_service, running_reg
 from support.project import WAIT_FOR_GO, command_lines, finish, wait_until
 from support.searches import causes, why
 from support.servers import free_port
+from support.services import ASK, SERVE
 
-SERVE = """#!/bin/bash
-echo "serving $WORD"; sleep 0.5; unset LANG
-exec -a tfci-test-server perl -e 'socket(S, 2, 1, 0); setsockopt(S, 1, 2, 1);
-  bind(S, pack("SnC4x8", 2, $ENV{PORT}, 127, 0, 0, 1)) or die "the port is taken"; listen(S, 9);
-  while (accept(C, S)) { print C "$ENV{WORD}$ARGV[0]\\n"; close(C) }' "$@"
-"""
 WITH_AN_ENGINE = ("tools in Docker", "image on the host", "image in Docker")
-ASK = "cat </dev/tcp/127.0.0.1/$PORT"
-
-
-@pytest.fixture(scope="module")
-def server_image(engine):
-    programs = ["bash", "cat", "perl", "sleep", "touch"]
-    return import_image(engine, "tfci-test:server", programs, scripts={"serve": SERVE})
 
 
 @pytest.fixture(
