@@ -36,7 +36,8 @@ def take_clean_slot(request: "SandboxRequest", family: str, engine: str | None) 
     given = (request.process, None if engine else own_process())
     job = [] if engine or not slurm_job() else [slurm_job()]
     process = fingerprint([each and (each.cpus, each.limits) for each in given], *job)
-    if slot.state.busy or request.fresh or slot.state.process not in ("", process):
+    may_have_leftovers = slot.state.busy or slot.state.engine_of_services
+    if may_have_leftovers or request.fresh or slot.state.process not in ("", process):
         end_everything(slot)
     if slot.state.busy:
         slot.finish()
@@ -58,7 +59,7 @@ def end_abandoned(cache: Cache) -> int:
             with suppress(InfrastructureError, OSError):
                 if slot.state.busy:
                     end_everything(slot)
-                    slot.finish()
+                    slot.finish(was_killed=True)
                     ended += 1
             slot.release()
     return ended

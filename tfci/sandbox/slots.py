@@ -89,7 +89,7 @@ class Slot:
         # The caller's own git config, which may vouch for the checkout, is out of reach here.
         files.write_atomically(self.home / ".gitconfig", "[safe]\n\tdirectory = *\n")
 
-    def finish(self) -> None:
+    def finish(self, *, was_killed: bool = False) -> None:
         """Says that nothing of the last run is still running."""
         files.remove(self.scratch)
         files.remove(self.shell_input)
@@ -98,7 +98,9 @@ class Slot:
             for path in list(self.work.glob(pattern)):
                 if path.parent.resolve().is_relative_to(self.work.resolve()):
                     files.remove(path)
-        self._save(SlotState(busy=False, engine=state.engine, process=state.process))
+        # The engine may still be making a container that the killed run had asked for.
+        late = state.engine_of_services if was_killed else None
+        self._save(SlotState(engine=state.engine, process=state.process, engine_of_services=late))
 
     def release(self) -> None:
         if self._lock:
