@@ -17,16 +17,20 @@ from support.servers import serving
 _KILLER = """
 import os, signal, sys, threading
 from tfci.cli.main import main
-counter, moment, delay = os.open(sys.argv[1], os.O_WRONLY), int(sys.argv[2]), float(sys.argv[3])
-del sys.argv[1:4]
-acts = 0
+counter, moment, delay, since = sys.argv[1], int(sys.argv[2]), float(sys.argv[3]), sys.argv[4]
+del sys.argv[1:5]
 def count(event, arguments):
-    global acts
-    is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    global since
+    is_write = event == "open" and arguments[0] != counter and arguments[2] & os.O_ACCMODE
     if is_write or event in ("os.mkdir", "os.rename", "os.link", "os.remove", "subprocess.Popen",
                              "socket.connect", "fcntl.flock"):
-        acts += 1
-        os.pwrite(counter, b"%9d" % acts, 0)
+        if since not in str(arguments[0]):
+            return
+        since = ""
+        file = os.open(counter, os.O_WRONLY | os.O_APPEND)  # so threads and forks count as one
+        os.write(file, b".")
+        acts = os.lseek(file, 0, os.SEEK_CUR)
+        os.close(file)
         if acts == moment:
             kill = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL))
             kill.start() if delay else kill.function(*kill.args)
@@ -35,10 +39,13 @@ main()
 """
 
 
-def killed_at(counter, moment, delay=0):
-    """A program in tfci's place. It writes the number of its acts so far into `counter`."""
+def killed_at(counter, moment, delay=0, since="", python=sys.executable):
+    """A program in tfci's place. It adds a byte to `counter` for each of its acts.
+
+    They count from the first one on a path that has `since` in it.
+    """
     counter.write_text("")
-    return [sys.executable, "-I", "-c", _KILLER, counter, str(moment), str(delay)]
+    return [python, "-I", "-c", _KILLER, str(counter), str(moment), str(delay), since]
 
 
 def statuses(project):

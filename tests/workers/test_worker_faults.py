@@ -37,6 +37,19 @@ def test_after_a_cut_connection_the_run_is_an_error_until_it_is_fetched(
     assert near.tfci("fetch", "--json").json == {"runs": []}
 
 
+def test_after_a_kill_the_run_goes_on_there_and_is_interrupted_until_it_is_fetched(near, gate, on):
+    process = near.jobs(job=[gate.step, "exit 3"]).start("run", "job", *on)
+    gate.wait()
+    process.kill()
+    finish(process)
+    assert near.tfci("show", "--json").json["status"] == "interrupted"
+    fetching = near.start("fetch")
+    gate.open()
+    assert finish(fetching).code == 1
+    record = near.tfci("show", "--json").json
+    assert (record["status"], record["steps"][1]["exit_code"]) == ("failed", 3)
+
+
 def test_a_worker_that_falls_silent_is_given_up(near, cluster, gate):
     impatient = "import tfci.workers.near.transport as t, tfci.cli.main as m; t.SILENCE_SECONDS = 3"
     program = [sys.executable, "-I", "-c", f"{impatient}; m.main()"]
