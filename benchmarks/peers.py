@@ -3,6 +3,7 @@
 Usage: PYTHONPATH=tests .venv/bin/python benchmarks/peers.py [NAME...]
 """
 
+import json
 import random
 import string
 import subprocess
@@ -29,6 +30,7 @@ ACT = {
 }
 NOX = "nox==2026.10.20"
 ROUNDS = 11
+CELLS = 40
 NO_NETWORK = ("unshare", "--net")
 WORKFLOW = "on: push\njobs:\n  noop:\n    runs-on: small\n    steps:\n      - run: 'true'\n"
 
@@ -93,6 +95,17 @@ def bazel() -> None:
             remove_sandboxes(project)
 
 
+def cells() -> None:
+    with new_project() as project:
+        names = [f"a{n}" for n in range(CELLS)]
+        matrix = {"jobs": ["noop"], "axes": {"a": names}}
+        jobs = {"jobs": {"noop": {"steps": [{"run": "true"}]}}, "matrices": {"m": matrix}}
+        project.write({f"ci/envs/{name}": f"A={name}\n" for name in names})
+        project.write({"ci/jobs.yaml": json.dumps(jobs)}).commit()
+        whole, one = side_by_side(5, tfci(project, "matrix", "m"), tfci(project, "run", "noop"))
+        print(f"CPU for a no-op cell: {whole.cpu / CELLS:.3f} s; for `tfci run`: {one.cpu:.3f} s")
+
+
 def nox() -> None:
     with new_project() as project:
         tools = project.root.with_name("nox")
@@ -143,7 +156,9 @@ def tee() -> None:
             free_the_disk()
 
 
-PEERS: dict[str, Callable[[], None]] = {each.__name__: each for each in (act, bazel, nox, git, tee)}
+PEERS: dict[str, Callable[[], None]] = {
+    each.__name__: each for each in (act, bazel, cells, nox, git, tee)
+}
 
 if __name__ == "__main__":
     if not {*sys.argv[1:]} <= PEERS.keys():

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import median
 
@@ -19,7 +19,7 @@ quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 start = time.perf_counter()
 pid = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
 _, status, usage = os.wait4(pid, 0)
-print([time.perf_counter() - start, usage.ru_maxrss * 1024, status])
+print([time.perf_counter() - start, usage.ru_maxrss * 1024, status, sum(usage[:2])])
 """
 
 
@@ -35,6 +35,7 @@ class Command:
 class Cost:
     seconds: float
     memory: float  # MB, of the largest process
+    cpu: float = 0  # seconds, of all its processes
 
     def __str__(self) -> str:
         return f"{self.seconds:.3f} s, {self.memory:.0f} MB"
@@ -48,14 +49,14 @@ def cost_of(command: Command) -> Cost:
     )
     if done.returncode or (report := json.loads(done.stdout))[2]:
         sys.exit(f"{command.words} failed:\n{done.stderr.decode()}")
-    return Cost(report[0], report[1] / 1e6)
+    return Cost(report[0], report[1] / 1e6, report[3])
 
 
 def side_by_side(rounds: int, *commands: Command) -> list[Cost]:
     """The median of each, after one round that does not count."""
     _, *table = ([cost_of(each) for each in commands] for _ in range(rounds + 1))
     return [
-        Cost(median(each.seconds for each in column), median(each.memory for each in column))
+        Cost(*map(median, zip(*map(astuple, column), strict=True)))
         for column in zip(*table, strict=True)
     ]
 

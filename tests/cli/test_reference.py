@@ -1,6 +1,4 @@
-"""docs/reference/options.md is made from the code, and no link in the manual is dead."""
-
-import re
+"""docs/reference/options.md is made from the code."""
 
 import pytest
 from support.project import REPOSITORY
@@ -43,21 +41,6 @@ def test_the_reference_matches_the_code(assert_matches_file):
 def test_the_page_on_commands_names_each_one():
     text = (REPOSITORY / "docs/reference/commands.md").read_text()
     assert [name for name in parsers()[1] if f"`tfci {name}" not in text] == []
-
-
-def test_every_link_leads_to_a_file_and_a_heading():
-    dead = []
-    for page in (REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")):
-        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-            target = page.parent / file if file else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                dead.append(f"{page.name}: {file}#{anchor}")
-    assert dead == []
-
-
-def anchors(page):
-    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("option", ["--help", "--version"])

@@ -4,6 +4,7 @@ import shutil
 
 from support.checkouts import edit
 from support.clones import another_user, push_to_new_remote
+from support.manual import assert_shows
 from support.matrices import cell_statuses, matrix
 from support.project import REPOSITORY
 
@@ -13,8 +14,10 @@ def test_it_passes_and_a_failure_replays_from_its_bundle(
 ):
     shutil.copytree(REPOSITORY / "examples/postgres", project.root, dirs_exist_ok=True)
     project.env |= {"DOCKER_HOST": engine.address, "XDG_CACHE_HOME": str(toolchain_cache)}
-    document = matrix(push_to_new_remote(project), "-j2", name="ci")
-    assert [*cell_statuses(document)] == ["build", "test-py314", "test-py312", "coverage"]
+    result = push_to_new_remote(project).tfci("matrix", "ci", "-j2", "--json")
+    assert result.code == 0, result.err
+    assert [*cell_statuses(result.json)] == ["build", "test-py314", "test-py312", "coverage"]
+    assert_shows("docs/reference/matrices.md", "Cells", result.err)
     # Each Python alone leaves a line out.
     assert "100%" in (project.root / "build_output/ci/coverage/coverage.txt").read_text()
 

@@ -8,6 +8,7 @@ import docker
 import pytest
 from support.clones import TRUST, another_user, push_to_new_remote
 from support.engine import RealEngine, import_image, podman_service, running_registry
+from support.manual import assert_shows
 from support.project import WAIT_FOR_GO, command_lines, finish, wait_until
 from support.searches import causes, why
 from support.servers import free_port
@@ -60,6 +61,7 @@ def test_one_that_never_gets_ready_is_an_error_with_the_end_of_its_log(project, 
     with_service(project, service, "true", ready="echo not yet; false", timeout="2s")
     result = project.tfci("run", "j", "--json")
     assert result.refused(125, "'db' was not ready within 2s", "| serving one", "| not yet")
+    assert_shows("docs/reference/services.md", "was not ready", result.err)
     assert (result.json["status"], result.json["steps"][0]["status"]) == ("error", "skipped")
     assert (result.json["services"][0]["log"]["tail"], servers()) == ("serving one", [])
 

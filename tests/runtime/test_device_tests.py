@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from support.checkouts import statuses
 from support.engine import import_image
+from support.manual import assert_shows
 from support.programs import need_program
 
 from tfci.sandbox.machine import gpu_models
@@ -98,6 +99,7 @@ def test_wrong_arguments_are_refused(cpu_archive, run_in_image, tmp_path, argume
 def test_the_cuda_archive_and_its_gpu_cell_fail_without_a_driver(checkout, run_in_image, tmp_path):
     result = run_in_image(unpack(build(checkout, "linux_x86_cuda"), tmp_path))
     assert (result.returncode, "no NVIDIA driver" in result.stdout) == (1, True)
+    assert_shows("docs/reference/runtime.md", "finds_the_device", result.stdout)
     assert "no NVIDIA driver" in failures(tmp_path / "junit.xml")["finds_the_device"]
 
     code = 0 if gpu_models() else 1

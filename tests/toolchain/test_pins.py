@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.manual import assert_shows
 
 
 def versions(project, spec):
@@ -44,6 +45,7 @@ def test_an_upgrade_of_one_package_moves_only_what_that_needs(locked, channel):
     channel.add("helper", "2")
     channel.add("hello", "2", depends=["helper"])
     result = locked.tfci("lock", "--upgrade", "hello")
+    assert_shows("docs/reference/toolchains.md", "updated", result.out)
     assert [" ".join(line.split()[:5]) for line in result.out.splitlines()[:2]] == [
         "updated 1 of 5 packages",
         "hello 1 -> 2",

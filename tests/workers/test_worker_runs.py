@@ -10,6 +10,7 @@ from pathlib import Path
 from support.clones import TRUST
 from support.cluster import USER
 from support.engine import import_image, private_engine
+from support.manual import assert_shows
 from support.project import command_lines, files_containing, finish
 from support.searches import bisect, causes, job_of, numbered_commits, why
 from support.servers import serving
@@ -182,6 +183,7 @@ def test_a_replay_that_lacks_a_gpu_names_the_worker_that_has_one(near, cluster):
         before, after = here.err.split("tfci: running")
         (command,) = re.findall(r"worker gpu has a GPU: `tfci (.*)`", before)
         assert command in after
+        assert_shows("docs/reference/workers.md", "has a GPU", before)
         assert [each["worker"] for each in here.json["workers"]] == ["gpu"]
         assert near.tfci(*command.split()).json["verdict"] == "same"
     there = near.repro(red["id"], "--on", "gpu")
