@@ -57,8 +57,10 @@ def python(top: Path, engine: RealEngine) -> Workload:
     ci.write({"tests/test_sum.py": "def test_sum(): assert 1 + 1 == 3\n"}).commit()
     assert ci.tfci("init").code == 0
     ci.commit()
+    steps = ci.run("test", "--dry-run")["steps"]
+    whole = "\n".join(["TFCI_OUTPUT_DIR=/tmp", *(each["run"] for each in steps)])
     bare = "python -m pytest tests/test_sum.py"
-    return Workload(ci, "test", "(1 + 1) == 3", "python -m pytest", bare, has_a_build_cache=False)
+    return Workload(ci, "test", "(1 + 1) == 3", whole, bare, has_a_build_cache=False)
 
 
 class Race:
@@ -97,7 +99,7 @@ class Race:
         self._bare_test()
 
     def _with_act(self) -> None:
-        """act gets the toolchain for nothing, since its own images cannot be had offline."""
+        """act gets the toolchain for nothing, so that it runs the same programs."""
         job = {"runs-on": "tools", "steps": [{"run": self._workload.whole_job}]}
         workflow = json.dumps({"on": "push", "name": self._workload.job, "jobs": {"test": job}})
         words = [self._act, "--pull=false", "--bind", "--reuse", "--no-cache-server"]

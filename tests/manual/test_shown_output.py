@@ -49,7 +49,7 @@ def test_a_replay_that_lacks_an_ignored_file(project):
 
 
 def test_downloads_that_are_not_recorded(recorded):
-    printed = recorded.jobs(j=["if false; then bazel build //...; fi"]).tfci("run", "j").out
+    printed = recorded.jobs(j=["if false; then scp builds:data.tar .; fi"]).tfci("run", "j").out
     assert_shows("docs/reference/downloads.md", "not recorded:", printed)
 
 
