@@ -1,11 +1,10 @@
 """Completion, typed into real shells."""
 
-import shlex
 import subprocess
 
 import pytest
 from support.programs import need_program
-from support.project import TFCI
+from support.project import TFCI_SCRIPT
 from support.terminal import Terminal
 
 JOBS = """
@@ -19,7 +18,7 @@ JOBS = """
 
 @pytest.fixture
 def typing(project, tmp_path):
-    launcher = {"tfci": f'#!/bin/sh\nexec {shlex.join(TFCI)} "$@"\n'}
+    launcher = {"tfci": TFCI_SCRIPT}
     project.env["PATH"] = (
         f"{project.at(tmp_path / 'bin').write(launcher).root}:{project.env['PATH']}"
     )

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from support.browser import copied, open_site
 from support.clones import FAILS, PASSES, push
 from support.dashboards import REAL_RECORD, build, served, site_of
-from support.project import TFCI
+from support.project import TFCI_SCRIPT
 from support.servers import web_folder
 from support.terminal import Terminal
 
@@ -41,7 +41,7 @@ def test_a_red_cell_gives_a_command_that_fails_the_same_way_in_another_clone(
         page.locator(".grid").get_by_role("link", name="failed").click()
         command = copied(page, "Copy the repro command")
         assert command == f"tfci repro {page.url}"
-        laptop.write({"../bin/tfci": f'#!/bin/sh\nexec {shlex.join(TFCI)} "$@"\n'})
+        laptop.write({"../bin/tfci": TFCI_SCRIPT})
         path = f"{laptop.root.parent}/bin:{laptop.env['PATH']}"
         terminal = Terminal(laptop, command, program=["bash", "-c"], PATH=path)
         terminal.expect("Run it? [y/N]")

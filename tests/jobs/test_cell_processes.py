@@ -1,14 +1,11 @@
 """Each cell has a process of its own, which is a fork of one that only starts cells."""
 
-import json
-
+from support.matrices import with_matrix
 from support.project import command_lines, wait_until
 
 
 def with_cells(project, step):
-    matrix = {"jobs": ["j"], "values": {"N": [1, 2, 3]}}
-    jobs = {"jobs": {"j": {"steps": [{"run": step}]}}, "matrices": {"m": matrix}}
-    return project.write({"ci/jobs.yaml": json.dumps(jobs)})
+    return with_matrix(project, {"j": step}, axes={}, values={"N": [1, 2, 3]})
 
 
 def test_a_cell_whose_process_dies_is_an_error_and_the_others_run(project):

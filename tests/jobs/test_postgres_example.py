@@ -16,6 +16,7 @@ def test_it_passes_and_a_failure_replays_from_its_bundle(
     project.env |= {"DOCKER_HOST": engine.address, "XDG_CACHE_HOME": str(toolchain_cache)}
     result = push_to_new_remote(project).tfci("matrix", "ci", "-j2", "--json")
     assert result.code == 0, result.err
+    assert "Traceback" not in result.err
     assert [*cell_statuses(result.json)] == ["build", "test-py314", "test-py312", "coverage"]
     assert_shows("docs/reference/matrices.md", "Cells", result.err)
     # Each Python alone leaves a line out.

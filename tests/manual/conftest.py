@@ -1,11 +1,10 @@
 import os
 import re
-import shlex
 import shutil
 
 import pytest
 from support.manual import copy_sources
-from support.project import REPOSITORY, TFCI
+from support.project import REPOSITORY, TFCI_SCRIPT
 
 
 @pytest.fixture
@@ -28,7 +27,6 @@ def clone(project, toolchain_cache):
 
 @pytest.fixture
 def tfci_on_path(project, tmp_path):
-    script = f'#!/bin/sh\nexec {shlex.join(TFCI)} "$@"\n'
-    folder = project.at(tmp_path / "installed").write({"tfci": script}).root
+    folder = project.at(tmp_path / "installed").write({"tfci": TFCI_SCRIPT}).root
     project.env["PATH"] = f"{folder}:{project.env['PATH']}"
     return folder

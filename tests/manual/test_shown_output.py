@@ -1,9 +1,8 @@
 """The reference's examples of output. Those that need a service are checked with its own tests."""
 
-import json
-
 from support.internet import BREAKS, CHECK
 from support.manual import assert_shows
+from support.matrices import matrix, with_matrix
 
 
 def test_an_unknown_key(project):
@@ -12,23 +11,19 @@ def test_an_unknown_key(project):
     assert_shows("docs/reference/jobs.md", "unknown key", project.tfci("list").err)
 
 
-def with_a_matrix(project, name, axes, **keys):
-    job = {"steps": [{"run": "true"}], **keys}
-    file = {"jobs": {name: job}, "matrices": {"m": {"jobs": [name], "axes": axes}}}
-    project.write({"ci/jobs.yaml": json.dumps(file), "ci/envs/linux_x86": "", "runtime/a": ""})
-    project.commit()
-    return project
-
-
 def test_a_cell_that_is_left_out(project):
     axes = {"python": ["py311"], "platform": ["linux_x86"]}
-    with_a_matrix(project, "pycpp", axes, paths=["runtime"]).commit()
+    project.write({"ci/envs/linux_x86": "", "runtime/a": ""})
+    with_matrix(project, {"pycpp": {"run": "true", "paths": ["runtime"]}}, axes=axes).commit()
+    project.commit()
     printed = project.tfci("matrix", "m", "--since=HEAD~").out
     assert_shows("docs/reference/matrices.md", "none of its paths", printed)
 
 
 def test_a_cell_that_runs_again(project):
-    with_a_matrix(project, "test", {"python": ["py311"]}, pass_env=["SUITE"]).tfci("matrix", "m")
+    job = {"run": "true", "pass_env": ["SUITE"]}
+    with_matrix(project, {"test": job}, axes={"python": ["py311"]}).commit()
+    matrix(project)
     printed = project.tfci("matrix", "m", "--resume", SUITE="full").err
     assert_shows("docs/reference/matrices.md", "passed before", printed)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.manual import assert_is_part, blocks, follow
-from support.programs import MICROMAMBA, install
+from support.programs import install_with_dependencies
 from support.project import REPOSITORY, finish
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
@@ -41,10 +41,8 @@ def test_the_tutorial(clone, for_pip):
 
 @pytest.mark.parametrize(("origin", "python"), [("wheel", "3.10"), ("git", "3.15")])
 def test_the_tutorial_on_the_oldest_and_the_newest_python(clone, for_pip, tmp_path, origin, python):
-    create = [install(MICROMAMBA, tmp_path / "mamba") / "micromamba", "create", "--quiet", "--yes"]
-    create += ["--no-rc", "--channel=conda-forge", f"--root-prefix={tmp_path}/mamba"]
-    subprocess.run([*create, f"--prefix={tmp_path}/python", f"python={python}"], check=True)
-    clone.env |= for_pip | {"PATH": f"{tmp_path}/python/bin:{clone.env['PATH']}"}
+    programs = install_with_dependencies(f"python={python}", tmp_path / "python")
+    clone.env |= for_pip | {"PATH": f"{programs}:{clone.env['PATH']}"}
     wanted = package_from(origin, clone, tmp_path)
     assert_the_tutorial_passes(clone, {r"install \.": f"install {wanted}"})
     assert Path(clone.env["HOME"], f"tfci-venv/lib/python{python}/site-packages/tfci").is_dir()

@@ -62,6 +62,14 @@ def install(package, folder):
     return folder / "bin"
 
 
+def install_with_dependencies(spec, folder):
+    """Returns the folder with its programs."""
+    create = [install(MICROMAMBA, folder / "mamba") / "micromamba", "create", "--quiet", "--yes"]
+    create += ["--no-rc", "--channel=conda-forge", f"--root-prefix={folder}/mamba"]
+    subprocess.run([*create, f"--prefix={folder}/env", spec], check=True)
+    return folder / "env/bin"
+
+
 def need_program(name):
     path = shutil.which(name) or shutil.which(name, path="/usr/sbin:/sbin")
     if path is None:
@@ -84,12 +92,10 @@ def _from_npm(spec, sha256, member, program):
 def install_gitlab_ci_local(folder):
     """Returns its command. It checks each pipeline against GitLab's schema."""
     need_program("rsync")
-    create = [install(MICROMAMBA, folder / "mamba") / "micromamba", "create", "--quiet", "--yes"]
-    create += ["--no-rc", "--channel=conda-forge", f"--root-prefix={folder}/mamba"]
-    subprocess.run([*create, f"--prefix={folder}/node", _NODE], check=True)
+    node = install_with_dependencies(_NODE, folder / "node") / "node"
     script = folder / "bin/gitlab-ci-local.mjs"
     _from_npm(_GITLAB_CI_LOCAL, _GITLAB_CI_LOCAL_SHA256, "dist/index.js", script)
-    return [folder / "node/bin/node", script]
+    return [node, script]
 
 
 def fetch_axe(folder):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,7 @@ from tfci.config.pass_env import CERTIFICATES, PROXIES
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TFCI = [sys.executable, "-I", "-m", "tfci"]
+TFCI_SCRIPT = f'#!/bin/sh\nexec {shlex.join(TFCI)} "$@"\n'  # for a `tfci` on PATH
 WAIT_FOR_GO = "until [[ -e go ]]; do sleep 0.05; done"  # holds a step until the test makes `go`
 
 
