@@ -1,5 +1,6 @@
 """Servers on loopback: files over HTTP, an S3 service, a package index and a remote executor."""
 
+import atexit
 import base64
 import hashlib
 import http.server
@@ -13,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -28,10 +29,19 @@ INDEX_LOGIN = {"TWINE_USERNAME": "owner", "TWINE_PASSWORD": "for-the-index"}
 _BUILDSTREAM = "buildstream==2.7.0"  # Bazel 7 rejects the executor of later ones
 _BUILDSTREAM_SHA256 = "ec4c4f954e2016f549b8481209596e3522c96094227699216273885839139fdc"
 
+_reserved = ExitStack()
+atexit.register(_reserved.close)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """A port that stays bound without listening, so that Linux hands it to nobody else.
+
+    A server can still take it, since servers set SO_REUSEADDR.
+    """
+    holder = _reserved.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def listens(port):
@@ -42,14 +52,16 @@ def listens(port):
 @contextmanager
 def running(command, port):
     """Yields the server's address once it listens."""
-    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        wait_until(lambda: listens(port) or server.poll() is not None)
-        assert server.poll() is None, f"{command[0]} did not start"
-        yield f"127.0.0.1:{port}"
-    finally:
-        server.kill()
-        server.wait()
+    with tempfile.NamedTemporaryFile() as log:
+        server = subprocess.Popen(command, stdout=log, stderr=log)
+        try:
+            wait_until(lambda: listens(port) or server.poll() is not None)
+            if server.poll() is not None:
+                pytest.fail(f"{command[0]} did not start:\n{Path(log.name).read_text()[-4000:]}")
+            yield f"127.0.0.1:{port}"
+        finally:
+            server.kill()
+            server.wait()
 
 
 @contextmanager
