@@ -12,7 +12,7 @@ from support.cluster import running_cluster
 from support.dashboards import History
 from support.engine import any_engine, import_image
 from support.internet import Internet
-from support.project import REPOSITORY, Project, base_environment, remove_sandboxes
+from support.project import REPOSITORY, TFCI_SCRIPT, Project, base_environment, remove_sandboxes
 from support.services import SERVE
 
 from tfci.util import files
@@ -296,3 +296,10 @@ def locked(project, channel):
     result = project.tfci("lock")
     assert result.code == 0, result.err
     return project
+
+
+@pytest.fixture
+def tfci_on_path(project, tmp_path):
+    folder = project.at(tmp_path / "installed").write({"tfci": TFCI_SCRIPT}).root
+    project.env["PATH"] = f"{folder}:{project.env['PATH']}"
+    return folder

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 from support.programs import need_program
-from support.project import TFCI_SCRIPT
 from support.terminal import Terminal
 
 JOBS = """
@@ -17,11 +16,7 @@ JOBS = """
 
 
 @pytest.fixture
-def typing(project, tmp_path):
-    launcher = {"tfci": TFCI_SCRIPT}
-    project.env["PATH"] = (
-        f"{project.at(tmp_path / 'bin').write(launcher).root}:{project.env['PATH']}"
-    )
+def typing(project, tfci_on_path):
     return project.write({"ci/jobs.yaml": JOBS, "ci/envs/own": "touch evaluated", "script.sh": ""})
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from support.manual import copy_sources
-from support.project import REPOSITORY, TFCI_SCRIPT
+from support.project import REPOSITORY
 
 
 @pytest.fixture
@@ -23,10 +23,3 @@ def clone(project, toolchain_cache):
     copy_sources(project.root)
     project.env["XDG_CACHE_HOME"] = str(toolchain_cache)
     return project
-
-
-@pytest.fixture
-def tfci_on_path(project, tmp_path):
-    folder = project.at(tmp_path / "installed").write({"tfci": TFCI_SCRIPT}).root
-    project.env["PATH"] = f"{folder}:{project.env['PATH']}"
-    return folder
